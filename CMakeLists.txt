@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.21)
+
+# A cross compiler for bare metal cannot link CMake's test program.
+if(CMAKE_SYSTEM_NAME STREQUAL "Generic")
+    set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+endif()
+
+project(libprofile VERSION 1.0.0 LANGUAGES C
+        DESCRIPTION "Runtime for clang's and rustc's coverage and PGO instrumentation")
+
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" "Generic" libprofile_is_bare_metal)
+option(LIBPROFILE_BARE_METAL "Build only the buffer and stream calls, with no libc"
+       ${libprofile_is_bare_metal})
+option(LIBPROFILE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+set(LIBPROFILE_NODE_POOL_SIZE "" CACHE STRING "Bytes of static memory for value profiles")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Targets.cmake)
+include(cmake/LibprofileHelpers.cmake)
+
+if(LIBPROFILE_INSTALL)
+    include(cmake/Install.cmake)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CROSSCOMPILING AND NOT LIBPROFILE_BARE_METAL)
+    option(BUILD_TESTING "Build the unit tests, which need cmocka" OFF)
+    if(BUILD_TESTING)
+        enable_testing()
+        add_subdirectory(test)
+    endif()
+endif()

@@ -1,0 +1,166 @@
+# The libraries. src/abi/ is linked into every module; the rest is the runtime, which the shared
+# library holds once for the whole process.
+
+set(source_dir ${PROJECT_SOURCE_DIR}/src)
+
+function(libprofile_sources result directory)
+    list(TRANSFORM ARGN PREPEND ${source_dir}/${directory}/)
+    list(TRANSFORM ARGN APPEND .c)
+    set(${result} ${${result}} ${ARGN} PARENT_SCOPE)
+endfunction()
+
+set(runtime_sources "")
+set(module_sources "")
+libprofile_sources(runtime_sources format format layout recognise records value_data)
+libprofile_sources(runtime_sources core addresses area binary buffer merge module profile status
+                   subset tally values vector writer)
+libprofile_sources(module_sources abi buffer_api default_hint default_version hooks internal_api
+                   registration section_api sections)
+
+if(LIBPROFILE_BARE_METAL)
+    libprofile_sources(runtime_sources os bare_metal)
+else()
+    libprofile_sources(runtime_sources os posix_file posix_memory posix_process)
+    if(APPLE)
+        libprofile_sources(runtime_sources os darwin)
+    else()
+        libprofile_sources(runtime_sources os elf_modules elf_notes linux linux_pages)
+    endif()
+    libprofile_sources(runtime_sources output append control delivery deposit destination growth
+                       live locking message name options output paths pattern process publish run
+                       save snapshot stream survey text view window)
+    libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
+    libprofile_sources(module_sources abi anchor client default_file_name file_api file_name_api
+                       gcov_api order_file_api)
+endif()
+
+# The runtime must never be instrumented, whatever a parent project asks for. It must not be LTO
+# bitcode either: its archive members and its inline assembly depend on being real objects.
+set(unwanted_flags "^(--?coverage|-f(cs-)?profile-.*|-fcoverage-.*|-ftest-coverage|-flto.*")
+string(APPEND unwanted_flags "|-forder-file-instrumentation|-fsanitize-coverage.*|--config.*")
+string(APPEND unwanted_flags "|-finstrument-functions.*|-ftemporal-profile|-pg|-W(error|[a-z].*)")
+if(NOT LIBPROFILE_ALLOW_SANITIZERS)
+    string(APPEND unwanted_flags "|-fsanitize=.*")
+endif()
+string(APPEND unwanted_flags ")$")
+
+function(libprofile_filter_flags result)
+    list(TRANSFORM ARGN REPLACE "^SHELL:" "")
+    list(JOIN ARGN " " flags)
+    string(REGEX REPLACE "(^| )(-mllvm|--config) +[^ ]+" "" flags "${flags}")
+    string(REGEX MATCHALL "[^ ]+" flags "${flags}")
+    set(kept "")
+    foreach(flag IN LISTS flags)
+        if(flag MATCHES "^-W[lap]," OR NOT flag MATCHES "${unwanted_flags}")
+            string(APPEND kept " ${flag}")
+        endif()
+    endforeach()
+    set(${result} "${kept}" PARENT_SCOPE)
+endfunction()
+
+foreach(configuration IN ITEMS "" ${CMAKE_BUILD_TYPE} ${CMAKE_CONFIGURATION_TYPES})
+    string(TOUPPER "_${configuration}" suffix)
+    string(REGEX REPLACE "^_$" "" suffix "${suffix}")
+    foreach(variable CMAKE_C_FLAGS${suffix} CMAKE_SHARED_LINKER_FLAGS${suffix})
+        libprofile_filter_flags(${variable} "${${variable}}")
+    endforeach()
+endforeach()
+foreach(property COMPILE_OPTIONS LINK_OPTIONS)
+    get_directory_property(inherited ${property})
+    # A generator expression cannot be taken apart, so one that may instrument goes whole.
+    list(FILTER inherited EXCLUDE REGEX "\\$<|>$")
+    libprofile_filter_flags(inherited ${inherited})
+    if(inherited)
+        set(inherited "SHELL:${inherited}")
+    endif()
+    set_directory_properties(PROPERTIES ${property} "${inherited}")
+endforeach()
+set_directory_properties(PROPERTIES LINK_LIBRARIES "")
+
+function(libprofile_configure target)
+    target_include_directories(${target} PRIVATE ${source_dir} ${PROJECT_SOURCE_DIR}/include)
+    set_target_properties(${target} PROPERTIES
+        C_STANDARD 11 C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden
+        INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
+    # Our own compiler's name in .comment would be taken for the program's.
+    target_compile_options(${target} PRIVATE -fno-ident -ffunction-sections -fdata-sections
+        -fno-stack-protector -U_FORTIFY_SOURCE -fno-common
+        $<$<C_COMPILER_ID:GNU>:-Wno-prio-ctor-dtor>
+        $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option -Wno-prio-ctor-dtor>
+        # A debug build of the program should not get a slow runtime.
+        $<$<NOT:$<CONFIG:MinSizeRel>>:-O2>)
+    if(LIBPROFILE_BARE_METAL)
+        target_compile_options(${target} PRIVATE -ffreestanding)
+    else()
+        target_compile_definitions(${target} PRIVATE _GNU_SOURCE _DARWIN_C_SOURCE
+                                   _FILE_OFFSET_BITS=64)
+        set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    endif()
+    if(LIBPROFILE_NODE_POOL_SIZE)
+        target_compile_definitions(${target} PRIVATE
+                                   PRF_NODE_POOL_SIZE=${LIBPROFILE_NODE_POOL_SIZE})
+    endif()
+    if(PROJECT_IS_TOP_LEVEL)
+        target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow
+            -Wmissing-prototypes -Wstrict-prototypes $<$<BOOL:${LIBPROFILE_WERROR}>:-Werror>)
+    endif()
+endfunction()
+
+# Everything that a program needs in order to use `target` in place of stock.
+function(libprofile_publish target name)
+    add_library(libprofile::${name} ALIAS ${target})
+    set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+    target_include_directories(${target} SYSTEM INTERFACE
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+    target_link_options(${target} INTERFACE
+        $<$<OR:$<LINK_LANG_AND_ID:C,Clang,AppleClang>,$<LINK_LANG_AND_ID:CXX,Clang,AppleClang>>:-noprofilelib>
+        LINKER:-u,${runtime_symbol})
+endfunction()
+
+if(APPLE)
+    set(runtime_symbol ___llvm_profile_runtime)
+else()
+    set(runtime_symbol __llvm_profile_runtime)
+endif()
+set(library_dir ${PROJECT_BINARY_DIR}/lib)
+
+add_library(libprofile_module OBJECT ${module_sources})
+add_library(libprofile_start OBJECT ${source_dir}/abi/start.c)
+add_library(libprofile_static STATIC $<TARGET_OBJECTS:libprofile_start>
+            $<TARGET_OBJECTS:libprofile_module> ${runtime_sources})
+foreach(target libprofile_module libprofile_start libprofile_static)
+    libprofile_configure(${target})
+endforeach()
+set_target_properties(libprofile_static PROPERTIES
+    OUTPUT_NAME profile ARCHIVE_OUTPUT_DIRECTORY $<1:${library_dir}>)
+libprofile_publish(libprofile_static static)
+
+if(LIBPROFILE_BARE_METAL OR APPLE)
+    return()
+endif()
+
+# libprofile.so is a linker script, as libc.so is. Section bounds belong to one module, so the
+# script gives each its start-up and its API, beside the shared runtime.
+set(soname libprofile.so.${PROJECT_VERSION_MAJOR})
+add_library(libprofile_runtime SHARED ${runtime_sources})
+libprofile_configure(libprofile_runtime)
+target_compile_definitions(libprofile_runtime PRIVATE PRF_BUILDING_SHARED)
+set_target_properties(libprofile_runtime PROPERTIES
+    OUTPUT_NAME profile PREFIX lib SUFFIX .so.${PROJECT_VERSION_MAJOR} DEBUG_POSTFIX ""
+    EXPORT_NAME runtime LIBRARY_OUTPUT_DIRECTORY $<1:${library_dir}>)
+
+add_library(libprofile_nonshared STATIC $<TARGET_OBJECTS:libprofile_module>)
+set_target_properties(libprofile_nonshared PROPERTIES
+    OUTPUT_NAME profile_nonshared DEBUG_POSTFIX "" EXPORT_NAME nonshared LINKER_LANGUAGE C
+    ARCHIVE_OUTPUT_DIRECTORY $<1:${library_dir}>)
+target_link_libraries(libprofile_nonshared INTERFACE libprofile_runtime)
+add_dependencies(libprofile_nonshared libprofile_start)
+add_custom_command(TARGET libprofile_nonshared POST_BUILD COMMAND ${CMAKE_COMMAND} -E copy
+                   $<TARGET_OBJECTS:libprofile_start> ${library_dir}/libprofile_start.o)
+target_sources(libprofile_nonshared PRIVATE $<TARGET_OBJECTS:libprofile_start>)
+file(CONFIGURE OUTPUT ${library_dir}/libprofile.so
+     CONTENT "INPUT(libprofile_start.o libprofile_nonshared.a ${soname})\n")
+
+add_library(libprofile_shared INTERFACE)
+target_link_libraries(libprofile_shared INTERFACE libprofile_nonshared)
+libprofile_publish(libprofile_shared shared)

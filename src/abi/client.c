@@ -1,0 +1,66 @@
+/* What a module that writes files adds to its sections. */
+#include "output/client.h"
+
+#include "abi/this_module.h"
+
+#ifdef __APPLE__
+
+/* Mach-O has no weak reference that may stay undefined. There is no live mode here. */
+__attribute__((weak)) const char *libprofile_default_options(void)
+{
+    return NULL;
+}
+
+#define BIASES NULL, NULL
+
+#else
+
+/* Not hidden, so that the program's definition serves its libraries too. */
+extern __typeof__(libprofile_default_options) libprofile_default_options __attribute__((weak));
+
+/* References only: a definition of ours could win over the compiler's, and hide that it has one. */
+extern int64_t __llvm_profile_counter_bias __attribute__((weak, visibility("hidden")));
+extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidden")));
+#define BIASES &__llvm_profile_counter_bias, &__llvm_profile_bitmap_bias
+
+#if defined(__x86_64__) || defined(__i386__) || defined(__s390__) || defined(__riscv)
+#define LARGEST_PAGE "4096"
+#else
+#define LARGEST_PAGE "65536"
+#endif
+
+#define MARK(label, section, flags, contents)                                                      \
+    ".pushsection " section ", \"awR\", %progbits" flags "\n" contents ".globl " label "\n"        \
+    ".hidden " label "\n" label ":\n"
+#define ALIGN ".balign " LARGEST_PAGE "\n"
+
+/* Live mode maps a file over a section, which must therefore have its pages to itself.
+ *
+ * An empty, page-aligned piece makes the section start on a page. When we are linked after the
+ * program's objects it makes the section end on one too, and the piece before it marks the true
+ * end. When we are linked before them, as lld and mold do under LTO, we are the first to name
+ * these sections, so the two "_end" sections come straight after and fill the last page. */
+#define FENCE(name, section)                                                                       \
+    __asm__(MARK(#name "_gap", section, ", unique, 1", "") ".popsection\n"                         \
+            MARK(#name "_gap_end", section, ", unique, 2", ALIGN) ".popsection\n"                  \
+            MARK(#name "_next", section "_end", "", "") ".byte 0\n.popsection\n"                   \
+            MARK(#name "_next_end", section "_end_page", "", ALIGN) ".byte 0\n.popsection");       \
+    extern uint8_t name##_gap[], name##_gap_end[], name##_next[], name##_next_end[]
+
+FENCE(prf_counters, "__llvm_prf_cnts");
+FENCE(prf_bitmap, "__llvm_prf_bits");
+
+const struct prf_fence prf_this_fences[2] = {
+    {{prf_counters_gap, prf_counters_gap_end}, {prf_counters_next, prf_counters_next_end}},
+    {{prf_bitmap_gap, prf_bitmap_gap_end}, {prf_bitmap_next, prf_bitmap_next_end}},
+};
+
+#endif
+
+const struct prf_client prf_this_client = {
+    .binary = &prf_this_binary,
+    .anchor = &prf_this_anchor,
+    .file_name = __llvm_profile_filename,
+    .default_options = libprofile_default_options,
+    .bias = {BIASES},
+};

@@ -1,0 +1,114 @@
+#include "abi/this_module.h"
+#include "output/client.h"
+
+#include <stdlib.h>
+
+static const struct prf_client *const self = &prf_this_client;
+
+static void before_destructors(void)
+{
+    prf_exit(self);
+}
+
+/* The lowest priority runs last. Programs use 101 and up. */
+__attribute__((destructor(1))) static void after_destructors(void)
+{
+    prf_finish(self);
+}
+
+int __llvm_profile_register_write_file_atexit(void)
+{
+    static bool registered;
+    if (registered)
+        return 0;
+    registered = true;
+    prf_expect_exit(self);
+    /* Called from here, atexit ties the handler to this module, so dlclose runs it too. */
+    return atexit(before_destructors);
+}
+
+void __llvm_profile_initialize_file(void)
+{
+    prf_start(self);
+}
+
+void __llvm_profile_initialize(void)
+{
+    __llvm_profile_initialize_file();
+    __llvm_profile_register_write_file_atexit();
+}
+
+int __llvm_profile_write_file(void)
+{
+    return prf_command(self, PRF_WRITE, NULL, false);
+}
+
+int __llvm_profile_dump(void)
+{
+    return prf_command(self, PRF_DUMP, NULL, false);
+}
+
+void __llvm_profile_set_filename(const char *pattern)
+{
+    prf_command(self, PRF_RENAME, pattern, false);
+}
+
+int libprofile_write_all(void)
+{
+    return prf_command(self, PRF_WRITE, NULL, true);
+}
+
+void libprofile_reset_all(void)
+{
+    prf_command(self, PRF_RESET, NULL, true);
+}
+
+void __llvm_profile_set_dumped(void)
+{
+    prf_set_dumped(self);
+}
+
+int __llvm_profile_set_file_object(FILE *file, int merge)
+{
+    return prf_set_stream(self, file, merge != 0);
+}
+
+const char *__llvm_profile_get_path_prefix(void)
+{
+    return prf_get_path_prefix(self);
+}
+
+unsigned __llvm_profile_get_dir_mode(void)
+{
+    return prf_get_directory_mode(self);
+}
+
+void __llvm_profile_set_dir_mode(unsigned mode)
+{
+    prf_set_directory_mode(self, mode);
+}
+
+void __llvm_profile_recursive_mkdir(char *path)
+{
+    prf_make_directories(self, path);
+}
+
+void __llvm_profile_enable_continuous_mode(void)
+{
+    prf_set_live(self, true);
+}
+
+void __llvm_profile_disable_continuous_mode(void)
+{
+    prf_set_live(self, false);
+}
+
+int __llvm_profile_is_continuous_mode_enabled(void)
+{
+    return prf_is_live(self);
+}
+
+void __llvm_profile_set_page_size(unsigned size)
+{
+    (void)size;
+}

@@ -1,0 +1,42 @@
+/* The module that this copy of abi/ is linked into. Every symbol here is hidden, so that each
+ * executable and shared object has its own. */
+#ifndef PRF_ABI_THIS_MODULE_H
+#define PRF_ABI_THIS_MODULE_H
+
+#include "core/descriptor.h"
+
+#include <libprofile/instr_prof.h>
+#include <libprofile/libprofile.h>
+
+#pragma GCC visibility push(hidden)
+extern struct prf_binary prf_this_binary;
+extern const struct prf_client prf_this_client;
+extern void *prf_this_anchor;
+
+/* These have weak defaults, which the parts of abi/ that need them replace. */
+extern const struct prf_fence prf_this_fences[2];
+extern const struct prf_bounds prf_this_node_pool;
+
+/* The compiler or the program may define these. Each default is an archive member of its own, so
+ * that it is linked only when they do not. */
+extern int __llvm_profile_runtime;
+extern uint64_t __llvm_profile_raw_version;
+extern char __llvm_profile_filename[];
+extern const unsigned libprofile_llvm_major;
+#pragma GCC visibility pop
+
+/* Declares name_begin and name_end, the bounds of a section that may be absent. */
+#ifdef __APPLE__
+#define PRF_DECLARE_SECTION(name, section)                                                         \
+    extern uint8_t name##_begin[] __asm__("section$start$__DATA$" section);                        \
+    extern uint8_t name##_end[] __asm__("section$end$__DATA$" section)
+#else
+/* gcc forgets the visibility of a declaration that has a label. */
+#define PRF_DECLARE_SECTION(name, section)                                                         \
+    __asm__(".weak __start_" section ", __stop_" section "\n"                                      \
+            ".hidden __start_" section ", __stop_" section);                                       \
+    extern uint8_t name##_begin[] __asm__("__start_" section) __attribute__((weak));               \
+    extern uint8_t name##_end[] __asm__("__stop_" section) __attribute__((weak))
+#endif
+
+#endif

@@ -1,0 +1,114 @@
+#include "core/addresses.h"
+
+#include "core/host.h"
+
+struct stray {
+    uintptr_t from, to;
+};
+
+struct prf_load prf_load_of_module(const struct prf_module *module)
+{
+    return (struct prf_load){&module->records, module->vtables, (uintptr_t)module->names.data};
+}
+
+struct prf_load prf_load_of_profile(const struct prf_profile *profile)
+{
+    return (struct prf_load){&profile->records, prf_profile_part(profile, PRF_VTABLES),
+                             (uintptr_t)profile->layout.field[PRF_NAMES_DELTA]};
+}
+
+static inline uintptr_t function_at(const struct prf_records *records, size_t index)
+{
+    return prf_load_address(prf_record_bytes(records, index) + records->format->record.function);
+}
+
+/* The entry for `from`, or the empty one where it belongs. */
+static struct stray *find_stray(struct prf_span table, uintptr_t from)
+{
+    struct stray *const strays = (struct stray *)(void *)table.data;
+    const size_t mask = table.size / sizeof *strays - 1;
+    size_t slot = (size_t)(from * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
+    while (strays[slot].from && strays[slot].from != from)
+        slot = (slot + 1) & mask;
+    return &strays[slot];
+}
+
+/* Counts the strays, and enters them if there is a table. */
+static size_t survey(struct prf_address_map *map)
+{
+    const struct prf_records from_records = *map->from.records, to_records = *map->to.records;
+    uintptr_t lowest = UINTPTR_MAX, highest = 0;
+    size_t strays = 0;
+    for (size_t i = 0; i < from_records.count; i++) {
+        const uintptr_t from = function_at(&from_records, i);
+        if (!from)
+            continue;
+        const uintptr_t to = function_at(&to_records, i);
+        if (from + map->slide == to) {
+            lowest = prf_min(lowest, from);
+            highest = prf_max(highest, from);
+            continue;
+        }
+        strays++;
+        if (map->strays.data)
+            *find_stray(map->strays, from) = (struct stray){from, to};
+    }
+    map->lowest = lowest;
+    map->highest = highest;
+    return strays;
+}
+
+void prf_address_map_init(struct prf_address_map *map, struct prf_load from, struct prf_load to)
+{
+    *map = (struct prf_address_map){.from = from, .to = to, .slide = to.names - from.names};
+    const size_t strays = survey(map);
+    if (!strays)
+        return;
+    size_t slots = 4;
+    while (slots < 2 * strays)
+        slots *= 2;
+    map->strays = prf_allocate(slots * sizeof(struct stray));
+    if (map->strays.data)
+        survey(map);
+}
+
+void prf_address_map_free(struct prf_address_map *map)
+{
+    prf_release(&map->strays);
+}
+
+static bool move_function(const struct prf_address_map *map, uint64_t *value)
+{
+    const uintptr_t from = (uintptr_t)*value;
+    const struct stray *const stray = map->strays.data ? find_stray(map->strays, from) : NULL;
+    if (stray && stray->from)
+        *value = stray->to;
+    else if (from >= map->lowest && from <= map->highest)
+        *value = from + map->slide;
+    else
+        return false;
+    return true;
+}
+
+/* An object points somewhere into its vtable, not at the start. */
+static bool move_vtable(const struct prf_address_map *map, uint64_t *value)
+{
+    const size_t size = prf_min(map->from.vtables.size, map->to.vtables.size);
+    for (size_t at = 0; at < size; at += sizeof(prf_vtable)) {
+        const uint8_t *const from = map->from.vtables.data + at;
+        const uint64_t offset = *value - prf_load_address(from + offsetof(prf_vtable, address));
+        if (offset < prf_load_u32(from + offsetof(prf_vtable, size))) {
+            const uint8_t *const to = map->to.vtables.data + at;
+            *value = prf_load_address(to + offsetof(prf_vtable, address)) + offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool prf_address_map_apply(const struct prf_address_map *map, uint32_t kind, uint64_t *value)
+{
+    if (kind == LIBPROFILE_CALL_TARGETS)
+        return move_function(map, value);
+    return kind != LIBPROFILE_VTABLES || move_vtable(map, value);
+}

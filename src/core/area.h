@@ -1,0 +1,55 @@
+/* An area is a module's counters or its bitmap, or a copy of them. Offsets are a profile's. */
+#ifndef PRF_CORE_AREA_H
+#define PRF_CORE_AREA_H
+
+#include "core/vector.h"
+#include "format/records.h"
+
+enum prf_area_kind { PRF_COUNTER_AREA, PRF_BITMAP_AREA, PRF_AREAS };
+
+/* Most of a large program does not run, so work is done chunk by chunk. */
+enum { PRF_CHUNK_SIZE = 4096 };
+
+struct prf_area {
+    uint8_t *data; /* NULL for an area in which nothing was counted */
+    size_t size; /* without the gap */
+    struct prf_gap gap;
+    enum prf_merge_rule rule;
+    const uint8_t *busy; /* if set, a flag for each chunk: the others are blank and are not read */
+    const uint8_t *less; /* if set, word counts without a gap that are to be left out */
+};
+
+/* A stretch of busy chunks that is contiguous in memory. */
+struct prf_run {
+    size_t at, size;
+    uint8_t *data;
+};
+
+static inline size_t prf_area_chunks(const struct prf_area *area)
+{
+    return (area->size + PRF_CHUNK_SIZE - 1) / PRF_CHUNK_SIZE;
+}
+
+static inline uint8_t *prf_area_address(const struct prf_area *area, size_t at)
+{
+    return area->data + at + (at >= area->gap.at ? area->gap.size : 0);
+}
+
+/* Steps to the first run that follows `run` and lies below `end`. Start with a size of zero. */
+bool prf_next_run(const struct prf_area *area, struct prf_run *run, size_t end);
+
+/* Whether nothing was counted in a range. */
+bool prf_area_is_blank(const struct prf_area *area, size_t at, size_t size);
+
+/* Copies a range out. Chunks that are not busy are left as they are in `to`. */
+void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t *to);
+
+/* Merges a range into `into`. */
+void prf_area_merge_out(const struct prf_area *area, size_t at, size_t size, uint8_t *into);
+
+/* Merges a whole area's worth of counts from `from`. */
+void prf_area_merge_in(const struct prf_area *area, const uint8_t *from);
+
+void prf_area_clear(const struct prf_area *area);
+
+#endif

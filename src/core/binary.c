@@ -1,0 +1,206 @@
+#include "core/binary.h"
+
+#include "core/host.h"
+
+__attribute__((weak)) const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
+                                                                 prf_version_set candidates)
+{
+    (void)binary;
+    (void)candidates;
+    return NULL;
+}
+
+__attribute__((weak)) void prf_hosted_reset(struct prf_binary *binary)
+{
+    prf_reset_state(prf_recognise(binary));
+}
+
+/* Takes live mode's padding out of a section, so that it changes nothing that is written. Only
+ * multiples of `unit` are taken from the middle. */
+static struct prf_span without_padding(struct prf_bounds section, struct prf_bounds padding,
+                                       size_t unit, struct prf_gap *gap)
+{
+    struct prf_span span = prf_span_of(section);
+    const size_t size = prf_span_of(padding).size;
+    const size_t end = (uintptr_t)padding.end - (uintptr_t)section.begin;
+    if (!size || end > span.size)
+        return span;
+    if (end == span.size) {
+        span.size -= size;
+    } else if (unit) {
+        gap->size = size - size % unit;
+        gap->at = end - gap->size;
+        span.size -= gap->size;
+    }
+    return span;
+}
+
+static struct prf_sections sections_of(const struct prf_binary *binary)
+{
+    struct prf_sections sections = {.records = prf_span_of(binary->records)};
+    /* With correlation, offsets are read from the binary and must stay as they are. */
+    const size_t unit = sections.records.size ? 1 : 0;
+    const size_t counter_unit = *binary->version_word & LIBPROFILE_VARIANT_TEMPORAL ? 8 * unit : unit;
+    sections.counters = without_padding(binary->counters, binary->fences[PRF_COUNTER_AREA].gap,
+                                        counter_unit, &sections.counters_gap);
+    sections.bitmap = without_padding(binary->bitmap, binary->fences[PRF_BITMAP_AREA].gap, unit,
+                                      &sections.bitmap_gap);
+    return sections;
+}
+
+static const struct prf_format *choose(const struct prf_binary *binary, struct prf_state *state,
+                                       prf_version_set candidates)
+{
+    state->evidence = *binary->version_word ? "the compiler's version symbol" : "its records";
+    if (!(candidates & (candidates - 1)))
+        return prf_likeliest_format(candidates);
+
+    state->evidence = "the raw_version option";
+    if (prf_set_has(candidates, state->wanted))
+        return state->wanted;
+
+    state->evidence = "the link-time hint";
+    const struct prf_format *format = prf_format_of_llvm(*binary->llvm_major);
+    if (prf_set_has(candidates, format))
+        return format;
+
+    state->evidence = "its .comment section";
+    format = prf_span_of(binary->counters).size ? prf_hosted_format(binary, candidates) : NULL;
+    if (format)
+        return format;
+
+    state->evidence = "a guess among the versions that its records allow";
+    return prf_likeliest_format(candidates);
+}
+
+static enum libprofile_status describe(const struct prf_binary *binary, struct prf_state *state,
+                                       struct prf_module *module)
+{
+    const uint64_t word = *binary->version_word;
+    if (word && !prf_format_of((uint32_t)word))
+        return LIBPROFILE_UNKNOWN_VERSION;
+    const struct prf_sections sections = sections_of(binary);
+    const prf_version_set candidates =
+        prf_versions_by_structure(&sections, word, &module->has_sites);
+    if (!candidates)
+        return LIBPROFILE_MIXED_VERSIONS;
+    module->variant = word & LIBPROFILE_VARIANT_MASK;
+    prf_module_set_sections(module, &sections, choose(binary, state, candidates));
+    if (module->records.count)
+        module->names = prf_span_of(binary->names);
+    module->vtables = prf_span_of(binary->vtables);
+    module->vtable_names = prf_span_of(binary->vtable_names);
+    module->build_id = prf_build_id(binary->image);
+    module->compiler_nodes_size = prf_span_of(binary->nodes).size;
+    return LIBPROFILE_OK;
+}
+
+/* Takes no lock, as it may run in a signal handler. Threads that race here store equal values. */
+struct prf_state *prf_recognise(struct prf_binary *binary)
+{
+    struct prf_state *const state = binary->state;
+    if (PRF_LOAD(&state->recognised))
+        return state;
+    PRF_STORE(&state->recognising, true);
+    struct prf_module module = {.records.format = prf_likeliest_format(UINT32_MAX),
+                                .values = &state->values};
+    state->status = describe(binary, state, &module);
+    state->module = module;
+    state->values.spare[0] = prf_span_of(binary->nodes);
+    state->values.spare[1] = prf_span_of(*binary->node_pool);
+    if (!state->status && !state->values.atomic)
+        binary->heads_offset = module.records.format->record.values;
+    PRF_STORE(&state->recognised, true);
+    return state;
+}
+
+const struct prf_format *prf_output_format(const struct prf_state *state)
+{
+    const struct prf_format *const wanted = state->wanted;
+    return wanted && prf_module_converts_to(&state->module, wanted) ? wanted
+                                                                    : state->module.records.format;
+}
+
+enum libprofile_status prf_set_version(struct prf_binary *binary, uint32_t version)
+{
+    struct prf_state *const state = prf_recognise(binary);
+    const struct prf_format *const format = prf_format_of(version);
+    if (version && !format)
+        return LIBPROFILE_UNKNOWN_VERSION;
+    if (format && !prf_module_converts_to(&state->module, format))
+        return LIBPROFILE_CANNOT_CONVERT;
+    state->wanted = format;
+    return state->status;
+}
+
+uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact)
+{
+    const struct prf_format *const format = prf_recognise(binary)->module.records.format;
+    switch (fact) {
+    case PRF_FACT_VERSION_WORD:
+        return *binary->version_word ? *binary->version_word : format->version;
+    case PRF_FACT_RECORD_SIZE:
+        return format->record.size;
+    case PRF_FACT_FUNCTION_OFFSET:
+        return format->record.function;
+    case PRF_FACT_SITES_OFFSET:
+        return format->record.sites;
+    }
+    return 0;
+}
+
+uint64_t prf_count_records(struct prf_binary *binary, size_t size)
+{
+    return prf_record_count(prf_recognise(binary)->module.records.format, size);
+}
+
+uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind)
+{
+    const struct prf_bounds section = kind == PRF_COUNTER_AREA ? binary->counters : binary->bitmap;
+    const struct prf_bounds padding = binary->fences[kind].gap;
+    return padding.end && padding.end == section.end ? padding.begin : section.end;
+}
+
+void prf_reset_state(struct prf_state *state)
+{
+    prf_module_reset(&state->module);
+    state->timestamps = 0;
+}
+
+void prf_reset(struct prf_binary *binary)
+{
+    prf_hosted_reset(binary);
+}
+
+void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,
+                     struct prf_binary *binary)
+{
+    struct prf_state *state = binary->state;
+    if (!PRF_LOAD(&state->recognised)) {
+        /* Recognition may have called the program's own, instrumented, memcpy. */
+        if (PRF_LOAD(&state->recognising))
+            return;
+        state = prf_recognise(binary);
+    }
+    if (record && !state->status)
+        prf_values_add(&state->values, state->module.records.format, record, site, value, count);
+}
+
+void prf_set_value_limit(struct prf_binary *binary, uint32_t limit)
+{
+    struct prf_state *const state = binary->state;
+    state->values.limit = (uint32_t)prf_min(limit, PRF_MAX_SITE_VALUES);
+}
+
+void prf_expect_sites(struct prf_binary *binary)
+{
+    prf_recognise(binary)->module.has_sites = true;
+}
+
+void prf_stamp(struct prf_binary *binary, void *timestamp)
+{
+    struct prf_state *const state = binary->state;
+    const uint64_t old = prf_load_u64(timestamp);
+    if (old == 0 || old == UINT64_MAX)
+        prf_store_u64(timestamp, PRF_ADD(&state->timestamps, 1));
+}

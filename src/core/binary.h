@@ -1,0 +1,74 @@
+/* From a loaded binary's sections to its module, and the calls that need no operating system. */
+#ifndef PRF_CORE_BINARY_H
+#define PRF_CORE_BINARY_H
+
+#include "core/descriptor.h"
+#include "core/module.h"
+
+#include <libprofile/libprofile.h>
+
+/* The size that __llvm_profile_get_size_for_buffer last gave to a thread. */
+struct prf_promise {
+    uintptr_t thread;
+    const struct prf_format *format;
+    uint32_t moment;
+};
+
+struct prf_state {
+    struct prf_module module;
+    struct prf_values values;
+    enum libprofile_status status;
+    uint32_t recognised, recognising;
+    const char *evidence;            /* what settled the version */
+    const struct prf_format *wanted; /* for output; NULL for the module's own */
+    uint32_t timestamps;
+    uint32_t promises_made;
+    struct prf_promise latest_promise, promises[__STDC_HOSTED__ ? 64 : 1];
+    /* The file layer's. The client is set when its output is, and outlasts it. */
+    const struct prf_client *client;
+    struct prf_output *output;
+};
+
+_Static_assert(sizeof(struct prf_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "state has room");
+
+static inline struct prf_span prf_span_of(struct prf_bounds bounds)
+{
+    return (struct prf_span){bounds.begin, (uintptr_t)bounds.end - (uintptr_t)bounds.begin};
+}
+
+/* The binary's state, with the module recognised. After a failure its status says why, and the
+ * module is empty. */
+struct prf_state *prf_recognise(struct prf_binary *binary);
+
+/* The version that files and buffers get. */
+const struct prf_format *prf_output_format(const struct prf_state *state);
+
+/* Resets the module in memory. */
+void prf_reset_state(struct prf_state *state);
+
+/* The file layer replaces these if it is linked. */
+const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
+                                           prf_version_set candidates);
+void prf_hosted_reset(struct prf_binary *binary);
+void prf_hosted_report(struct prf_binary *binary, enum libprofile_status status);
+
+enum prf_fact {
+    PRF_FACT_VERSION_WORD,
+    PRF_FACT_RECORD_SIZE,
+    PRF_FACT_FUNCTION_OFFSET,
+    PRF_FACT_SITES_OFFSET
+};
+
+PRF_ENTRY uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact);
+PRF_ENTRY uint64_t prf_count_records(struct prf_binary *binary, size_t size);
+PRF_ENTRY uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind);
+PRF_ENTRY enum libprofile_status prf_set_version(struct prf_binary *binary, uint32_t version);
+PRF_ENTRY void prf_reset(struct prf_binary *binary);
+PRF_ENTRY void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,
+                               struct prf_binary *binary);
+PRF_ENTRY void prf_set_value_limit(struct prf_binary *binary, uint32_t limit);
+PRF_ENTRY void prf_expect_sites(struct prf_binary *binary);
+PRF_ENTRY void prf_stamp(struct prf_binary *binary, void *timestamp);
+PRF_ENTRY const char *prf_status_text(enum libprofile_status status);
+
+#endif

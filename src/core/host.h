@@ -1,0 +1,20 @@
+/* All that the core asks of its surroundings. Each system's implementation is in os/, and links
+ * without libc. */
+#ifndef PRF_CORE_HOST_H
+#define PRF_CORE_HOST_H
+
+#include "format/bytes.h"
+
+/* Zeroed memory that costs nothing until it is touched. Its data is NULL if there is none. */
+struct prf_span prf_allocate(size_t size);
+
+/* Gives memory back and empties the span. An empty span is fine. */
+void prf_release(struct prf_span *memory);
+
+/* A number that no other running thread has. */
+uintptr_t prf_thread_id(void);
+
+/* The build id of the module whose first byte is `image`; empty if it has none. */
+struct prf_span prf_build_id(const void *image);
+
+#endif

@@ -1,0 +1,46 @@
+/* A module is one executable or shared object, seen as the spans of its profile sections. */
+#ifndef PRF_CORE_MODULE_H
+#define PRF_CORE_MODULE_H
+
+#include "core/area.h"
+#include "core/values.h"
+#include "format/layout.h"
+#include "format/recognise.h"
+
+struct prf_module {
+    struct prf_records records;
+    uint64_t variant;
+    struct prf_area area[PRF_AREAS];
+    struct prf_span names, vtables, vtable_names, build_id;
+    size_t compiler_nodes_size; /* of __llvm_prf_vnds, which enters the %m signature */
+    bool has_sites;
+    struct prf_values *values;
+};
+
+static inline enum prf_part prf_part_of_area(enum prf_area_kind kind)
+{
+    return kind == PRF_COUNTER_AREA ? PRF_COUNTERS : PRF_BITMAP;
+}
+
+static inline bool prf_is_temporal(const struct prf_module *module)
+{
+    return (module->variant & LIBPROFILE_VARIANT_TEMPORAL) != 0;
+}
+
+/* Sets the records and the areas, given the variant. */
+void prf_module_set_sections(struct prf_module *module, const struct prf_sections *sections,
+                             const struct prf_format *format);
+
+/* The header of the module's profile in `format`, without padding. */
+void prf_module_describe(const struct prf_module *module, const struct prf_format *format,
+                         struct prf_layout *layout);
+
+/* False if `format` has no way to store the module's kind of counters. */
+bool prf_module_converts_to(const struct prf_module *module, const struct prf_format *format);
+
+/* The number that %m expands to. */
+uint64_t prf_module_signature(const struct prf_module *module, const struct prf_format *format);
+
+void prf_module_reset(const struct prf_module *module);
+
+#endif

@@ -1,0 +1,200 @@
+#include "core/profile.h"
+
+static bool read_ids(struct prf_profile *profile)
+{
+    struct prf_span ids = prf_profile_part(profile, PRF_IDS);
+    while (ids.size) {
+        if (ids.size < 8)
+            return false;
+        const uint64_t length = prf_load_u64(ids.data);
+        if (!length || length > ids.size - 8)
+            return false;
+        if (!profile->build_id.size)
+            profile->build_id = (struct prf_span){ids.data + 8, (size_t)length};
+        /* Stock 13 does not pad its id. */
+        ids = prf_span_from(ids, prf_min(ids.size, 8 + prf_round_up((size_t)length, 8)));
+    }
+    return true;
+}
+
+enum libprofile_status prf_profile_open(struct prf_profile *profile, struct prf_span bytes)
+{
+    *profile = (struct prf_profile){.bytes = bytes};
+    if (bytes.size >= 8 && prf_load_u64(bytes.data) != PRF_MAGIC)
+        return LIBPROFILE_NOT_A_PROFILE;
+    if (bytes.size < 16)
+        return LIBPROFILE_TRUNCATED;
+    const struct prf_format *const format = prf_format_of((uint32_t)prf_load_u64(bytes.data + 8));
+    if (!format)
+        return LIBPROFILE_UNKNOWN_VERSION;
+    if (bytes.size < format->header_size)
+        return LIBPROFILE_TRUNCATED;
+
+    struct prf_layout *const layout = &profile->layout;
+    prf_layout_decode(layout, format, bytes.data);
+    if (!prf_layout_place(layout, bytes.size))
+        return LIBPROFILE_TRUNCATED;
+    if (layout->field[PRF_LAST_VALUE_KIND] != format->record.value_kinds - 1U ||
+        prf_layout_variant(layout) & ~format->variants || !read_ids(profile))
+        return LIBPROFILE_DAMAGED;
+    profile->records =
+        (struct prf_records){.format = format,
+                             .data = prf_profile_part(profile, PRF_RECORDS).data,
+                             .size = layout->part[PRF_RECORDS].size,
+                             .count = (size_t)layout->field[PRF_RECORD_COUNT],
+                             .counters_delta = (uintptr_t)layout->field[PRF_COUNTERS_DELTA],
+                             .bitmap_delta = (uintptr_t)layout->field[PRF_BITMAP_DELTA]};
+    profile->value_data.data = bytes.data + layout->values_at;
+    return LIBPROFILE_OK;
+}
+
+enum libprofile_status prf_profile_check_values(struct prf_profile *profile)
+{
+    struct prf_span rest = prf_span_from(profile->bytes, profile->layout.values_at);
+    for (size_t i = 0; i < profile->records.count; i++) {
+        const struct prf_record record = prf_record_at(&profile->records, i);
+        if (!prf_record_sites(&record))
+            continue;
+        const size_t size = prf_check_block(rest, &record);
+        if (!size)
+            return rest.size < PRF_BLOCK_HEADER_SIZE || prf_block_size(rest.data) > rest.size
+                       ? LIBPROFILE_TRUNCATED
+                       : LIBPROFILE_DAMAGED;
+        rest = prf_span_from(rest, size);
+    }
+    profile->value_data.size = (size_t)(rest.data - profile->value_data.data);
+    return LIBPROFILE_OK;
+}
+
+/* Takes a LEB128 number off `data`. SIZE_MAX if there is none. */
+static size_t take_number(struct prf_span *data)
+{
+    size_t number = 0;
+    for (size_t at = 0; at < data->size && at < sizeof number; at++) {
+        number |= (size_t)(data->data[at] & 0x7F) << 7 * at;
+        if (data->data[at] < 0x80) {
+            *data = prf_span_from(*data, at + 1);
+            return number;
+        }
+    }
+    return SIZE_MAX;
+}
+
+/* Each object adds its plain size, its compressed size or zero, and the text. Zeros may follow. */
+static bool names_are_framed(struct prf_span names)
+{
+    while (names.size) {
+        const size_t plain = take_number(&names);
+        if (!plain)
+            continue;
+        const size_t compressed = take_number(&names);
+        const size_t stored = compressed ? compressed : plain;
+        if (stored > names.size)
+            return false;
+        names = prf_span_from(names, stored);
+    }
+    return true;
+}
+
+enum libprofile_status prf_profile_check_alone(struct prf_profile *profile)
+{
+    struct prf_bounds_check check = {
+        .counter_size = prf_counter_size(prf_layout_variant(&profile->layout)),
+        .counters_size = profile->layout.part[PRF_COUNTERS].size,
+        .bitmap_size = profile->layout.part[PRF_BITMAP].size};
+    if (!prf_records_fit(&profile->records, &check) ||
+        !names_are_framed(prf_profile_part(profile, PRF_NAMES)) ||
+        !names_are_framed(prf_profile_part(profile, PRF_VTABLE_NAMES)))
+        return LIBPROFILE_DAMAGED;
+    return check.kinds_seen ? prf_profile_check_values(profile) : LIBPROFILE_OK;
+}
+
+/* Records from the very same binary differ only in the addresses that they hold. */
+static bool records_are_identical(const struct prf_records *theirs, const struct prf_module *module)
+{
+    const struct prf_records *const ours = &module->records;
+    const struct prf_format *const format = ours->format;
+    if (theirs->format != format || theirs->counters_delta != ours->counters_delta ||
+        (module->area[PRF_BITMAP_AREA].size && theirs->bitmap_delta != ours->bitmap_delta) ||
+        ours->counters_gap.size || ours->bitmap_gap.size)
+        return false;
+    uint8_t mask[4 * PRF_MAX_RECORD_SIZE];
+    const size_t mask_size = (size_t)4 * format->record.size;
+    prf_fill(mask, 0xFF, sizeof mask);
+    for (size_t at = 0; at < mask_size; at += format->record.size) {
+        prf_store_address(mask + at + format->record.function, 0);
+        prf_store_address(mask + at + format->record.values, 0);
+    }
+    return prf_equal_under(theirs->data, ours->data, ours->size,
+                           (struct prf_span){mask, mask_size});
+}
+
+static bool records_are_equivalent(const struct prf_records *theirs, const struct prf_records *ours)
+{
+    for (size_t i = 0; i < ours->count; i++) {
+        const struct prf_record their = prf_record_at(theirs, i);
+        struct prf_record our = prf_record_at(ours, i);
+        prf_record_narrow(&our, theirs->format);
+        if (!prf_same_function(&our, &their) || our.counters_at != their.counters_at ||
+            our.bitmap_at != their.bitmap_at)
+            return false;
+    }
+    return true;
+}
+
+static bool same_vtables(const struct prf_profile *profile, const struct prf_module *module)
+{
+    const struct prf_span vtables = prf_profile_part(profile, PRF_VTABLES);
+    uint8_t mask[2 * sizeof(prf_vtable)];
+    prf_fill(mask, 0xFF, sizeof mask);
+    for (size_t at = 0; at < sizeof mask; at += sizeof(prf_vtable))
+        prf_store_address(mask + at + offsetof(prf_vtable, address), 0);
+    return !vtables.size ||
+           (prf_equal_under(vtables.data, module->vtables.data, vtables.size,
+                            (struct prf_span){mask, sizeof mask}) &&
+            prf_span_equal(prf_profile_part(profile, PRF_VTABLE_NAMES), module->vtable_names));
+}
+
+enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
+                                       const struct prf_module *module, enum prf_likeness enough)
+{
+    static const uint8_t sizes[] = {PRF_RECORD_COUNT,  PRF_COUNTER_COUNT, PRF_BITMAP_SIZE,
+                                    PRF_UNIFORM_COUNT, PRF_NAMES_SIZE,    PRF_VTABLE_COUNT,
+                                    PRF_VTABLE_NAMES_SIZE};
+    const uint64_t *const theirs = profile->layout.field;
+    struct prf_layout ours;
+    prf_module_describe(module, profile->layout.format, &ours);
+    if (theirs[PRF_VERSION_WORD] != ours.field[PRF_VERSION_WORD] ||
+        !prf_module_converts_to(module, ours.format))
+        return PRF_OTHER_MODE;
+    for (size_t i = 0; i < PRF_LENGTH(sizes); i++)
+        if (theirs[sizes[i]] != ours.field[sizes[i]])
+            return PRF_SAME_MODE;
+    /* With correlation the build id is all that tells two programs apart. */
+    if (!module->records.count && prf_has_field(ours.format, PRF_IDS_SIZE) &&
+        !prf_span_equal(profile->build_id, module->build_id))
+        return PRF_SAME_MODE;
+    if (enough == PRF_SAME_SIZES || (!records_are_identical(&profile->records, module) &&
+                                     !records_are_equivalent(&profile->records, &module->records)))
+        return PRF_SAME_SIZES;
+    if (!prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names) ||
+        !same_vtables(profile, module))
+        return PRF_SAME_RECORDS;
+    return PRF_SAME_MODULE;
+}
+
+enum libprofile_status prf_profile_check_buffer(struct prf_profile *profile, struct prf_span bytes,
+                                                const struct prf_module *module)
+{
+    const enum libprofile_status status = prf_profile_open(profile, bytes);
+    if (status)
+        return status;
+    const enum prf_likeness likeness = prf_profile_likeness(profile, module, PRF_SAME_MODULE);
+    if (likeness != PRF_SAME_MODULE)
+        return likeness == PRF_OTHER_MODE ? LIBPROFILE_OTHER_MODE : LIBPROFILE_OTHER_MODULE;
+    /* Stock's buffers end where the value data would start, and may lie in a larger space. */
+    const struct prf_span rest = prf_span_from(bytes, profile->layout.values_at);
+    const bool lacks_values =
+        !rest.size || (rest.size >= 8 && prf_is_filled(rest.data, rest.size, 0));
+    return module->has_sites && !lacks_values ? prf_profile_check_values(profile) : LIBPROFILE_OK;
+}

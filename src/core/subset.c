@@ -1,0 +1,83 @@
+#include "core/subset.h"
+
+#include "core/host.h"
+
+static inline bool has_counts(const struct prf_area *area, struct prf_range range)
+{
+    if (!range.size)
+        return false;
+    /* Nearly every function is settled here, without a call. */
+    const size_t chunk = range.at / PRF_CHUNK_SIZE;
+    if (area->busy && !area->busy[chunk] && (range.at + range.size - 1) / PRF_CHUNK_SIZE == chunk)
+        return false;
+    return !prf_area_is_blank(area, range.at, range.size);
+}
+
+bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *module,
+                         const struct prf_area *area)
+{
+    const struct prf_records records = module->records;
+    const struct prf_span memory =
+        records.count ? prf_allocate(records.count * sizeof(uint32_t)) : (struct prf_span){0};
+    uint32_t *const indices = (uint32_t *)(void *)memory.data;
+    if (!indices)
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < records.count; i++) {
+        const struct prf_record record = prf_record_at(&records, i);
+        if (has_counts(&area[PRF_COUNTER_AREA], prf_range_of(module, &record, PRF_COUNTER_AREA)) ||
+            has_counts(&area[PRF_BITMAP_AREA], prf_range_of(module, &record, PRF_BITMAP_AREA)))
+            indices[count++] = (uint32_t)i;
+    }
+    /* Old readers stumble over a profile without records. */
+    if (!count)
+        indices[count++] = 0;
+    *subset = (struct prf_subset){indices, count, memory};
+    return true;
+}
+
+void prf_subset_free(struct prf_subset *subset)
+{
+    prf_release(&subset->memory);
+}
+
+/* Finds `ours` among the profile's records from `*next` on. Both are in the module's order. */
+static bool find(const struct prf_profile *profile, size_t *next, struct prf_record ours,
+                 struct prf_record *theirs)
+{
+    prf_record_narrow(&ours, profile->layout.format);
+    while (*next < profile->records.count) {
+        *theirs = prf_record_at(&profile->records, (*next)++);
+        if (prf_same_function(&ours, theirs))
+            return true;
+    }
+    return false;
+}
+
+bool prf_subset_fits(const struct prf_subset *subset, const struct prf_module *module,
+                     const struct prf_profile *profile)
+{
+    if (!prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names))
+        return false;
+    struct prf_record theirs;
+    for (size_t i = 0, next = 0; i < subset->count; i++)
+        if (!find(profile, &next, prf_record_at(&module->records, subset->indices[i]), &theirs))
+            return false;
+    return true;
+}
+
+void prf_subset_merge_out(const struct prf_subset *subset, const struct prf_module *module,
+                          const struct prf_area *area, const struct prf_profile *profile)
+{
+    struct prf_record theirs;
+    for (size_t i = 0, next = 0; i < subset->count; i++) {
+        const struct prf_record ours = prf_record_at(&module->records, subset->indices[i]);
+        if (!find(profile, &next, ours, &theirs))
+            return;
+        for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+            const struct prf_range into = prf_range_of(module, &theirs, kind);
+            prf_area_merge_out(&area[kind], prf_range_of(module, &ours, kind).at, into.size,
+                               prf_profile_part(profile, prf_part_of_area(kind)).data + into.at);
+        }
+    }
+}

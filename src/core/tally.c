@@ -1,0 +1,217 @@
+#include "core/tally.h"
+
+#include "core/addresses.h"
+#include "core/host.h"
+
+static bool reserve(struct prf_tally *tally, size_t entries)
+{
+    *tally = (struct prf_tally){0};
+    if (entries)
+        tally->memory = prf_allocate(entries * sizeof *tally->entries);
+    tally->entries = (struct prf_tally_entry *)(void *)tally->memory.data;
+    return tally->entries || !entries;
+}
+
+void prf_tally_free(struct prf_tally *tally)
+{
+    prf_release(&tally->memory);
+    *tally = (struct prf_tally){0};
+}
+
+bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
+                    const struct prf_format *format)
+{
+    const struct prf_records records = module->records;
+    const uint32_t moment = prf_values_now(module->values);
+    if (!reserve(tally, moment))
+        return false;
+    for (size_t i = 0, block = 0; tally->count < moment && i < records.count; i++) {
+        struct prf_record record = prf_record_at(&records, i);
+        prf_record_narrow(&record, format);
+        if (!prf_record_sites(&record))
+            continue;
+        const uintptr_t *const heads = prf_site_heads(records.format, prf_record_bytes(&records, i));
+        size_t site = 0;
+        for (uint32_t kind = 0; heads && kind < LIBPROFILE_VALUE_KINDS; kind++)
+            for (uint32_t index = 0; index < record.sites[kind]; index++, site++)
+                PRF_FOR_EACH_NODE (node, module->values, heads, site, moment)
+                    tally->entries[tally->count++] = (struct prf_tally_entry){
+                        prf_site_key(block, kind, index), node->value, 0, node->count, false};
+        block++;
+    }
+    return true;
+}
+
+bool prf_tally_difference(struct prf_tally *difference, const struct prf_tally *now,
+                          const struct prf_tally *before)
+{
+    if (!reserve(difference, now->count))
+        return false;
+    for (size_t i = 0, first = 0; i < now->count; i++) {
+        struct prf_tally_entry entry = now->entries[i];
+        bool known = false;
+        while (first < before->count && before->entries[first].site < entry.site)
+            first++;
+        for (size_t j = first; j < before->count && before->entries[j].site == entry.site; j++) {
+            const struct prf_tally_entry *const old = &before->entries[j];
+            if (old->value == entry.value) {
+                known = true;
+                entry.count = entry.count > old->count ? entry.count - old->count : 0;
+            }
+        }
+        if (entry.count || !known)
+            difference->entries[difference->count++] = entry;
+    }
+    return true;
+}
+
+void prf_tally_aim(struct prf_tally *tally, const struct prf_module *module,
+                   const struct prf_profile *profile)
+{
+    struct prf_address_map map = {0};
+    if (profile && tally->count)
+        prf_address_map_init(&map, prf_load_of_module(module), prf_load_of_profile(profile));
+    for (size_t i = 0; i < tally->count; i++) {
+        struct prf_tally_entry *const entry = &tally->entries[i];
+        entry->stored = entry->value;
+        entry->outside =
+            profile && !prf_address_map_apply(&map, (uint16_t)(entry->site >> 16), &entry->stored);
+    }
+    prf_address_map_free(&map);
+}
+
+static uint8_t *find_pair(const struct prf_site *site, uint64_t value)
+{
+    for (uint8_t *pair = site->pairs; pair < site->end; pair += PRF_PAIR_SIZE)
+        if (prf_pair_value(pair) == value)
+            return pair;
+    return NULL;
+}
+
+/* Readers cannot name an outside address, and it differs in every run. Filing the new ones under
+ * zero keeps a pool from growing for ever. */
+static uint64_t value_at(const struct prf_site *site, const struct prf_tally_entry *entry)
+{
+    return entry->outside && !find_pair(site, entry->stored) ? 0 : entry->stored;
+}
+
+static bool has_block(const struct prf_entries *rest, size_t block)
+{
+    return rest->next != rest->end && prf_block_of(rest->next) == block;
+}
+
+/* Counts the pairs that a site lacks, and makes them at `fresh` unless that is NULL. */
+static size_t make_pairs(const struct prf_site *site, struct prf_entries entries, size_t limit,
+                         uint8_t *fresh)
+{
+    size_t made = 0;
+    for (const struct prf_tally_entry *entry = entries.next; entry != entries.end; entry++) {
+        const uint64_t value = value_at(site, entry);
+        if (*site->length + made >= limit || find_pair(site, value))
+            continue;
+        const struct prf_tally_entry *first = entries.next;
+        while (value_at(site, first) != value)
+            first++;
+        if (first != entry)
+            continue;
+        if (fresh)
+            prf_pair_store(fresh + made * PRF_PAIR_SIZE, value, 0);
+        made++;
+    }
+    return made;
+}
+
+/* A cursor over the sites that a tally has entries for. */
+struct meeting {
+    struct prf_entries rest, entries;
+    struct prf_site site;
+    uint8_t *block;
+    size_t number;
+};
+
+static struct meeting before_meetings(const struct prf_tally *tally, struct prf_span value_data)
+{
+    struct meeting meeting = {.rest = prf_tally_entries(tally), .block = value_data.data};
+    if (tally->count)
+        meeting.site = prf_before_sites(meeting.block);
+    return meeting;
+}
+
+static bool next_meeting(struct meeting *meeting)
+{
+    if (meeting->rest.next == meeting->rest.end)
+        return false;
+    if (!has_block(&meeting->rest, meeting->number)) {
+        for (; !has_block(&meeting->rest, meeting->number); meeting->number++)
+            meeting->block += prf_block_size(meeting->block);
+        meeting->site = prf_before_sites(meeting->block);
+    }
+    if (!prf_next_site(&meeting->site))
+        return false;
+    meeting->entries =
+        prf_take_site(&meeting->rest, meeting->number, meeting->site.kind, meeting->site.index);
+    return true;
+}
+
+size_t prf_tally_missing(const struct prf_tally *tally, struct prf_span value_data, size_t limit)
+{
+    size_t missing = 0;
+    for (struct meeting at = before_meetings(tally, value_data); next_meeting(&at);)
+        missing += make_pairs(&at.site, at.entries, limit, NULL);
+    return missing;
+}
+
+static size_t grow_block(struct prf_entries *rest, size_t number, uint8_t *block, size_t limit,
+                         uint8_t *grown)
+{
+    const uint8_t *copied = block;
+    uint8_t *end = grown, *lengths = grown;
+    for (struct prf_site site = prf_before_sites(block); prf_next_site(&site);) {
+        if (site.index == 0)
+            lengths = end + (site.length - copied);
+        prf_copy(end, copied, (size_t)(site.end - copied));
+        end += site.end - copied;
+        copied = site.end;
+        const size_t made =
+            make_pairs(&site, prf_take_site(rest, number, site.kind, site.index), limit, end);
+        lengths[site.index] = (uint8_t)(*site.length + made);
+        end += made * PRF_PAIR_SIZE;
+    }
+    prf_store_u32(grown, (uint32_t)(end - grown));
+    return (size_t)(end - grown);
+}
+
+size_t prf_tally_make_room(const struct prf_tally *tally, struct prf_span value_data, size_t limit,
+                           uint8_t *grown)
+{
+    struct prf_entries rest = prf_tally_entries(tally);
+    size_t size = 0;
+    for (size_t number = 0, at = 0; at < value_data.size; number++) {
+        size += grow_block(&rest, number, value_data.data + at, limit, grown + size);
+        at += prf_block_size(value_data.data + at);
+    }
+    return size;
+}
+
+static void add_to_site(const struct prf_site *site, uint64_t value, uint64_t count, size_t limit)
+{
+    uint8_t *pair = find_pair(site, value);
+    if (pair) {
+        prf_pair_store(pair, value, prf_pair_count(pair) + count);
+    } else if (count && *site->length >= limit) {
+        pair = site->pairs;
+        for (uint8_t *other = pair; other < site->end; other += PRF_PAIR_SIZE)
+            if (prf_pair_count(other) < prf_pair_count(pair))
+                pair = other;
+        uint64_t least = prf_pair_count(pair);
+        const uint64_t kept = prf_evicts(&least, count) ? value : prf_pair_value(pair);
+        prf_pair_store(pair, kept, least);
+    }
+}
+
+void prf_tally_add(const struct prf_tally *tally, struct prf_span value_data, size_t limit)
+{
+    for (struct meeting at = before_meetings(tally, value_data); next_meeting(&at);)
+        for (const struct prf_tally_entry *entry = at.entries.next; entry != at.entries.end; entry++)
+            add_to_site(&at.site, value_at(&at.site, entry), entry->count, limit);
+}

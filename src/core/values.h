@@ -1,0 +1,116 @@
+/* The values seen at each site: call targets, copy sizes and vtables.
+ *
+ * The compiler gives a site one pointer. It leads to a list of nodes that only grows, so threads
+ * and signal handlers need no lock. A site with several values gets an index in front of its
+ * list: a collision-free hash table that is only a cache, so races on it do no harm. */
+#ifndef PRF_CORE_VALUES_H
+#define PRF_CORE_VALUES_H
+
+#include "core/atomic.h"
+#include "format/value_data.h"
+
+struct prf_node {
+    uint64_t value;
+    prf_aligned_u64 count;
+    struct prf_node *next;
+    struct prf_node *older; /* all nodes of the module, so that a reset visits no empty site */
+    uint32_t birth;         /* see prf_node_born_by */
+};
+
+struct prf_index {
+    uint32_t multiplier, shift;
+    struct prf_node *list;
+    struct prf_node *slots[]; /* never null */
+};
+
+/* Set in a site's pointer when it leads to an index rather than a node. */
+enum { PRF_INDEX_TAG = 1 };
+
+struct prf_arena {
+    size_t used, size;
+    prf_aligned_u64 memory[];
+};
+
+struct prf_values {
+    struct prf_span spare[2]; /* static memory for nodes, used before any is allocated */
+    uint32_t spares_taken;
+    uint32_t allocating;
+    struct prf_arena *node_arena, *index_arena;
+    struct prf_node *newest;
+    uint32_t clock;
+    uint32_t limit; /* values per site; zero for the default */
+    bool heads_allocated;
+    bool atomic;
+    bool lost; /* a value was dropped for lack of memory */
+};
+
+static inline uint32_t prf_index_slot(uint64_t value, uint32_t multiplier, uint32_t shift)
+{
+    return (uint32_t)value * multiplier >> shift;
+}
+
+/* The hooks' fast path: the node of `value`, if it is where a first look expects it. */
+static inline struct prf_node *prf_find_node_quickly(const uint8_t *heads_field, uint32_t site,
+                                                     uint64_t value)
+{
+    const uintptr_t *const heads = PRF_LOAD((uintptr_t *const *)(const void *)heads_field);
+    if (__builtin_expect(!heads, 0))
+        return NULL;
+    const uintptr_t head = PRF_LOAD(&heads[site]);
+    struct prf_node *node = (struct prf_node *)head;
+    if (head & PRF_INDEX_TAG) {
+        const struct prf_index *const index = (const struct prf_index *)(head - PRF_INDEX_TAG);
+        node = PRF_LOAD(&index->slots[prf_index_slot(value, index->multiplier, index->shift)]);
+    } else if (__builtin_expect(!head, 0)) {
+        return NULL;
+    }
+    return __builtin_expect(node->value == value, 1) ? node : NULL;
+}
+
+/* Counts `value` at a site of `record`. Sites are numbered across kinds. */
+void prf_values_add(struct prf_values *values, const struct prf_format *format, uint8_t *record,
+                    uint32_t site, uint64_t value, uint64_t count);
+
+/* Counts `count` against the least-counted entry of a full site, whose count is `*least`. True if
+ * the new value takes its place. A value seen more often than all others together survives. */
+static inline bool prf_evicts(uint64_t *least, uint64_t count)
+{
+    const bool evicts = *least <= count;
+    *least = evicts ? count : *least - count;
+    return evicts;
+}
+
+/* A record's site pointers; NULL if it has none yet. */
+static inline uintptr_t *prf_site_heads(const struct prf_format *format, const uint8_t *record)
+{
+    return PRF_LOAD((uintptr_t *const *)(const void *)(record + format->record.values));
+}
+
+static inline struct prf_node *prf_first_node(const uintptr_t *heads, size_t site)
+{
+    const uintptr_t head = heads ? PRF_LOAD(&heads[site]) : 0;
+    return head & PRF_INDEX_TAG ? ((struct prf_index *)(head - PRF_INDEX_TAG))->list
+                                : (struct prf_node *)head;
+}
+
+/* A moment, and an upper bound on the number of nodes that exist at it. */
+static inline uint32_t prf_values_now(const struct prf_values *values)
+{
+    return PRF_LOAD(&values->clock);
+}
+
+/* `node` if it existed at `moment`, else NULL. The answer never changes, so a profile keeps its
+ * size between being measured and being written, while other threads add values. */
+struct prf_node *prf_node_born_by(struct prf_values *values, struct prf_node *node,
+                                  uint32_t moment);
+
+#define PRF_FOR_EACH_NODE(node, values, heads, site, moment)                                       \
+    for (struct prf_node *node = prf_node_born_by(values, prf_first_node(heads, site), moment);    \
+         node; node = prf_node_born_by(values, PRF_LOAD(&node->next), moment))
+
+void prf_values_clear(struct prf_values *values);
+
+/* The sum of all counts, for noticing a change. */
+uint64_t prf_values_total(const struct prf_values *values);
+
+#endif

@@ -1,0 +1,33 @@
+/* The loops that run over whole sections. Nothing needs to be aligned. */
+#ifndef PRF_CORE_VECTOR_H
+#define PRF_CORE_VECTOR_H
+
+#include "format/bytes.h"
+
+/* How two runs' counts become one. */
+enum prf_merge_rule {
+    PRF_ADD_WORDS, /* counters */
+    PRF_AND_BYTES, /* byte counters, which start as 0xFF and are cleared when reached */
+    PRF_OR_BYTES   /* bitmaps */
+};
+
+/* The byte that means "did not run". */
+static inline uint8_t prf_blank(enum prf_merge_rule rule)
+{
+    return rule == PRF_AND_BYTES ? 0xFF : 0;
+}
+
+bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte);
+void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge_rule rule);
+
+/* Compares the bits set in `mask`, which repeats. Its size is a multiple of 16. */
+bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf_span mask);
+
+/* The same without the vector unit. They finish what the vector loops leave over. */
+bool prf_is_filled_portable(const uint8_t *data, size_t size, uint8_t byte);
+void prf_combine_portable(uint8_t *into, const uint8_t *from, size_t size,
+                          enum prf_merge_rule rule);
+bool prf_equal_under_portable(const uint8_t *a, const uint8_t *b, size_t size,
+                              struct prf_span mask);
+
+#endif

@@ -1,0 +1,297 @@
+#include "core/writer.h"
+
+struct writer {
+    const struct prf_draft *draft;
+    struct prf_sink *sink; /* NULL while measuring */
+    size_t at;
+    bool failed;
+    size_t staged;
+    uint8_t stage[256]; /* gathers small pieces, so that a sink is called less often */
+};
+
+static bool put_in_memory(struct prf_sink *sink, const void *data, size_t size)
+{
+    struct prf_memory_sink *const memory = (struct prf_memory_sink *)sink;
+    prf_copy_or_zero(memory->next, data, size);
+    memory->next += size;
+    return true;
+}
+
+struct prf_memory_sink prf_memory_sink(void *memory)
+{
+    return (struct prf_memory_sink){{put_in_memory}, memory};
+}
+
+static void send(struct writer *writer, const void *data, size_t size)
+{
+    if (size && !writer->failed)
+        writer->failed = !writer->sink->put(writer->sink, data, size);
+}
+
+static bool flush(struct writer *writer)
+{
+    send(writer, writer->stage, writer->staged);
+    writer->staged = 0;
+    return !writer->failed;
+}
+
+/* Room for the next `size` bytes, which the caller fills. */
+static inline uint8_t *stage(struct writer *writer, size_t size)
+{
+    if (size > sizeof writer->stage - writer->staged)
+        flush(writer);
+    writer->at += size;
+    writer->staged += size;
+    return writer->stage + writer->staged - size;
+}
+
+static void put(struct writer *writer, const void *data, size_t size)
+{
+    if (size > sizeof writer->stage / 2) {
+        flush(writer);
+        send(writer, data, size);
+        writer->at += size;
+    } else {
+        prf_copy_or_zero(stage(writer, size), data, size);
+    }
+}
+
+static void put_two_u32(struct writer *writer, size_t first, size_t second)
+{
+    uint8_t *const place = stage(writer, 8);
+    prf_store_u32(place, (uint32_t)first);
+    prf_store_u32(place + 4, (uint32_t)second);
+}
+
+static void pad_to(struct writer *writer, size_t at)
+{
+    put(writer, NULL, at - writer->at);
+}
+
+/* Pads up to a part. False if the profile has nothing in it. */
+static bool start_part(struct writer *writer, enum prf_part part)
+{
+    pad_to(writer, writer->draft->layout.part[part].at);
+    return writer->draft->layout.part[part].size != 0;
+}
+
+static void put_part(struct writer *writer, enum prf_part part, const void *data)
+{
+    if (start_part(writer, part))
+        put(writer, data, writer->draft->layout.part[part].size);
+}
+
+static size_t function_count(const struct prf_draft *draft)
+{
+    return draft->subset ? draft->subset->count : draft->module->records.count;
+}
+
+static inline struct prf_record record_in(const struct prf_draft *draft, size_t index)
+{
+    struct prf_record record = prf_record_at(&draft->module->records, index);
+    prf_record_narrow(&record, draft->format);
+    return record;
+}
+
+static void put_records(struct writer *writer)
+{
+    const struct prf_draft *const draft = writer->draft;
+    const struct prf_records *const own = &draft->module->records;
+    if (draft->format == own->format && !draft->subset && !own->counters_gap.size &&
+        !own->bitmap_gap.size) {
+        put(writer, own->data, own->size);
+        return;
+    }
+    const struct prf_records written = {
+        .format = draft->format,
+        .counters_delta = (uintptr_t)draft->layout.field[PRF_COUNTERS_DELTA],
+        .bitmap_delta = (uintptr_t)draft->layout.field[PRF_BITMAP_DELTA]};
+    size_t counters_at = 0, bitmap_at = 0;
+    for (size_t i = 0; i < function_count(draft); i++) {
+        struct prf_record record = record_in(draft, draft->subset ? draft->subset->indices[i] : i);
+        if (draft->subset) {
+            record.counters_at = counters_at;
+            record.bitmap_at = bitmap_at;
+            counters_at += record.counter_count * prf_counter_size(draft->module->variant);
+            bitmap_at += record.bitmap_size;
+        }
+        prf_record_encode(&written, i, &record, stage(writer, draft->format->record.size));
+    }
+}
+
+static void put_blanks(struct writer *writer, const struct prf_area *area, size_t end)
+{
+    if (!prf_blank(area->rule))
+        pad_to(writer, end);
+    while (writer->at < end) {
+        const size_t size = prf_min(end - writer->at, sizeof writer->stage);
+        prf_fill(stage(writer, size), prf_blank(area->rule), size);
+    }
+}
+
+static void put_counts(struct writer *writer, const struct prf_area *area, struct prf_range range)
+{
+    const size_t origin = writer->at - range.at;
+    const size_t end = range.at + range.size;
+    for (struct prf_run run = {.at = range.at}; prf_next_run(area, &run, end);) {
+        put_blanks(writer, area, origin + run.at);
+        if (!area->less) {
+            put(writer, run.data, run.size);
+            continue;
+        }
+        for (size_t done = 0; done < run.size; done += sizeof writer->stage) {
+            const size_t size = prf_min(run.size - done, sizeof writer->stage);
+            prf_area_read(area, run.at + done, size, stage(writer, size));
+        }
+    }
+    put_blanks(writer, area, origin + end);
+}
+
+static void put_area(struct writer *writer, enum prf_area_kind kind)
+{
+    const struct prf_draft *const draft = writer->draft;
+    const struct prf_area *const area = &draft->area[kind];
+    if (!start_part(writer, prf_part_of_area(kind)))
+        return;
+    if (!draft->subset) {
+        put_counts(writer, area, (struct prf_range){0, area->size});
+        return;
+    }
+    for (size_t i = 0; i < draft->subset->count; i++) {
+        const struct prf_record record = record_in(draft, draft->subset->indices[i]);
+        put_counts(writer, area, prf_range_of(draft->module, &record, kind));
+    }
+}
+
+/* Where one record's values come from: its lists of nodes, or its entries in a tally. */
+struct source {
+    const uintptr_t *heads;
+    struct prf_entries entries;
+    size_t block;
+};
+
+/* Counts the pairs of the source's next site, and with `emit` writes them. */
+static size_t take_site(struct writer *writer, struct source *source, uint32_t kind, uint32_t index,
+                        bool emit)
+{
+    const struct prf_draft *const draft = writer->draft;
+    size_t length = 0;
+    if (source->heads) {
+        PRF_FOR_EACH_NODE (node, draft->module->values, source->heads, 0, draft->moment) {
+            if (emit)
+                prf_pair_store(stage(writer, PRF_PAIR_SIZE), node->value, node->count);
+            length++;
+        }
+        source->heads++;
+        return length;
+    }
+    struct prf_entries site = prf_take_site(&source->entries, source->block, kind, index);
+    for (; site.next != site.end; site.next++, length++)
+        if (emit)
+            prf_pair_store(stage(writer, PRF_PAIR_SIZE), site.next->value, site.next->count);
+    return length;
+}
+
+static void put_kind(struct writer *writer, struct source *source, uint32_t kind, uint32_t sites)
+{
+    const size_t pairs_at = writer->at + prf_kind_prefix_size(sites);
+    struct source lengths = *source;
+    put_two_u32(writer, kind, sites);
+    for (uint32_t index = 0; index < sites; index++)
+        *stage(writer, 1) = (uint8_t)take_site(writer, &lengths, kind, index, false);
+    pad_to(writer, pairs_at);
+    for (uint32_t index = 0; index < sites; index++)
+        take_site(writer, source, kind, index, true);
+}
+
+static void put_block(struct writer *writer, struct source *source, const struct prf_record *record,
+                      bool wanted)
+{
+    struct source start = *source;
+    size_t kinds = 0, size = PRF_BLOCK_HEADER_SIZE;
+    for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++) {
+        kinds += record->sites[kind] != 0;
+        size += record->sites[kind] ? prf_kind_prefix_size(record->sites[kind]) : 0;
+        for (uint32_t index = 0; index < record->sites[kind]; index++)
+            size += PRF_PAIR_SIZE * take_site(writer, source, kind, index, false);
+    }
+    if (!wanted)
+        return;
+    if (!writer->sink) {
+        writer->at += size;
+        return;
+    }
+    put_two_u32(writer, size, kinds);
+    for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++)
+        if (record->sites[kind])
+            put_kind(writer, &start, kind, record->sites[kind]);
+}
+
+static void put_value_data(struct writer *writer)
+{
+    const struct prf_draft *const draft = writer->draft;
+    const struct prf_records *const records = &draft->module->records;
+    struct source source = {0};
+    if (draft->tally)
+        source.entries = prf_tally_entries(draft->tally);
+    size_t chosen = 0;
+    for (size_t i = 0; draft->module->has_sites && chosen < function_count(draft); i++) {
+        const bool wanted = !draft->subset || draft->subset->indices[chosen] == i;
+        const struct prf_record record = record_in(draft, i);
+        chosen += wanted;
+        if (!prf_record_sites(&record))
+            continue;
+        if (!draft->tally)
+            source.heads = prf_site_heads(records->format, prf_record_bytes(records, i));
+        put_block(writer, &source, &record, wanted);
+        source.block++;
+    }
+}
+
+struct prf_draft prf_draft(const struct prf_module *module, const struct prf_format *format)
+{
+    return (struct prf_draft){.module = module,
+                              .format = format,
+                              .area = module->area,
+                              .moment = prf_values_now(module->values)};
+}
+
+void prf_plan(struct prf_draft *draft)
+{
+    uint64_t *const field = draft->layout.field;
+    prf_module_describe(draft->module, draft->format, &draft->layout);
+    if (draft->subset) {
+        field[PRF_RECORD_COUNT] = draft->subset->count;
+        field[PRF_COUNTER_COUNT] = field[PRF_BITMAP_SIZE] = 0;
+        for (size_t i = 0; i < draft->subset->count; i++) {
+            const struct prf_record record = record_in(draft, draft->subset->indices[i]);
+            field[PRF_COUNTER_COUNT] += record.counter_count;
+            field[PRF_BITMAP_SIZE] += record.bitmap_size;
+        }
+    }
+    prf_layout_pad(&draft->layout, draft->page_size ? draft->page_size : 8, draft->start);
+    struct writer measure = {.draft = draft, .at = draft->layout.values_at};
+    put_value_data(&measure);
+    draft->size = measure.at;
+}
+
+bool prf_write(const struct prf_draft *draft, struct prf_sink *sink)
+{
+    const struct prf_module *const module = draft->module;
+    struct writer writer = {.draft = draft, .sink = sink};
+    prf_layout_encode(&draft->layout, stage(&writer, draft->format->header_size));
+    if (start_part(&writer, PRF_IDS)) {
+        prf_store_u64(stage(&writer, 8), module->build_id.size);
+        put(&writer, module->build_id.data, module->build_id.size);
+    }
+    if (start_part(&writer, PRF_RECORDS))
+        put_records(&writer);
+    put_area(&writer, PRF_COUNTER_AREA);
+    put_area(&writer, PRF_BITMAP_AREA);
+    put_part(&writer, PRF_NAMES, module->names.data);
+    put_part(&writer, PRF_VTABLES, module->vtables.data);
+    put_part(&writer, PRF_VTABLE_NAMES, module->vtable_names.data);
+    pad_to(&writer, draft->layout.values_at);
+    put_value_data(&writer);
+    return flush(&writer);
+}

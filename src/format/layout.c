@@ -1,0 +1,95 @@
+#include "format/layout.h"
+
+/* Far above any real size, and low enough that sums and products of sizes cannot overflow. */
+#define MAX_FIELD (UINT64_C(1) << 48)
+
+enum { TO_EIGHT = PRF_FIELDS, NO_PADDING };
+
+static const struct {
+    uint8_t count, padding;
+} parts[PRF_PARTS] = {
+    [PRF_IDS] = {PRF_IDS_SIZE, NO_PADDING},
+    [PRF_RECORDS] = {PRF_RECORD_COUNT, PRF_PADDING_BEFORE_COUNTERS},
+    [PRF_COUNTERS] = {PRF_COUNTER_COUNT, PRF_PADDING_AFTER_COUNTERS},
+    [PRF_BITMAP] = {PRF_BITMAP_SIZE, PRF_PADDING_AFTER_BITMAP},
+    [PRF_UNIFORM_COUNTERS] = {PRF_UNIFORM_COUNT, PRF_PADDING_AFTER_UNIFORM},
+    [PRF_NAMES] = {PRF_NAMES_SIZE, TO_EIGHT},
+    [PRF_VTABLES] = {PRF_VTABLE_COUNT, TO_EIGHT},
+    [PRF_VTABLE_NAMES] = {PRF_VTABLE_NAMES_SIZE, TO_EIGHT},
+};
+
+static size_t entry_size(const struct prf_layout *layout, enum prf_part part)
+{
+    switch (part) {
+    case PRF_RECORDS:
+        return layout->format->record.size;
+    case PRF_COUNTERS:
+        return prf_counter_size(prf_layout_variant(layout));
+    case PRF_UNIFORM_COUNTERS:
+        return sizeof(uint64_t);
+    case PRF_VTABLES:
+        return sizeof(prf_vtable);
+    default:
+        return 1;
+    }
+}
+
+void prf_layout_init(struct prf_layout *layout, const struct prf_format *format, uint64_t variant)
+{
+    *layout = (struct prf_layout){.format = format};
+    layout->field[PRF_MAGIC_WORD] = PRF_MAGIC;
+    layout->field[PRF_VERSION_WORD] = format->version | (variant & format->variants);
+    layout->field[PRF_LAST_VALUE_KIND] = format->record.value_kinds - 1U;
+}
+
+bool prf_layout_place(struct prf_layout *layout, size_t limit)
+{
+    uint64_t at = layout->format->header_size;
+    for (enum prf_part part = 0; part < PRF_PARTS; part++) {
+        const uint64_t count = layout->field[parts[part].count];
+        const uint64_t size = count * entry_size(layout, part);
+        uint64_t padding = 0;
+        if (parts[part].padding == TO_EIGHT)
+            padding = -size % 8;
+        else if (parts[part].padding != NO_PADDING)
+            padding = layout->field[parts[part].padding];
+        if (count > MAX_FIELD || padding > MAX_FIELD || at + size + padding > limit)
+            return false;
+        layout->part[part].at = (size_t)at;
+        layout->part[part].size = (size_t)size;
+        at += size + padding;
+    }
+    layout->values_at = (size_t)at;
+    return true;
+}
+
+void prf_layout_pad(struct prf_layout *layout, size_t unit, size_t start)
+{
+    prf_layout_place(layout, SIZE_MAX);
+    layout->field[PRF_PADDING_BEFORE_COUNTERS] = -(start + layout->part[PRF_COUNTERS].at) % unit;
+    layout->field[PRF_PADDING_AFTER_COUNTERS] = -layout->part[PRF_COUNTERS].size % unit;
+    layout->field[PRF_PADDING_AFTER_BITMAP] = -layout->part[PRF_BITMAP].size % unit;
+    prf_layout_place(layout, SIZE_MAX);
+}
+
+enum prf_field prf_layout_padding_before_names(const struct prf_layout *layout)
+{
+    return prf_has_field(layout->format, PRF_PADDING_AFTER_BITMAP) ? PRF_PADDING_AFTER_BITMAP
+                                                                   : PRF_PADDING_AFTER_COUNTERS;
+}
+
+void prf_layout_encode(const struct prf_layout *layout, uint8_t *header)
+{
+    for (enum prf_field field = 0; field < PRF_FIELDS; field++)
+        if (prf_has_field(layout->format, field))
+            prf_store_u64(header + layout->format->field_at[field], layout->field[field]);
+}
+
+void prf_layout_decode(struct prf_layout *layout, const struct prf_format *format,
+                       const uint8_t *header)
+{
+    *layout = (struct prf_layout){.format = format};
+    for (enum prf_field field = 0; field < PRF_FIELDS; field++)
+        if (prf_has_field(format, field))
+            layout->field[field] = prf_load_u64(header + format->field_at[field]);
+}

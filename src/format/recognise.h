@@ -1,0 +1,36 @@
+/* Which raw version a module was compiled for. Coverage builds do not say. */
+#ifndef PRF_FORMAT_RECOGNISE_H
+#define PRF_FORMAT_RECOGNISE_H
+
+#include "format/records.h"
+
+/* A module's sections, sized as in a profile: without their gaps. */
+struct prf_sections {
+    struct prf_span records, counters, bitmap;
+    struct prf_gap counters_gap, bitmap_gap;
+};
+
+/* Bit N stands for version N. */
+typedef uint32_t prf_version_set;
+
+static inline bool prf_set_has(prf_version_set set, const struct prf_format *format)
+{
+    return format && set >> format->version & 1;
+}
+
+/* The records of `sections`, supposing that they are in `format`. */
+struct prf_records prf_records_of(const struct prf_sections *sections,
+                                  const struct prf_format *format);
+
+/* The versions that the sections' structure allows. A nonzero `version_word`, which is the
+ * compiler's own statement, is the only one tried. `*has_sites` tells of value sites. */
+prf_version_set prf_versions_by_structure(const struct prf_sections *sections,
+                                          uint64_t version_word, bool *has_sites);
+
+/* The first version in `candidates` that a compiler named in a .comment section writes. */
+const struct prf_format *prf_format_by_comment(struct prf_span comment, prf_version_set candidates);
+
+/* The candidate that most compilers in use write. */
+const struct prf_format *prf_likeliest_format(prf_version_set candidates);
+
+#endif

@@ -1,0 +1,131 @@
+#include "gcov/gcda.h"
+
+#include "core/host.h"
+
+#define MAGIC UINT32_C(0x67636461)
+#define FUNCTION_TAG UINT32_C(0x01000000)
+#define ARCS_TAG UINT32_C(0x01A10000)
+#define OBJECT_SUMMARY_TAG UINT32_C(0xA1000000)
+#define PROGRAM_SUMMARY_TAG UINT32_C(0xA3000000)
+
+enum { WORD = 4, HEADER_SIZE = 3 * WORD, FIRST_CAPACITY = 64 * 1024 };
+
+static void add_word(struct prf_gcda *gcda, uint32_t word)
+{
+    if (gcda->size == gcda->memory.size && !gcda->out_of_memory) {
+        const struct prf_span larger = prf_allocate(prf_max(2 * gcda->size, FIRST_CAPACITY));
+        gcda->out_of_memory = !larger.data;
+        if (larger.data) {
+            prf_copy(larger.data, gcda->memory.data, gcda->size);
+            prf_release(&gcda->memory);
+            gcda->memory = larger;
+        }
+    }
+    if (gcda->out_of_memory)
+        return;
+    prf_store_u32(gcda->memory.data + gcda->size, word);
+    gcda->size += WORD;
+}
+
+static void add_record(struct prf_gcda *gcda, uint32_t tag, uint32_t length, const uint32_t *words)
+{
+    add_word(gcda, tag);
+    add_word(gcda, length);
+    for (uint32_t i = 0; words && i < length; i++)
+        add_word(gcda, words[i]);
+}
+
+/* "408*" is gcc 4.8, "A93*" is 9.3 and "B11*" is 11.1. */
+static uint32_t decode_version(uint32_t version)
+{
+    const uint32_t first = version >> 24, second = (version >> 16 & 0xFF) - '0';
+    const uint32_t third = (version >> 8 & 0xFF) - '0';
+    return first >= 'A' ? (first - 'A') * 100 + second * 10 + third : (first - '0') * 10 + third;
+}
+
+void prf_gcda_start(struct prf_gcda *gcda, uint32_t version, uint32_t stamp)
+{
+    *gcda = (struct prf_gcda){.memory = gcda->memory, .gcc_version = decode_version(version)};
+    add_word(gcda, MAGIC);
+    add_word(gcda, version);
+    add_word(gcda, stamp);
+}
+
+void prf_gcda_add_function(struct prf_gcda *gcda, uint32_t id, uint32_t line_checksum,
+                           uint32_t graph_checksum)
+{
+    const uint32_t words[] = {id, line_checksum, graph_checksum};
+    add_record(gcda, FUNCTION_TAG, gcda->gcc_version >= 47 ? 3 : 2, words);
+}
+
+/* The low word comes first, whatever the byte order. */
+void prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters)
+{
+    add_record(gcda, ARCS_TAG, 2 * count, NULL);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t counter = counters[i];
+        add_word(gcda, (uint32_t)counter);
+        add_word(gcda, (uint32_t)(counter >> 32));
+    }
+}
+
+/* Each holds the number of runs, and otherwise zeros. */
+void prf_gcda_add_summary(struct prf_gcda *gcda)
+{
+    if (gcda->gcc_version >= 90)
+        add_record(gcda, OBJECT_SUMMARY_TAG, 2, (const uint32_t[]){1, 0});
+    else
+        add_record(gcda, PROGRAM_SUMMARY_TAG, 3, (const uint32_t[]){0, 0, 1});
+}
+
+void prf_gcda_end(struct prf_gcda *gcda)
+{
+    add_record(gcda, 0, 0, NULL);
+}
+
+static uint64_t load_count(const uint8_t *words)
+{
+    return prf_load_u32(words) | (uint64_t)prf_load_u32(words + WORD) << 32;
+}
+
+static bool same_bytes(uint8_t *a, uint8_t *b, size_t size)
+{
+    return prf_span_equal((struct prf_span){a, size}, (struct prf_span){b, size});
+}
+
+static bool merge_record(uint32_t tag, uint8_t *into, uint8_t *from, size_t size)
+{
+    if (tag == FUNCTION_TAG)
+        return same_bytes(into, from, size);
+    for (size_t at = 0; tag == ARCS_TAG && at < size; at += sizeof(uint64_t)) {
+        const uint64_t sum = load_count(into + at) + load_count(from + at);
+        prf_store_u32(into + at, (uint32_t)sum);
+        prf_store_u32(into + at + WORD, (uint32_t)(sum >> 32));
+    }
+    for (size_t at = 0; tag != ARCS_TAG && at < size; at += WORD)
+        prf_store_u32(into + at, prf_load_u32(into + at) + prf_load_u32(from + at));
+    return true;
+}
+
+enum prf_gcda_match prf_gcda_merge(const struct prf_gcda *gcda, struct prf_span file)
+{
+    uint8_t *const ours = gcda->memory.data;
+    if (file.size < HEADER_SIZE || prf_load_u32(file.data) != MAGIC)
+        return file.size ? PRF_GCDA_DAMAGED : PRF_GCDA_STALE;
+    if (!same_bytes(file.data, ours, HEADER_SIZE))
+        return PRF_GCDA_STALE;
+    if (file.size != gcda->size)
+        return PRF_GCDA_DAMAGED;
+    for (size_t at = HEADER_SIZE; at < gcda->size;) {
+        const uint32_t tag = prf_load_u32(ours + at);
+        const size_t size = (size_t)prf_load_u32(ours + at + WORD) * WORD;
+        const size_t contents = at + (size_t)2 * WORD;
+        if (!same_bytes(file.data + at, ours + at, contents - at))
+            return PRF_GCDA_DAMAGED;
+        /* The stamp covers only the graphs. Lines that moved give other checksums. */
+        if (!merge_record(tag, file.data + contents, ours + contents, size))
+            return PRF_GCDA_STALE;
+        at = contents + size;
+    }
+    return PRF_GCDA_MERGED;
+}

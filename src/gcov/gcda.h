@@ -1,0 +1,31 @@
+/* The .gcda format: a header, then records of a tag, a length in words, and that many words. */
+#ifndef PRF_GCOV_GCDA_H
+#define PRF_GCOV_GCDA_H
+
+#include "format/bytes.h"
+
+/* One run's file, built in memory. */
+struct prf_gcda {
+    struct prf_span memory;
+    size_t size;
+    uint32_t gcc_version; /* ten times the major number, plus the minor */
+    bool out_of_memory;
+};
+
+void prf_gcda_start(struct prf_gcda *gcda, uint32_t version, uint32_t stamp);
+void prf_gcda_add_function(struct prf_gcda *gcda, uint32_t id, uint32_t line_checksum,
+                           uint32_t graph_checksum);
+void prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters);
+void prf_gcda_add_summary(struct prf_gcda *gcda);
+void prf_gcda_end(struct prf_gcda *gcda);
+
+enum prf_gcda_match {
+    PRF_GCDA_MERGED,
+    PRF_GCDA_STALE, /* from an earlier build of the object */
+    PRF_GCDA_DAMAGED
+};
+
+/* Adds the run's counts to `file`, which is of no more use unless that succeeds. */
+enum prf_gcda_match prf_gcda_merge(const struct prf_gcda *gcda, struct prf_span file);
+
+#endif

@@ -1,0 +1,24 @@
+/* No system: one thread, no build id, and only the static memory for value profiles. */
+#include "core/host.h"
+
+struct prf_span prf_allocate(size_t size)
+{
+    (void)size;
+    return (struct prf_span){0};
+}
+
+void prf_release(struct prf_span *memory)
+{
+    (void)memory;
+}
+
+uintptr_t prf_thread_id(void)
+{
+    return 0;
+}
+
+struct prf_span prf_build_id(const void *image)
+{
+    (void)image;
+    return (struct prf_span){0};
+}

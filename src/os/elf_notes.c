@@ -1,0 +1,39 @@
+#include "os/elf_notes.h"
+
+#include "core/host.h"
+
+struct prf_span prf_elf_find_note(const ElfW(Phdr) * segments, size_t count, uintptr_t load_bias,
+                                  const char *owner, size_t owner_size, uint32_t type)
+{
+    for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+        if (segment->p_type != PT_NOTE)
+            continue;
+        uint8_t *const notes = (uint8_t *)(load_bias + segment->p_vaddr);
+        const size_t unit = segment->p_align == 8 ? 8 : 4;
+        for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
+            const ElfW(Nhdr) *const note = (const ElfW(Nhdr) *)(void *)(notes + at);
+            const size_t contents = prf_round_up(at + sizeof *note + note->n_namesz, unit);
+            if (contents + note->n_descsz > segment->p_memsz)
+                break;
+            if (note->n_type == type && note->n_namesz == owner_size &&
+                __builtin_memcmp(note + 1, owner, owner_size) == 0)
+                return (struct prf_span){notes + contents, note->n_descsz};
+            at = prf_round_up(contents + note->n_descsz, unit);
+        }
+    }
+    return (struct prf_span){0};
+}
+
+struct prf_span prf_build_id(const void *image)
+{
+    const ElfW(Ehdr) *const header = image;
+    if (!header)
+        return (struct prf_span){0};
+    const ElfW(Phdr) *const segments = (const ElfW(Phdr) *)((uintptr_t)image + header->e_phoff);
+    for (size_t i = 0; i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_LOAD && segments[i].p_offset == 0)
+            return prf_elf_find_note(segments, header->e_phnum,
+                                     (uintptr_t)image - segments[i].p_vaddr, "GNU", sizeof "GNU",
+                                     NT_GNU_BUILD_ID);
+    return (struct prf_span){0};
+}

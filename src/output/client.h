@@ -1,0 +1,40 @@
+/* The file layer as a module's own code in abi/ sees it. An ABI, like core/descriptor.h. */
+#ifndef PRF_OUTPUT_CLIENT_H
+#define PRF_OUTPUT_CLIENT_H
+
+#include "core/descriptor.h"
+#include "output/process.h"
+
+struct prf_client {
+    struct prf_binary *binary;
+    void **anchor;
+    const char *file_name;                /* the compiler's; may be empty */
+    const char *(*default_options)(void); /* may be NULL */
+    int64_t *bias[2]; /* of the counters and the bitmap, if the code was built to use one */
+};
+
+/* Takes the name from the environment or the compiler, unless the program has set one. */
+PRF_ENTRY void prf_start(const struct prf_client *client);
+
+/* Asks for a write at exit. Then prf_exit is to be called from an exit handler, and prf_finish,
+ * which is always called, after the module's destructors. */
+PRF_ENTRY void prf_expect_exit(const struct prf_client *client);
+PRF_ENTRY void prf_exit(const struct prf_client *client);
+PRF_ENTRY void prf_finish(const struct prf_client *client);
+
+/* Writes, dumps, resets or renames: this module, or all if asked to or if the options say so. */
+PRF_ENTRY int prf_command(const struct prf_client *client, enum prf_action action, const char *text,
+                          bool everywhere);
+
+PRF_ENTRY void prf_set_dumped(const struct prf_client *client);
+PRF_ENTRY int prf_set_stream(const struct prf_client *client, void *stream, bool merge);
+PRF_ENTRY void prf_set_live(const struct prf_client *client, bool live);
+PRF_ENTRY bool prf_is_live(const struct prf_client *client);
+PRF_ENTRY void prf_get_file_name(const struct prf_client *client, char name[PRF_MAX_PATH + 1]);
+PRF_ENTRY const char *prf_get_path_prefix(const struct prf_client *client);
+PRF_ENTRY unsigned prf_get_directory_mode(const struct prf_client *client);
+PRF_ENTRY void prf_set_directory_mode(const struct prf_client *client, unsigned mode);
+PRF_ENTRY void prf_make_directories(const struct prf_client *client, char *path);
+PRF_ENTRY int prf_write_order_file(const struct prf_client *client, struct prf_bounds buffer);
+
+#endif

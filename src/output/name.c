@@ -1,0 +1,130 @@
+#include "output/name.h"
+
+#include "output/message.h"
+
+#include <string.h>
+
+static const char default_pattern[] = "default.profraw";
+
+static struct prf_pattern_traits expand(const struct prf_name *name, const struct prf_module *module,
+                                        const struct prf_format *format, bool live,
+                                        struct prf_text *text)
+{
+    const struct prf_pattern_inputs inputs = {.process = prf_os_process_id(),
+                                              .signature = prf_module_signature(module, format),
+                                              .first_of_pool = live,
+                                              .temporary_directory = name->temporary_directory,
+                                              .build_id = module->build_id};
+    return prf_pattern_expand(name->pattern, &inputs, text);
+}
+
+static void complain(enum prf_pattern_fault fault, const char *pattern)
+{
+    if (fault == PRF_PATTERN_NO_TMPDIR)
+        prf_say(PRF_WARNING,
+                "Unable to get the TMPDIR environment variable, referenced in %s. Using %s.",
+                pattern, default_pattern);
+    else if (fault == PRF_PATTERN_NO_BUILD_ID)
+        prf_say(PRF_WARNING, "Unable to get binary ID for filename pattern %s. Using %s.", pattern,
+                default_pattern);
+    else if (fault == PRF_PATTERN_TOO_LONG)
+        prf_say(PRF_WARNING, "File name too long (the limit is %u bytes): %s. Using %s.",
+                (unsigned)PRF_MAX_PATH, pattern, default_pattern);
+    else
+        prf_say(PRF_WARNING, "%%%s specifier can only be specified once in %s. Using %s.",
+                fault == PRF_PATTERN_TWO_POOLS ? "m" : "c", pattern, default_pattern);
+}
+
+/* Copies a string to `*space`, and moves that on. False if it had to be cut. */
+static bool keep(char **space, const char *string, const char **copy)
+{
+    struct prf_text text = prf_text_in(*space, PRF_MAX_PATH + 1);
+    prf_text_add(&text, string ? string : "");
+    *copy = text.data;
+    *space += text.size + 1;
+    return !text.overflowed;
+}
+
+static enum prf_pattern_fault try_pattern(struct prf_name *name, const char *pattern,
+                                          const struct prf_module *module, struct prf_path *scratch)
+{
+    char *space = name->strings;
+    const char *const temporary = strstr(pattern, "%t") ? prf_os_variable("TMPDIR") : NULL;
+    if (!keep(&space, pattern, &name->pattern) ||
+        !keep(&space, temporary, &name->temporary_directory))
+        return PRF_PATTERN_TOO_LONG;
+    struct prf_text text = prf_text_in(scratch->text, sizeof scratch->text);
+    const struct prf_pattern_traits traits =
+        expand(name, module, module->records.format, false, &text);
+    name->pool = traits.pool;
+    name->live = traits.live;
+
+    struct prf_file_info directory;
+    name->directory = "";
+    name->directory_id = (struct prf_file_id){0};
+    if (text.size && text.data[0] != '/' && !prf_os_path_info(".", &directory) &&
+        !prf_os_working_directory(space, PRF_MAX_PATH + 1)) {
+        name->directory = space;
+        name->directory_id = directory.id;
+    }
+    return traits.fault;
+}
+
+void prf_name_set(struct prf_name *name, const char *pattern, const struct prf_module *module,
+                  struct prf_path *scratch)
+{
+    if (!pattern)
+        pattern = default_pattern;
+    const enum prf_pattern_fault fault = try_pattern(name, pattern, module, scratch);
+    if (fault) {
+        complain(fault, pattern);
+        try_pattern(name, default_pattern, module, scratch);
+    }
+}
+
+void prf_name_expand(const struct prf_name *name, const struct prf_module *module,
+                     const struct prf_format *format, bool live, struct prf_path *path)
+{
+    struct prf_text text = prf_text_in(path->text, sizeof path->text);
+    /* While the program stays put, a relative name works even where the full path would not. */
+    struct prf_file_info here;
+    if (*name->directory &&
+        (prf_os_path_info(".", &here) || !prf_same_file(here.id, name->directory_id))) {
+        prf_text_add(&text, name->directory);
+        prf_text_add(&text, "/");
+    }
+    path->expansion_at = text.size;
+    expand(name, module, format, live, &text);
+    path->too_long = text.overflowed;
+}
+
+static uint64_t hash(uint64_t seed, const char *text)
+{
+    for (; *text; text++)
+        seed = (seed ^ (uint8_t)*text) * UINT64_C(0x100000001B3);
+    return seed;
+}
+
+uint64_t prf_path_key(const struct prf_name *name, const struct prf_path *path)
+{
+    uint64_t key = UINT64_C(0xCBF29CE484222325);
+    if (*name->directory)
+        key = hash(hash(key, name->directory), "/");
+    return hash(key, prf_path_expansion(path));
+}
+
+void prf_path_sibling(struct prf_path *sibling, const struct prf_path *path, const char *tag,
+                      uint64_t number, bool keep_extension)
+{
+    const char *const slash = strrchr(path->text, '/');
+    const char *extension = keep_extension ? strrchr(slash ? slash : path->text, '.') : NULL;
+    if (!extension)
+        extension = path->text + strlen(path->text);
+    struct prf_text text = prf_text_in(sibling->text, sizeof sibling->text);
+    prf_text_add_part(&text, path->text, (size_t)(extension - path->text));
+    prf_text_add(&text, tag);
+    prf_text_add_number(&text, number);
+    prf_text_add(&text, extension);
+    sibling->expansion_at = path->expansion_at;
+    sibling->too_long = path->too_long || text.overflowed;
+}
