@@ -41,10 +41,13 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
  * end. When we are linked before them, as lld and mold do under LTO, we are the first to name
  * these sections, so the two "_end" sections come straight after and fill the last page. */
 #define FENCE(name, section)                                                                       \
-    __asm__(MARK(#name "_gap", section, ", unique, 1", "") ".popsection\n"                         \
-            MARK(#name "_gap_end", section, ", unique, 2", ALIGN) ".popsection\n"                  \
-            MARK(#name "_next", section "_end", "", "") ".byte 0\n.popsection\n"                   \
-            MARK(#name "_next_end", section "_end_page", "", ALIGN) ".byte 0\n.popsection");       \
+    __asm__(MARK(#name "_gap", section, ", unique, 1", "") ".popsection\n" MARK(                   \
+        #name "_gap_end", section, ", unique, 2",                                                  \
+        ALIGN) ".popsection\n" MARK(#name "_next", section "_end", "",                             \
+                                    "") ".byte 0\n.popsection\n" MARK(#name "_next_end",           \
+                                                                      section "_end_page", "",     \
+                                                                      ALIGN) ".byte "              \
+                                                                             "0\n.popsection");    \
     extern uint8_t name##_gap[], name##_gap_end[], name##_next[], name##_next_end[]
 
 FENCE(prf_counters, "__llvm_prf_cnts");

@@ -12,7 +12,7 @@ enum { PRF_CHUNK_SIZE = 4096 };
 
 struct prf_area {
     uint8_t *data; /* NULL for an area in which nothing was counted */
-    size_t size; /* without the gap */
+    size_t size;   /* without the gap */
     struct prf_gap gap;
     enum prf_merge_rule rule;
     const uint8_t *busy; /* if set, a flag for each chunk: the others are blank and are not read */

@@ -40,7 +40,8 @@ static struct prf_sections sections_of(const struct prf_binary *binary)
     struct prf_sections sections = {.records = prf_span_of(binary->records)};
     /* With correlation, offsets are read from the binary and must stay as they are. */
     const size_t unit = sections.records.size ? 1 : 0;
-    const size_t counter_unit = *binary->version_word & LIBPROFILE_VARIANT_TEMPORAL ? 8 * unit : unit;
+    const size_t counter_unit =
+        *binary->version_word & LIBPROFILE_VARIANT_TEMPORAL ? 8 * unit : unit;
     sections.counters = without_padding(binary->counters, binary->fences[PRF_COUNTER_AREA].gap,
                                         counter_unit, &sections.counters_gap);
     sections.bitmap = without_padding(binary->bitmap, binary->fences[PRF_BITMAP_AREA].gap, unit,

@@ -98,10 +98,10 @@ static bool names_are_framed(struct prf_span names)
 
 enum libprofile_status prf_profile_check_alone(struct prf_profile *profile)
 {
-    struct prf_bounds_check check = {
-        .counter_size = prf_counter_size(prf_layout_variant(&profile->layout)),
-        .counters_size = profile->layout.part[PRF_COUNTERS].size,
-        .bitmap_size = profile->layout.part[PRF_BITMAP].size};
+    struct prf_bounds_check check = {.counter_size =
+                                         prf_counter_size(prf_layout_variant(&profile->layout)),
+                                     .counters_size = profile->layout.part[PRF_COUNTERS].size,
+                                     .bitmap_size = profile->layout.part[PRF_BITMAP].size};
     if (!prf_records_fit(&profile->records, &check) ||
         !names_are_framed(prf_profile_part(profile, PRF_NAMES)) ||
         !names_are_framed(prf_profile_part(profile, PRF_VTABLE_NAMES)))
@@ -158,8 +158,8 @@ static bool same_vtables(const struct prf_profile *profile, const struct prf_mod
 enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
                                        const struct prf_module *module, enum prf_likeness enough)
 {
-    static const uint8_t sizes[] = {PRF_RECORD_COUNT,  PRF_COUNTER_COUNT, PRF_BITMAP_SIZE,
-                                    PRF_UNIFORM_COUNT, PRF_NAMES_SIZE,    PRF_VTABLE_COUNT,
+    static const uint8_t sizes[] = {PRF_RECORD_COUNT,     PRF_COUNTER_COUNT, PRF_BITMAP_SIZE,
+                                    PRF_UNIFORM_COUNT,    PRF_NAMES_SIZE,    PRF_VTABLE_COUNT,
                                     PRF_VTABLE_NAMES_SIZE};
     const uint64_t *const theirs = profile->layout.field;
     struct prf_layout ours;

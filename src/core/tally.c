@@ -30,7 +30,8 @@ bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
         prf_record_narrow(&record, format);
         if (!prf_record_sites(&record))
             continue;
-        const uintptr_t *const heads = prf_site_heads(records.format, prf_record_bytes(&records, i));
+        const uintptr_t *const heads =
+            prf_site_heads(records.format, prf_record_bytes(&records, i));
         size_t site = 0;
         for (uint32_t kind = 0; heads && kind < LIBPROFILE_VALUE_KINDS; kind++)
             for (uint32_t index = 0; index < record.sites[kind]; index++, site++)
@@ -212,6 +213,7 @@ static void add_to_site(const struct prf_site *site, uint64_t value, uint64_t co
 void prf_tally_add(const struct prf_tally *tally, struct prf_span value_data, size_t limit)
 {
     for (struct meeting at = before_meetings(tally, value_data); next_meeting(&at);)
-        for (const struct prf_tally_entry *entry = at.entries.next; entry != at.entries.end; entry++)
+        for (const struct prf_tally_entry *entry = at.entries.next; entry != at.entries.end;
+             entry++)
             add_to_site(&at.site, value_at(&at.site, entry), entry->count, limit);
 }

@@ -211,7 +211,8 @@ void prf_values_add(struct prf_values *values, const struct prf_format *format, 
 {
     if (!count)
         return;
-    struct prf_node *const node = prf_find_node_quickly(record + format->record.values, site, value);
+    struct prf_node *const node =
+        prf_find_node_quickly(record + format->record.values, site, value);
     if (node) {
         add_to_node(values, node, count);
         return;

@@ -21,7 +21,8 @@
     WITH_VTABLES(v), [PRF_UNIFORM_COUNT] = AT(v, uniform_counter_count),                           \
                      [PRF_PADDING_AFTER_UNIFORM] = AT(v, padding_after_uniform_counters),          \
                      [PRF_UNIFORM_DELTA] = AT(v, uniform_counters_delta)
-#define HEADER(v, fields) .header_size = sizeof(struct libprofile_header_v##v), .field_at = {fields(v)}
+#define HEADER(v, fields)                                                                          \
+    .header_size = sizeof(struct libprofile_header_v##v), .field_at = {fields(v)}
 
 #define MEMBER(v, name) .record.name = offsetof(PRF_RECORD_TYPE(v), name)
 #define RECORD(v, kinds)                                                                           \

@@ -3,7 +3,8 @@
 #ifndef PRF_OS_ANCHOR_H
 #define PRF_OS_ANCHOR_H
 
-/* ELF: a note holds the anchor's distance from it. The type changes if what anchors point to does. */
+/* ELF: a note holds the anchor's distance from it. The type changes if what anchors point to does.
+ */
 #define PRF_ANCHOR_NOTE_OWNER "libprof"
 #define PRF_ANCHOR_NOTE_TYPE 1
 

@@ -70,7 +70,8 @@ struct prf_span prf_os_read_comment(const void *image, struct prf_span buffer)
     if (!image)
         return (struct prf_span){0};
     if (prf_os_is_main_program(image)) {
-        const struct prf_span comment = comment_at((const char *)getauxval(AT_EXECFN), image, buffer);
+        const struct prf_span comment =
+            comment_at((const char *)getauxval(AT_EXECFN), image, buffer);
         return comment.size ? comment : comment_at("/proc/self/exe", image, buffer);
     }
     struct search search = {segments_of(image), NULL};
@@ -82,9 +83,9 @@ static int read_anchor(struct dl_phdr_info *module, size_t size, void *context)
 {
     (void)size;
     void **const found = context;
-    const struct prf_span note =
-        prf_elf_find_note(module->dlpi_phdr, module->dlpi_phnum, module->dlpi_addr,
-                          PRF_ANCHOR_NOTE_OWNER, sizeof PRF_ANCHOR_NOTE_OWNER, PRF_ANCHOR_NOTE_TYPE);
+    const struct prf_span note = prf_elf_find_note(
+        module->dlpi_phdr, module->dlpi_phnum, module->dlpi_addr, PRF_ANCHOR_NOTE_OWNER,
+        sizeof PRF_ANCHOR_NOTE_OWNER, PRF_ANCHOR_NOTE_TYPE);
     if (note.size == sizeof(int32_t))
         *found = *(void **)((uintptr_t)note.data + (uintptr_t)(int32_t)prf_load_u32(note.data));
     return *found != NULL;

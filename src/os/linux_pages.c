@@ -22,8 +22,8 @@ static bool is_private(struct prf_span section, struct prf_span scratch)
     char line[48];
     size_t length = 0;
     bool shared = false;
-    for (ssize_t size; covered < end && !shared &&
-                       (size = read(maps.descriptor, scratch.data, READ_SIZE)) > 0;) {
+    for (ssize_t size;
+         covered < end && !shared && (size = read(maps.descriptor, scratch.data, READ_SIZE)) > 0;) {
         for (size_t i = 0; i < (size_t)size && covered < end; i++) {
             if (scratch.data[i] != '\n') {
                 if (length < sizeof line - 1)
@@ -62,7 +62,8 @@ bool prf_os_find_written(struct prf_span section, const void *written, struct pr
     const size_t page_size = prf_os_page_size();
     const uintptr_t begin = (uintptr_t)section.data, end = begin + section.size;
     const size_t batch = prf_min(scratch.size, 4096) / sizeof(uint64_t);
-    bool known = shows_as_written(&map, written, page_size) && shows_as_written(&map, &map, page_size);
+    bool known =
+        shows_as_written(&map, written, page_size) && shows_as_written(&map, &map, page_size);
     for (uintptr_t page = begin / page_size; known && page * page_size < end;) {
         const size_t count = prf_min(batch, (end - 1) / page_size + 1 - page);
         known = !prf_os_read(&map, (uint64_t)page * sizeof(uint64_t), scratch.data,

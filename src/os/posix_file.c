@@ -84,13 +84,13 @@ static int convert(int result, const struct stat *status, struct prf_file_info *
 {
     if (result == -1)
         return errno;
-    *info = (struct prf_file_info){
-        .id = {(uint64_t)status->st_dev, status->st_ino},
-        .size = (uint64_t)status->st_size,
-        .modified = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec,
-        .regular = S_ISREG(status->st_mode),
-        .unlinked = status->st_nlink == 0,
-        .has_holes = status->st_blocks * 512 < status->st_size};
+    *info = (struct prf_file_info){.id = {(uint64_t)status->st_dev, status->st_ino},
+                                   .size = (uint64_t)status->st_size,
+                                   .modified = (uint64_t)status->st_mtim.tv_sec * 1000000000 +
+                                               (uint64_t)status->st_mtim.tv_nsec,
+                                   .regular = S_ISREG(status->st_mode),
+                                   .unlinked = status->st_nlink == 0,
+                                   .has_holes = status->st_blocks * 512 < status->st_size};
     return 0;
 }
 
@@ -242,8 +242,9 @@ int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory
 int prf_os_map_zeros(struct prf_span memory)
 {
     const int flags = MAP_PRIVATE | MAP_ANON | MAP_FIXED;
-    return mmap(memory.data, memory.size, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED ? errno
-                                                                                              : 0;
+    return mmap(memory.data, memory.size, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED
+               ? errno
+               : 0;
 }
 
 int prf_os_stream_descriptor(void *stream)

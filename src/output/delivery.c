@@ -76,8 +76,8 @@ static int deliver_to_file_object(struct prf_output *output, struct prf_delivery
     struct prf_opened opened = {0};
     enum prf_refusal refusal = PRF_ACCEPTED;
     /* The program may have closed the stream, and used its descriptor for something else. */
-    int error = prf_os_file_info(&(struct prf_file){.descriptor = output->stream.descriptor},
-                                 &opened.info);
+    int error =
+        prf_os_file_info(&(struct prf_file){.descriptor = output->stream.descriptor}, &opened.info);
     if (error || !prf_same_file(opened.info.id, output->stream.file))
         return error ? error : EBADF;
     prf_os_borrow(output->stream.descriptor, &opened.file);

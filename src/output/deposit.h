@@ -29,8 +29,8 @@ struct prf_deposit {
     size_t page_size; /* if set, claim a slot: a profile whose counters can be mapped */
     size_t known_at;  /* the profile that this process last wrote to in this file */
     bool known_is_checked;
-    bool pool;        /* the file outlasts runs, so all of it is checked */
-    bool exclusive;   /* other modules' profiles are a reason to refuse */
+    bool pool;      /* the file outlasts runs, so all of it is checked */
+    bool exclusive; /* other modules' profiles are a reason to refuse */
     bool sparse, may_map;
 
     /* Results. Counts may have been stored even if there was an error. */

@@ -6,7 +6,8 @@
 
 static const char default_pattern[] = "default.profraw";
 
-static struct prf_pattern_traits expand(const struct prf_name *name, const struct prf_module *module,
+static struct prf_pattern_traits expand(const struct prf_name *name,
+                                        const struct prf_module *module,
                                         const struct prf_format *format, bool live,
                                         struct prf_text *text)
 {

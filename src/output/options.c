@@ -137,7 +137,8 @@ size_t prf_options_parse(struct prf_options *options, const char *text, bool com
         if (*equals == '=') {
             const char *const start = equals + 1 + strspn(equals + 1, BLANKS);
             /* In "live= keep=1" the value is missing; it is not the next item. */
-            const bool is_next_item = start > equals + 1 && start[strcspn(start, "=" SEPARATORS)] == '=';
+            const bool is_next_item =
+                start > equals + 1 && start[strcspn(start, "=" SEPARATORS)] == '=';
             text = take_word(is_next_item ? start - 1 : start, SEPARATORS, &value);
         }
         refused += !apply(options, &key, &value, complain);

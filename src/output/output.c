@@ -112,8 +112,7 @@ struct prf_output *prf_enter_output(const struct prf_client *client, struct prf_
     const struct prf_state *const state = client->binary->state;
     if (!prf_enter(guard))
         return NULL;
-    struct prf_output *const output =
-        state->client ? state->output : create(client, guard);
+    struct prf_output *const output = state->client ? state->output : create(client, guard);
     if (!output)
         prf_leave(guard);
     return output;

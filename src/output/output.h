@@ -33,7 +33,7 @@ struct prf_destination {
 
 struct prf_live {
     bool wanted, attached, complained;
-    uint32_t owner; /* not us, in a forked child that could not get a slot of its own */
+    uint32_t owner;     /* not us, in a forked child that could not get a slot of its own */
     uint32_t forked_in; /* several copies of the runtime may each announce one fork */
     const struct prf_format *format;
     struct prf_destination *destination;

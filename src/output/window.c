@@ -6,7 +6,8 @@
 static bool owns_pages(struct prf_bounds section, const struct prf_fence *fence, size_t size)
 {
     const uintptr_t begin = (uintptr_t)section.begin;
-    const uint8_t *const end = fence->follows.begin == section.end ? fence->follows.end : section.end;
+    const uint8_t *const end =
+        fence->follows.begin == section.end ? fence->follows.end : section.end;
     return begin % prf_os_page_size() == 0 && size <= (uintptr_t)end - begin;
 }
 
