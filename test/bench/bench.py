@@ -1,0 +1,213 @@
+"""Measures what libprofile and stock each cost over an empty runtime. See docs/performance.md."""
+
+import argparse
+import re
+import shutil
+import statistics
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from programs import ROOT, WORK, link, stopwatch
+
+RUNTIMES = ("stock", "ours", "empty")
+BATCHES = 5
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    target: float | None
+    program: str
+    arguments: str
+    mode: str = "coverage"
+    name: str = "p%m.profraw"
+    options: str = ""
+    functions: int = 0  # zero for the size that the command line gives
+    rounds: int = 1  # a multiple of the number that it gives
+
+
+@dataclass(frozen=True)
+class Sample:
+    nanoseconds: int
+    peak_kib: int
+
+
+NEW = "p.profraw"
+SMALL = Row("start and exit, ten functions", 1, "exit", "all", name=NEW, functions=10, rounds=30)
+POOL = Row("exit into a pool, 1% run", 5, "exit", "some")
+SIZED_ROWS = [
+    POOL,
+    replace(POOL, title="the same, PGO with value sites", target=3, mode="pgo"),
+    Row("exit into a pool, everything run", 1.5, "exit", "all"),
+    Row("exit into a new file, 1% run", 1.5, "exit", "some", name=NEW),
+    Row("the same with sparse=1", 4, "exit", "some", name=NEW, options="sparse=1"),
+    Row("merge_from_buffer, 1% run", 5, "buffers", "merge some"),
+    Row("merge_from_buffer, everything run", 5, "buffers", "merge all"),
+    Row("reset_counters, 1% run", 2, "buffers", "reset some"),
+    Row("reset_counters, everything run", 2, "buffers", "reset all"),
+    Row("write_buffer", 1, "buffers", "write all"),
+    Row("check_compatibility", 1, "buffers", "check all"),
+]
+OTHER_ROWS = [
+    Row("call-target hook, 1 target", 1, "loops", "calls 1", "pgo", functions=1),
+    Row("call-target hook, 16 targets", 3, "loops", "calls 16", "pgo", functions=1),
+    Row("call-target hook, 24 targets", 3, "loops", "calls 24", "pgo", functions=1),
+    Row("copy-size hook, 1 size", 1, "loops", "copies 1", "pgo", functions=1),
+    Row("copy-size hook, 16 sizes", 1, "loops", "copies 16", "pgo", functions=1),
+    SMALL,
+    replace(SMALL, title="the same, into a pool", name=POOL.name),
+]
+
+
+def directory_of(runtime: str) -> Path:
+    return WORK / f"out-{runtime[:4]}"
+
+
+def clear(runtime: str) -> None:
+    shutil.rmtree(directory_of(runtime), ignore_errors=True)
+    directory_of(runtime).mkdir(parents=True)
+
+
+def measure(row: Row, runtime: str) -> Sample:
+    if row.name == NEW:
+        (directory_of(runtime) / NEW).unlink(missing_ok=True)
+    program = link(row.program, row.mode, row.functions, runtime)
+    environment = {
+        "LLVM_PROFILE_FILE": str(directory_of(runtime) / row.name),
+        "LIBPROFILE_OPTIONS": row.options,
+    }
+    command = [str(stopwatch()), str(program), *row.arguments.split()]
+    result = subprocess.run(command, env=environment, check=True, capture_output=True, text=True)
+    assert not result.stderr, result.stderr
+    inside, lifetime, peak = result.stdout.split()[-3:]
+    if row.program == "duktape":
+        return Sample(int(lifetime), int(peak))
+    return Sample(int(lifetime) - int(inside) if row.program == "exit" else int(inside), int(peak))
+
+
+def counters_that_ran(runtime: str) -> list[str]:
+    """Stock loses call targets across runs of a PIE, so only counters can be compared."""
+    command = ["llvm-profdata-22", "merge", "--text", "--sparse", "-o", "-"]
+    command += map(str, directory_of(runtime).iterdir())
+    text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return re.findall(r"^.+\n# Func Hash:\n.+\n.+\n.+\n.+\n(?:\d+\n)+", text, re.MULTILINE)
+
+
+def alternate(jobs: list[tuple[Row, str]], rounds: int) -> list[list[Sample]]:
+    """Each job's samples. The order turns with every round, and the first round only warms up."""
+    for _, runtime in jobs:
+        clear(runtime)
+    samples: list[list[Sample]] = [[] for _ in jobs]
+    for turn in range(rounds + 1):
+        for place in range(len(jobs)):
+            job = (place + turn) % len(jobs)
+            samples[job].append(measure(*jobs[job]))
+    return [series[1:] for series in samples]
+
+
+def median(samples: list[Sample]) -> float:
+    return statistics.median(sample.nanoseconds for sample in samples)
+
+
+def ratio(stock: float, ours: float) -> str:
+    return f"{stock / ours:.2f}" if ours > 0 else "inf"
+
+
+def disk_kib(runtime: str) -> int:
+    return sum(path.stat().st_blocks for path in directory_of(runtime).iterdir()) // 2
+
+
+def report(row: Row, rounds: int) -> None:
+    # A buffer call is timed alone, so there is nothing to take off.
+    runtimes = RUNTIMES[:2] if row.program == "buffers" else RUNTIMES
+    samples = alternate([(row, runtime) for runtime in runtimes], rounds * row.rounds)
+    assert counters_that_ran("stock") == counters_that_ran("ours"), f"{row.title}: profiles differ"
+
+    def costs(batch: slice) -> tuple[float, float]:
+        base = median(samples[2][batch]) if len(samples) > 2 else 0
+        return median(samples[0][batch]) - base, median(samples[1][batch]) - base
+
+    stock, ours = costs(slice(None))
+    batches = [costs(slice(first, None, BATCHES)) for first in range(BATCHES)]
+    spread = sorted((ratio(*batch) for batch in batches), key=float)
+    missed = ", missed" if row.target and stock < row.target * ours else ""
+    notes = ""
+    if row.program == "exit":
+        peaks = [statistics.median(sample.peak_kib for sample in series) for series in samples]
+        notes = f"peak +{peaks[0] - peaks[2]:.0f} / +{peaks[1] - peaks[2]:.0f} KiB, "
+        notes += f"disk {disk_kib('stock')} / {disk_kib('ours')} KiB"
+    print(
+        f"| {row.title} | {stock / 1e6:.3f} | {ours / 1e6:.3f} | {ratio(stock, ours)} "
+        f"| {spread[0]} to {spread[-1]} | {row.target}{missed} | {notes} |",
+        flush=True,
+    )
+
+
+def report_live(rounds: int) -> None:
+    plain = Row("", None, "loops", "branches 1", name=NEW, functions=1)
+    live = replace(plain, name="p%c.profraw")
+    jobs = [(plain, "empty"), (live, "ours"), (replace(live, mode="relocation"), "stock")]
+    times = [median(series) / 1e6 for series in alternate(jobs, rounds)]
+    assert counters_that_ran("stock") == counters_that_ran("ours")
+    print("Counter loop: plain {:.2f} ms, live {:.2f} ms, stock's relocation {:.2f} ms".format(*times))
+
+
+def report_suite(functions: int) -> None:
+    row, seconds = replace(POOL, functions=functions), []
+    for runtime in RUNTIMES:
+        clear(runtime)
+        measure(row, runtime)
+        start = time.monotonic()
+        with ThreadPoolExecutor(4) as workers:
+            list(workers.map(measure, [row] * 1000, [runtime] * 1000))
+        seconds.append(time.monotonic() - start)
+    assert counters_that_ran("stock") == counters_that_ran("ours")
+    print("1,000 processes, 4 at a time: stock {:.1f} s, ours {:.1f} s, empty {:.1f} s".format(*seconds))
+
+
+def report_duktape() -> None:
+    script = str(ROOT / "test" / "demo" / "workload.js")
+    row = Row("", None, "duktape", script, "pgo", name=NEW, functions=1)
+    times = [median(s) / 1e6 for s in alternate([(row, runtime) for runtime in RUNTIMES], 7)]
+    print("Duktape training: stock {:.0f} ms, ours {:.0f} ms, empty {:.0f} ms".format(*times))
+
+
+def report_sizes() -> None:
+    for mode in ("coverage", "pgo"):
+        sizes = []
+        for runtime in RUNTIMES:
+            command = ["size", str(link("exit", mode, 10, runtime))]
+            output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+            sizes.append([int(word) for word in output.splitlines()[1].split()[:3]])
+        added = [[size - base for size, base in zip(one, sizes[2])] for one in sizes[:2]]
+        print(f"Bytes added (text, data, bss), {mode}: stock {added[0]}, ours {added[1]}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--functions", type=int, nargs="+", default=[100_000],
+                        help="module sizes, in multiples of 10000")
+    parser.add_argument("--rounds", type=int, default=25, help=f"at least {BATCHES}")
+    parser.add_argument("--only", default="", help="run the rows whose title matches this regex")
+    options = parser.parse_args()
+
+    tables = {f"{n:,} functions": [replace(r, functions=n) for r in SIZED_ROWS] for n in options.functions}
+    for heading, rows in {**tables, "Any size": OTHER_ROWS}.items():
+        print(f"\n| {heading} | Stock, ms | Ours, ms | Ratio | Spread | Target | Stock / ours |")
+        print("|---" * 7 + "|")
+        for row in rows:
+            if re.search(options.only, row.title):
+                report(row, max(options.rounds, BATCHES))
+    if not options.only:
+        print()
+        report_live(options.rounds)
+        report_suite(options.functions[0])
+        report_duktape()
+        report_sizes()
+
+
+if __name__ == "__main__":
+    main()

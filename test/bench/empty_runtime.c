@@ -1,0 +1,14 @@
+/* The baseline: a runtime that does nothing. */
+#include <stdint.h>
+
+int __llvm_profile_runtime;
+
+void __llvm_profile_instrument_target(uint64_t value, void *record, uint32_t site)
+{
+    __asm__ volatile("" : : "r"(value), "r"(record), "r"(site));
+}
+
+void __llvm_profile_instrument_memop(uint64_t value, void *record, uint32_t site)
+{
+    __asm__ volatile("" : : "r"(value), "r"(record), "r"(site));
+}
