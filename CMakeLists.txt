@@ -8,9 +8,20 @@ endif()
 project(libprofile VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Runtime for clang's and rustc's coverage and PGO instrumentation")
 
+if(WIN32)
+    message(FATAL_ERROR "libprofile does not support Windows")
+endif()
+
 string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" "Generic" libprofile_is_bare_metal)
 option(LIBPROFILE_BARE_METAL "Build only the buffer and stream calls, with no libc"
        ${libprofile_is_bare_metal})
+set(libprofile_can_share ON)
+if(" ${CMAKE_C_FLAGS} " MATCHES " -static(-pie)? ")
+    set(libprofile_can_share OFF)
+endif()
+option(LIBPROFILE_SHARED "Build the shared library too, on Linux" ${libprofile_can_share})
+option(LIBPROFILE_WERROR "Treat warnings as errors" OFF)
+option(LIBPROFILE_ALLOW_SANITIZERS "Let -fsanitize flags reach the runtime, to test it" OFF)
 option(LIBPROFILE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 set(LIBPROFILE_NODE_POOL_SIZE "" CACHE STRING "Bytes of static memory for value profiles")
 
@@ -18,6 +29,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+include(cmake/InheritedFlags.cmake)
 include(cmake/Targets.cmake)
 include(cmake/LibprofileHelpers.cmake)
 

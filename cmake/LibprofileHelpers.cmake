@@ -1,0 +1,128 @@
+# Functions for projects that use libprofile. docs/integration.md describes them.
+
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.21)
+
+# Sets `compiler` and `major` to those of the project's clang.
+function(_libprofile_find_clang caller)
+    foreach(language C CXX)
+        if(CMAKE_${language}_COMPILER_ID MATCHES "Clang")
+            string(REGEX MATCH "^[0-9]+" major "${CMAKE_${language}_COMPILER_VERSION}")
+            if(CMAKE_${language}_COMPILER_ID STREQUAL "AppleClang")
+                set(major "") # Apple's numbers are not LLVM's.
+            endif()
+            set(compiler "${CMAKE_${language}_COMPILER}" PARENT_SCOPE)
+            set(major "${major}" PARENT_SCOPE)
+            return()
+        endif()
+    endforeach()
+    message(FATAL_ERROR "${caller} needs clang as the C or C++ compiler")
+endfunction()
+
+# libprofile_instrument(<target> COVERAGE|PGO [MCDC] [ATOMIC] [SHARED] [PROFILE_FILE <pattern>])
+function(libprofile_instrument target)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "COVERAGE;PGO;MCDC;ATOMIC;SHARED" "PROFILE_FILE" "")
+    if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR arg_COVERAGE STREQUAL arg_PGO
+       OR (arg_MCDC AND arg_PGO))
+        message(FATAL_ERROR "usage: libprofile_instrument(<target> COVERAGE [MCDC] | PGO "
+                            "[ATOMIC] [SHARED] [PROFILE_FILE <pattern>])")
+    endif()
+    _libprofile_find_clang(libprofile_instrument)
+
+    if(arg_COVERAGE)
+        set(flags -fprofile-instr-generate -fcoverage-mapping)
+        if(arg_PROFILE_FILE)
+            set(flags "-fprofile-instr-generate=${arg_PROFILE_FILE}" -fcoverage-mapping)
+        endif()
+        # Without the hint, a stripped program of these would be taken for a neighbour's.
+        if(major MATCHES "^(11|12|18)$")
+            list(APPEND flags "SHELL:-include libprofile/hint.h")
+        endif()
+    else()
+        set(flags -fprofile-generate)
+        # The driver's flag takes only a directory.
+        if(arg_PROFILE_FILE)
+            list(APPEND flags "SHELL:-Xclang \"-fprofile-instrument-path=${arg_PROFILE_FILE}\"")
+        endif()
+    endif()
+    if(arg_MCDC)
+        list(APPEND flags -fcoverage-mcdc)
+    endif()
+    if(arg_ATOMIC)
+        list(APPEND flags -fprofile-update=atomic)
+    endif()
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
+
+    set(runtime libprofile::static)
+    if(arg_SHARED)
+        set(runtime libprofile::shared)
+    endif()
+    # target_link_libraries would force its plain or its keyword form on the caller.
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${runtime})
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+        set_property(TARGET ${target} APPEND PROPERTY
+                     INTERFACE_LINK_LIBRARIES $<LINK_ONLY:${runtime}>)
+    endif()
+endfunction()
+
+# Each llvm-profdata reads one raw version, so a tool of another release will not do.
+function(_libprofile_find_tool result name compiler major)
+    if(${result})
+        return()
+    endif()
+    execute_process(COMMAND "${compiler}" -print-prog-name=${name} OUTPUT_VARIABLE own
+                    OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    file(REAL_PATH "${compiler}" real_compiler)
+    get_filename_component(directory "${real_compiler}" DIRECTORY)
+    foreach(candidate "${directory}/${name}" "${own}" ${name}-${major} ${name})
+        # llvm-profdata 16 and older know --version only after a command.
+        execute_process(COMMAND "${candidate}" show --version OUTPUT_VARIABLE text ERROR_QUIET)
+        if(text MATCHES "LLVM version ${major}[.]" OR (text AND NOT major))
+            set(${result} "${candidate}" PARENT_SCOPE)
+            return()
+        endif()
+    endforeach()
+    message(FATAL_ERROR "There is no ${name} for ${compiler}. Install LLVM ${major}'s tools, "
+                        "or set ${result}.")
+endfunction()
+
+# libprofile_add_coverage_report(<name> TARGETS <target>... [COMMAND <word>...]
+#                                [OUTPUT_DIRECTORY <directory>] [EXCLUDE <regex>...])
+function(libprofile_add_coverage_report name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "OUTPUT_DIRECTORY" "TARGETS;COMMAND;EXCLUDE")
+    if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR NOT arg_TARGETS)
+        message(FATAL_ERROR "usage: libprofile_add_coverage_report(<name> TARGETS <target>... "
+                            "[COMMAND <word>...] [OUTPUT_DIRECTORY <dir>] [EXCLUDE <regex>...])")
+    endif()
+    _libprofile_find_clang(libprofile_add_coverage_report)
+    _libprofile_find_tool(LIBPROFILE_LLVM_PROFDATA llvm-profdata "${compiler}" "${major}")
+    _libprofile_find_tool(LIBPROFILE_LLVM_COV llvm-cov "${compiler}" "${major}")
+
+    if(NOT arg_OUTPUT_DIRECTORY)
+        set(arg_OUTPUT_DIRECTORY ${name}-report)
+    endif()
+    cmake_path(ABSOLUTE_PATH arg_OUTPUT_DIRECTORY BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    if(NOT DEFINED arg_COMMAND)
+        set(arg_COMMAND "${CMAKE_CTEST_COMMAND}" --output-on-failure "--build-config" "$<CONFIG>")
+        if(NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_BUILD_TYPE)
+            list(REMOVE_AT arg_COMMAND -1 -2)
+        endif()
+    endif()
+    list(GET arg_COMMAND 0 program)
+    if(TARGET "${program}")
+        list(POP_FRONT arg_COMMAND)
+        list(PREPEND arg_COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}>)
+    endif()
+    list(TRANSFORM arg_TARGETS REPLACE "^.+$" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE binaries)
+
+    add_custom_target(${name}
+        COMMAND "${CMAKE_COMMAND}" "-DPROFDATA=${LIBPROFILE_LLVM_PROFDATA}"
+                "-DCOV=${LIBPROFILE_LLVM_COV}" "-DBINARIES=${binaries}" "-DTESTS=${arg_COMMAND}"
+                "-DEXCLUDE=${arg_EXCLUDE}" "-DOUTPUT=${arg_OUTPUT_DIRECTORY}"
+                -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/LibprofileReport.cmake"
+        USES_TERMINAL VERBATIM)
+    add_dependencies(${name} ${arg_TARGETS})
+endfunction()
+
+cmake_policy(POP)

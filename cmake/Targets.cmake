@@ -34,49 +34,6 @@ else()
                        gcov_api order_file_api)
 endif()
 
-# The runtime must never be instrumented, whatever a parent project asks for. It must not be LTO
-# bitcode either: its archive members and its inline assembly depend on being real objects.
-set(unwanted_flags "^(--?coverage|-f(cs-)?profile-.*|-fcoverage-.*|-ftest-coverage|-flto.*")
-string(APPEND unwanted_flags "|-forder-file-instrumentation|-fsanitize-coverage.*|--config.*")
-string(APPEND unwanted_flags "|-finstrument-functions.*|-ftemporal-profile|-pg|-W(error|[a-z].*)")
-if(NOT LIBPROFILE_ALLOW_SANITIZERS)
-    string(APPEND unwanted_flags "|-fsanitize=.*")
-endif()
-string(APPEND unwanted_flags ")$")
-
-function(libprofile_filter_flags result)
-    list(TRANSFORM ARGN REPLACE "^SHELL:" "")
-    list(JOIN ARGN " " flags)
-    string(REGEX REPLACE "(^| )(-mllvm|--config) +[^ ]+" "" flags "${flags}")
-    string(REGEX MATCHALL "[^ ]+" flags "${flags}")
-    set(kept "")
-    foreach(flag IN LISTS flags)
-        if(flag MATCHES "^-W[lap]," OR NOT flag MATCHES "${unwanted_flags}")
-            string(APPEND kept " ${flag}")
-        endif()
-    endforeach()
-    set(${result} "${kept}" PARENT_SCOPE)
-endfunction()
-
-foreach(configuration IN ITEMS "" ${CMAKE_BUILD_TYPE} ${CMAKE_CONFIGURATION_TYPES})
-    string(TOUPPER "_${configuration}" suffix)
-    string(REGEX REPLACE "^_$" "" suffix "${suffix}")
-    foreach(variable CMAKE_C_FLAGS${suffix} CMAKE_SHARED_LINKER_FLAGS${suffix})
-        libprofile_filter_flags(${variable} "${${variable}}")
-    endforeach()
-endforeach()
-foreach(property COMPILE_OPTIONS LINK_OPTIONS)
-    get_directory_property(inherited ${property})
-    # A generator expression cannot be taken apart, so one that may instrument goes whole.
-    list(FILTER inherited EXCLUDE REGEX "\\$<|>$")
-    libprofile_filter_flags(inherited ${inherited})
-    if(inherited)
-        set(inherited "SHELL:${inherited}")
-    endif()
-    set_directory_properties(PROPERTIES ${property} "${inherited}")
-endforeach()
-set_directory_properties(PROPERTIES LINK_LIBRARIES "")
-
 function(libprofile_configure target)
     target_include_directories(${target} PRIVATE ${source_dir} ${PROJECT_SOURCE_DIR}/include)
     set_target_properties(${target} PROPERTIES
@@ -87,6 +44,9 @@ function(libprofile_configure target)
         -fno-stack-protector -U_FORTIFY_SOURCE -fno-common
         $<$<C_COMPILER_ID:GNU>:-Wno-prio-ctor-dtor>
         $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option -Wno-prio-ctor-dtor>
+        # Against flags that InheritedFlags.cmake cannot see, such as a compiler wrapper's.
+        $<$<C_COMPILER_ID:Clang,AppleClang>:-fno-profile-instr-generate -fno-coverage-mapping
+                                            -fno-profile-generate -fno-lto>
         # A debug build of the program should not get a slow runtime.
         $<$<NOT:$<CONFIG:MinSizeRel>>:-O2>)
     if(LIBPROFILE_BARE_METAL)
@@ -103,6 +63,8 @@ function(libprofile_configure target)
     if(PROJECT_IS_TOP_LEVEL)
         target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow
             -Wmissing-prototypes -Wstrict-prototypes $<$<BOOL:${LIBPROFILE_WERROR}>:-Werror>)
+    else()
+        target_compile_options(${target} PRIVATE -w)
     endif()
 endfunction()
 
@@ -112,9 +74,11 @@ function(libprofile_publish target name)
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
     target_include_directories(${target} SYSTEM INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-    target_link_options(${target} INTERFACE
-        $<$<OR:$<LINK_LANG_AND_ID:C,Clang,AppleClang>,$<LINK_LANG_AND_ID:CXX,Clang,AppleClang>>:-noprofilelib>
-        LINKER:-u,${runtime_symbol})
+    # As link options these would not pass through a static library in a project that asks for
+    # CMake 3.16 or older, and its programs would write nothing.
+    set(clang Clang,AppleClang)
+    target_link_libraries(${target} INTERFACE -Wl,-u,${runtime_symbol}
+        $<$<OR:$<LINK_LANG_AND_ID:C,${clang}>,$<LINK_LANG_AND_ID:CXX,${clang}>>:-noprofilelib>)
 endfunction()
 
 if(APPLE)
@@ -132,10 +96,10 @@ foreach(target libprofile_module libprofile_start libprofile_static)
     libprofile_configure(${target})
 endforeach()
 set_target_properties(libprofile_static PROPERTIES
-    OUTPUT_NAME profile ARCHIVE_OUTPUT_DIRECTORY $<1:${library_dir}>)
+    OUTPUT_NAME profile DEBUG_POSTFIX "" ARCHIVE_OUTPUT_DIRECTORY $<1:${library_dir}>)
 libprofile_publish(libprofile_static static)
 
-if(LIBPROFILE_BARE_METAL OR APPLE)
+if(NOT LIBPROFILE_SHARED OR LIBPROFILE_BARE_METAL OR APPLE)
     return()
 endif()
 
@@ -164,3 +128,7 @@ file(CONFIGURE OUTPUT ${library_dir}/libprofile.so
 add_library(libprofile_shared INTERFACE)
 target_link_libraries(libprofile_shared INTERFACE libprofile_nonshared)
 libprofile_publish(libprofile_shared shared)
+
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT LIBPROFILE_INSTALL)
+    set_target_properties(libprofile_runtime libprofile_nonshared PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

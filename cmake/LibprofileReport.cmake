@@ -1,0 +1,33 @@
+# The script behind a target of libprofile_add_coverage_report.
+
+cmake_minimum_required(VERSION 3.21)
+
+set(profile "${OUTPUT}/coverage.profdata")
+file(REMOVE_RECURSE "${OUTPUT}/raw" "${OUTPUT}/html" "${OUTPUT}/coverage.lcov" "${profile}")
+file(MAKE_DIRECTORY "${OUTPUT}/raw")
+
+set(ENV{LLVM_PROFILE_FILE} "${OUTPUT}/raw/%4m.profraw")
+execute_process(COMMAND ${TESTS} RESULT_VARIABLE test_result)
+
+file(GLOB raw_profiles "${OUTPUT}/raw/*.profraw")
+if(NOT raw_profiles)
+    message(FATAL_ERROR "The tests wrote no profile (status: ${test_result}).")
+endif()
+execute_process(COMMAND "${PROFDATA}" merge -sparse "${OUTPUT}/raw" -o "${profile}"
+                COMMAND_ERROR_IS_FATAL ANY)
+
+list(POP_FRONT BINARIES first_binary)
+list(TRANSFORM BINARIES PREPEND -object=)
+list(TRANSFORM EXCLUDE PREPEND -ignore-filename-regex=)
+set(inputs "${first_binary}" ${BINARIES} "-instr-profile=${profile}" ${EXCLUDE})
+execute_process(COMMAND "${COV}" show ${inputs} -format=html "-output-dir=${OUTPUT}/html"
+                COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND "${COV}" export ${inputs} -format=lcov
+                OUTPUT_FILE "${OUTPUT}/coverage.lcov" COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND "${COV}" report ${inputs} COMMAND_ERROR_IS_FATAL ANY)
+message(STATUS "Coverage report: ${OUTPUT}/html/index.html")
+
+# The report comes first, since it helps in finding out why a test failed.
+if(NOT test_result EQUAL 0)
+    message(FATAL_ERROR "The tests failed (status: ${test_result}).")
+endif()
