@@ -25,7 +25,8 @@ typedef uint64_t prf_aligned_u64 __attribute__((aligned(8)));
 
 static inline void prf_add_atomically(prf_aligned_u64 *place, uint64_t amount)
 {
-#ifdef __GCC_HAVE_SYNC_COMPARE_AND_SWAP_8
+    /* Clang claims this for Cortex-M too, and then calls a library that is not there. */
+#if defined(__GCC_HAVE_SYNC_COMPARE_AND_SWAP_8) && __STDC_HOSTED__
     __atomic_add_fetch(place, amount, __ATOMIC_RELAXED);
 #else
     *place += amount;

@@ -1,5 +1,5 @@
-/* The kernel knows which pages of a private mapping were ever touched. The others still hold what
- * the binary's file holds, and need not be read. */
+/* The kernel knows which pages of a private mapping were ever written to. The others still hold
+ * what the binary's file holds, and need not be read. */
 #include "os/posix.h"
 
 #include <stdlib.h>
@@ -69,7 +69,8 @@ bool prf_os_find_written(struct prf_span section, const void *written, struct pr
         known = !prf_os_read(&map, (uint64_t)page * sizeof(uint64_t), scratch.data,
                              count * sizeof(uint64_t));
         for (size_t i = 0; known && i < count; i++, page++) {
-            if (!(prf_load_u64(scratch.data + i * sizeof(uint64_t)) & (PRESENT | SWAPPED)))
+            const uint64_t entry = prf_load_u64(scratch.data + i * sizeof(uint64_t));
+            if (!(entry & SWAPPED) && (entry & (PRESENT | FROM_FILE)) != PRESENT)
                 continue;
             const uintptr_t first = prf_max(page * page_size, begin);
             visit(context, first - begin, prf_min((page + 1) * page_size, end) - first);

@@ -39,7 +39,7 @@ def module_source(functions: int, mode: str) -> Path:
     lines += [
         '__attribute__((used, section("functions")))',
         f"static void (*const table[])(int, void (*)(void)) = {{{','.join(names)}}};",
-        "__attribute__((weak)) void target(void) {}",
+        "static void target(void) {}",
         "__attribute__((weak)) void (*const module_callback)(void) = target;",
     ]
     path, text = WORK / f"module{functions}-{mode}.c", "\n".join(lines)
