@@ -8,13 +8,26 @@ struct stray {
 
 struct prf_load prf_load_of_module(const struct prf_module *module)
 {
-    return (struct prf_load){&module->records, module->vtables, (uintptr_t)module->names.data};
+    /* Linkers put the build id before the code and the records after it. */
+    return (struct prf_load){.records = &module->records,
+                             .vtables = module->vtables,
+                             .names = (uintptr_t)module->names.data,
+                             .build_id = module->build_id,
+                             .code_begin = (uintptr_t)module->build_id.data,
+                             .code_end = (uintptr_t)module->records.data};
 }
 
 struct prf_load prf_load_of_profile(const struct prf_profile *profile)
 {
-    return (struct prf_load){&profile->records, prf_profile_part(profile, PRF_VTABLES),
-                             (uintptr_t)profile->layout.field[PRF_NAMES_DELTA]};
+    return (struct prf_load){.records = &profile->records,
+                             .vtables = prf_profile_part(profile, PRF_VTABLES),
+                             .names = (uintptr_t)profile->layout.field[PRF_NAMES_DELTA],
+                             .build_id = profile->build_id};
+}
+
+static bool is_code_of(const struct prf_load *load, uintptr_t address)
+{
+    return address >= load->code_begin && address < load->code_end;
 }
 
 static inline uintptr_t function_at(const struct prf_records *records, size_t index)
@@ -58,9 +71,28 @@ static size_t survey(struct prf_address_map *map)
     return strays;
 }
 
+/* One binary moves as a whole. A single function is enough to confirm by how much. */
+static bool is_same_binary(const struct prf_address_map *map)
+{
+    if (!map->from.build_id.size || !prf_span_equal(map->from.build_id, map->to.build_id))
+        return false;
+    for (size_t i = 0; i < map->from.records->count; i++) {
+        const uintptr_t from = function_at(map->from.records, i);
+        if (is_code_of(&map->from, from) || is_code_of(&map->to, from + map->slide))
+            return from + map->slide == function_at(map->to.records, i);
+    }
+    return false;
+}
+
 void prf_address_map_init(struct prf_address_map *map, struct prf_load from, struct prf_load to)
 {
     *map = (struct prf_address_map){.from = from, .to = to, .slide = to.names - from.names};
+    map->same_binary = is_same_binary(map);
+}
+
+static void find_strays(struct prf_address_map *map)
+{
+    map->surveyed = true;
     const size_t strays = survey(map);
     if (!strays)
         return;
@@ -77,9 +109,16 @@ void prf_address_map_free(struct prf_address_map *map)
     prf_release(&map->strays);
 }
 
-static bool move_function(const struct prf_address_map *map, uint64_t *value)
+static bool move_function(struct prf_address_map *map, uint64_t *value)
 {
     const uintptr_t from = (uintptr_t)*value;
+    if (map->same_binary &&
+        (is_code_of(&map->from, from) || is_code_of(&map->to, from + map->slide))) {
+        *value = from + map->slide;
+        return true;
+    }
+    if (!map->surveyed)
+        find_strays(map);
     const struct stray *const stray = map->strays.data ? find_stray(map->strays, from) : NULL;
     if (stray && stray->from)
         *value = stray->to;
@@ -106,7 +145,7 @@ static bool move_vtable(const struct prf_address_map *map, uint64_t *value)
     return false;
 }
 
-bool prf_address_map_apply(const struct prf_address_map *map, uint32_t kind, uint64_t *value)
+bool prf_address_map_apply(struct prf_address_map *map, uint32_t kind, uint64_t *value)
 {
     if (kind == LIBPROFILE_CALL_TARGETS)
         return move_function(map, value);

@@ -10,11 +10,14 @@ struct prf_load {
     const struct prf_records *records;
     struct prf_span vtables;
     uintptr_t names;
+    struct prf_span build_id;
+    uintptr_t code_begin, code_end; /* some of the module, around its code; zero if unknown */
 };
 
 struct prf_address_map {
     struct prf_load from, to;
-    uintptr_t slide;           /* what most functions moved by */
+    uintptr_t slide; /* what most functions moved by */
+    bool same_binary, surveyed;
     uintptr_t lowest, highest; /* among those, before the move */
     struct prf_span strays;    /* a hash table of the others, such as another module's copies */
 };
@@ -27,6 +30,6 @@ void prf_address_map_init(struct prf_address_map *map, struct prf_load from, str
 void prf_address_map_free(struct prf_address_map *map);
 
 /* Moves `*value`. False, and no change, for an address outside the module. */
-bool prf_address_map_apply(const struct prf_address_map *map, uint32_t kind, uint64_t *value);
+bool prf_address_map_apply(struct prf_address_map *map, uint32_t kind, uint64_t *value);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "core/addresses.h"
 
-static void merge_block(const struct prf_module *module, const struct prf_address_map *map,
+static void merge_block(const struct prf_module *module, struct prf_address_map *map,
                         uint8_t *record, uint8_t *block)
 {
     uint32_t number = 0;

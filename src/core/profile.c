@@ -55,7 +55,11 @@ enum libprofile_status prf_profile_check_values(struct prf_profile *profile)
         const struct prf_record record = prf_record_at(&profile->records, i);
         if (!prf_record_sites(&record))
             continue;
-        const size_t size = prf_check_block(rest, &record);
+        size_t size = prf_check_idle_block(rest, &record);
+        if (!size) {
+            const struct prf_record whole = prf_record_at(&profile->records, i);
+            size = prf_check_block(rest, &whole);
+        }
         if (!size)
             return rest.size < PRF_BLOCK_HEADER_SIZE || prf_block_size(rest.data) > rest.size
                        ? LIBPROFILE_TRUNCATED

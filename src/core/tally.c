@@ -18,6 +18,25 @@ void prf_tally_free(struct prf_tally *tally)
     *tally = (struct prf_tally){0};
 }
 
+static void take_record(struct prf_tally *tally, struct prf_values *values, const uintptr_t *heads,
+                        const struct prf_record *record, size_t block, uint32_t moment)
+{
+    size_t site = 0;
+    for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++)
+        for (uint32_t index = 0; index < record->sites[kind]; index++, site++)
+            PRF_FOR_EACH_NODE (node, values, heads, site, moment)
+                tally->entries[tally->count++] = (struct prf_tally_entry){
+                    prf_site_key(block, kind, index), node->value, 0, node->count, false};
+}
+
+static inline bool is_untouched(const uintptr_t *heads, size_t sites)
+{
+    for (size_t site = 0; heads && site < sites; site++)
+        if (PRF_LOAD(&heads[site]))
+            return false;
+    return true;
+}
+
 bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
                     const struct prf_format *format)
 {
@@ -32,12 +51,10 @@ bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
             continue;
         const uintptr_t *const heads =
             prf_site_heads(records.format, prf_record_bytes(&records, i));
-        size_t site = 0;
-        for (uint32_t kind = 0; heads && kind < LIBPROFILE_VALUE_KINDS; kind++)
-            for (uint32_t index = 0; index < record.sites[kind]; index++, site++)
-                PRF_FOR_EACH_NODE (node, module->values, heads, site, moment)
-                    tally->entries[tally->count++] = (struct prf_tally_entry){
-                        prf_site_key(block, kind, index), node->value, 0, node->count, false};
+        if (!is_untouched(heads, prf_record_sites(&record))) {
+            const struct prf_record touched = record;
+            take_record(tally, module->values, heads, &touched, block, moment);
+        }
         block++;
     }
     return true;

@@ -59,6 +59,18 @@ bool prf_next_site(struct prf_site *site);
 /* The size of the block that `data` starts with, or zero if it is not a block for `record`. */
 size_t prf_check_block(struct prf_span data, const struct prf_record *record);
 
+/* The commonest block by far: up to eight call sites that never ran. Its size, or zero. */
+static inline size_t prf_check_idle_block(struct prf_span data, const struct prf_record *record)
+{
+    enum { SIZE = PRF_BLOCK_HEADER_SIZE + PRF_KIND_HEADER_SIZE + 8 };
+    const uint32_t sites = record->sites[LIBPROFILE_CALL_TARGETS];
+    const bool idle = data.size >= SIZE && sites <= 8 && sites == prf_record_sites(record) &&
+                      prf_block_size(data.data) == SIZE && prf_load_u32(data.data + 4) == 1 &&
+                      prf_load_u32(data.data + 8) == LIBPROFILE_CALL_TARGETS &&
+                      prf_load_u32(data.data + 12) == sites && !prf_load_u64(data.data + 16);
+    return idle ? SIZE : 0;
+}
+
 /* The size of the blocks that `data` starts with, going by their sizes alone. */
 size_t prf_skip_blocks(struct prf_span data);
 
