@@ -1,0 +1,169 @@
+"""Live mode under each way of linking, and what its alignment must leave alone."""
+
+import shutil
+
+import pytest
+from harness import (
+    ARCHIVE, COVERAGE, LINKERS, PGO, RUNTIMES, Clang, profiles, run, run_profiled, source,
+)
+from puppet import KILLED, OURS, RELOCATION, many_functions, names
+
+LIVE = "out/p%c%m.profraw"
+MCDC = [*COVERAGE, "-fcoverage-mcdc"]
+
+# Both processes change the variables. One that lay in a shared page would show it.
+MAIN = """
+int second(int, int);
+int near_data = 1, near_bss;
+__attribute__((section("neighbour"))) int near_section = 1;
+int first(int a, int b) { return a && b; }
+int main(int argc, char **argv) {
+    for (int i = 0; i < 5; i++) first(i & 1, i & 2), second(i & 1, i & 2);
+    if (!fork()) { near_data = near_bss = near_section = 9; _exit(0); }
+    wait(NULL);
+    if (*(volatile int *)&near_data + *(volatile int *)&near_bss + near_section != 2) return 1;
+    if (argc > 1) raise(SIGKILL);
+}
+"""
+SECOND = "int second(int a, int b) { return a || b; }\n"
+
+
+@pytest.fixture(scope="module")
+def objects(tmp_path_factory):
+    """Gives the two objects for a list of flags, compiling them once."""
+    built = {}
+
+    def get(flags, version=22):
+        key = (*flags, version)
+        if key not in built:
+            place = tmp_path_factory.mktemp("objects")
+            built[key] = [
+                Clang(version).compile(place / f"{name}.o", *flags, "-fPIC",
+                                       source(place / f"{name}.c", text, prelude=text == MAIN))
+                for name, text in (("main", MAIN), ("second", SECOND))
+            ]
+        return built[key]
+
+    return get
+
+
+def link(clang, order, main, second, *flags, runtime="static"):
+    ours = RUNTIMES[runtime]
+    inputs = {
+        "last": [main, second, *ours],
+        "first": [*ours, main, second],
+        "whole": ["-noprofilelib", "-Wl,--whole-archive", ARCHIVE, "-Wl,--no-whole-archive",
+                  main, second],
+        "between": [main, *ours, second],
+    }[order]
+    run(*clang.command(), *flags, *inputs, "-o", "app")
+    return "./app"
+
+
+def decisions(profile):
+    return [block.split("\n\n")[0] for block in profile.text.split("# Bitmap Byte Values:\n")[1:]]
+
+
+def check_live(clang, program):
+    """Two killed runs must leave what two ordinary ones do."""
+    for _ in range(2):
+        assert run_profiled(LIVE, program, "die", status=KILLED).stderr == ""
+        run_profiled("ordinary/%m.profraw", program)
+    live, ordinary = clang.read(), clang.read(*profiles("ordinary"))
+    assert (live["first"], live["second"]) == (10, 10)
+    assert live.counters["first"] == ordinary.counters["first"]
+    assert decisions(live) == decisions(ordinary) and len(decisions(live)) == 2
+    assert all(int(byte, 16) for bitmap in decisions(live) for byte in bitmap.split())
+
+
+VARIANTS = {
+    "pie": ([], ["-pie"]),
+    "non-pie": ([], ["-no-pie"]),
+    "gc": (["-ffunction-sections", "-fdata-sections"], ["-Wl,--gc-sections"]),
+    "lto": (["-flto"], ["-flto"]),
+    "thin-lto-gc": (["-flto=thin"], ["-flto=thin", "-Wl,--gc-sections"]),
+}
+
+
+@pytest.mark.parametrize("runtime", OURS)
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("linker", LINKERS)
+def test_no_flag(objects, clang, linker, variant, runtime):
+    compiling, linking = VARIANTS[variant]
+    check_live(clang, link(clang, "last", *objects(MCDC + compiling), f"-fuse-ld={linker}",
+                           *linking, runtime=runtime))
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_static_executable(objects, clang, linker):
+    check_live(clang, link(clang, "last", *objects(MCDC), f"-fuse-ld={linker}", "-static",
+                           "-Wl,--gc-sections"))
+
+
+@pytest.mark.parametrize("lto", [[], ["-flto"]], ids=["plain", "lto"])
+@pytest.mark.parametrize("runtime", OURS)
+@pytest.mark.parametrize("linker", LINKERS)
+def test_shared_object(objects, clang, linker, runtime, lto):
+    main, second = objects(MCDC + lto)
+    flags = [f"-fuse-ld={linker}", "-Wl,--gc-sections", *lto]
+    library = clang.link("libsecond.so", second, "-shared", *flags, runtime=runtime)
+    check_live(clang, clang.link("app", main, library, *flags, runtime=runtime))
+
+
+@pytest.mark.parametrize("order", ["first", "whole"])
+@pytest.mark.parametrize("linker", LINKERS)
+def test_runtime_before_the_objects(objects, clang, linker, order):
+    check_live(clang, link(clang, order, *objects(MCDC), f"-fuse-ld={linker}"))
+
+
+@pytest.mark.parametrize("flags", [RELOCATION, ["-fprofile-continuous"]], ids=["mllvm", "flag"])
+@pytest.mark.parametrize("order", ["last", "first", "whole", "between"])
+@pytest.mark.parametrize("linker", LINKERS)
+def test_relocated_counters_in_any_order(objects, clang, linker, order, flags):
+    check_live(clang, link(clang, order, *objects(MCDC + flags), f"-fuse-ld={linker}"))
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_relocated_and_plain_objects_together(objects, clang, linker):
+    main, second = objects(MCDC + RELOCATION)[0], objects(MCDC)[1]
+    check_live(clang, link(clang, "last", main, second, f"-fuse-ld={linker}"))
+
+
+def test_the_continuous_flag_needs_no_variable(objects, clang):
+    program = link(clang, "last", *objects(COVERAGE + ["-fprofile-continuous"]))
+    run(program, "die", status=KILLED)
+    assert clang.read("default.profraw")["first"] == 5
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_a_shared_page_is_never_mapped(objects, clang, linker):
+    program = link(clang, "between", *objects(MCDC), f"-fuse-ld={linker}")
+    message = run_profiled(LIVE, program).stderr
+    assert message.startswith("LLVM Profile Warning: Cannot keep counters live")
+    assert message.count("\n") == 1
+    assert clang.read()["second"] == 5
+
+
+@pytest.mark.parametrize("count", [510, 511, 512, 1023])
+@pytest.mark.parametrize("lto", [[], ["-flto"]], ids=["plain", "lto"])
+def test_counters_that_end_near_a_page_boundary(clang, count, lto):
+    program = clang.link("app", *COVERAGE, *lto, "-fuse-ld=lld", source(
+        "main.c", many_functions(count) + f"int main(void) {{ pads[{count - 1}](); _exit(0); }}"))
+    assert run_profiled(LIVE, program).stderr == ""
+    assert clang.read()[f"pad{count - 1}"] == 1
+
+
+@pytest.mark.parametrize("mode", [MCDC, PGO, MCDC + ["-flto"]], ids=["coverage", "pgo", "lto"])
+@pytest.mark.parametrize("linker", LINKERS)
+def test_an_ordinary_run_writes_what_stock_does(objects, clang, linker, mode):
+    def outcome(order, runtime):
+        shutil.rmtree("out", ignore_errors=True)
+        flags = [*mode, f"-fuse-ld={linker}", "-Wl,--build-id=sha1"]
+        run_profiled("out/%m.profraw", link(clang, order, *objects(mode), *flags, runtime=runtime))
+        return names(), profiles()[0].stat().st_size, clang.read().text
+
+    stock = outcome("last", "stock")
+    assert outcome("whole", "static") == stock
+    for order in ("last", "first", "between"):
+        for runtime in OURS:
+            assert outcome(order, runtime) == stock, (order, runtime)
