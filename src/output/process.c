@@ -1,6 +1,7 @@
 #include "output/process.h"
 
 #include "core/atomic.h"
+#include "output/message.h"
 
 /* This copy's view. It holds on to the process only while it has members there. */
 static struct prf_process *known_process;
@@ -32,6 +33,8 @@ bool prf_enter(struct prf_guard *guard)
     guard->process = find_process();
     if (guard->process && !prf_os_mutex_lock(&guard->process->mutex))
         return true;
+    if (!guard->process)
+        prf_say(PRF_ERROR, "Failed to write file : %s", prf_os_error_text(ENOMEM));
     PRF_ADD(&threads_inside, UINT32_MAX);
     prf_os_resume(&guard->pause);
     return false;
