@@ -118,25 +118,16 @@ static bool has_block(const struct prf_entries *rest, size_t block)
     return rest->next != rest->end && prf_block_of(rest->next) == block;
 }
 
-/* Counts the pairs that a site lacks, and makes them at `fresh` unless that is NULL. */
-static size_t make_pairs(const struct prf_site *site, struct prf_entries entries, size_t limit,
-                         uint8_t *fresh)
+/* Whether `entry` is the first of a site's entries with a value that has no pair. */
+static bool needs_pair(const struct prf_site *site, struct prf_entries entries,
+                       const struct prf_tally_entry *entry)
 {
-    size_t made = 0;
-    for (const struct prf_tally_entry *entry = entries.next; entry != entries.end; entry++) {
-        const uint64_t value = value_at(site, entry);
-        if (*site->length + made >= limit || find_pair(site, value))
-            continue;
-        const struct prf_tally_entry *first = entries.next;
-        while (value_at(site, first) != value)
-            first++;
-        if (first != entry)
-            continue;
-        if (fresh)
-            prf_pair_store(fresh + made * PRF_PAIR_SIZE, value, 0);
-        made++;
-    }
-    return made;
+    const uint64_t value = value_at(site, entry);
+    if (find_pair(site, value))
+        return false;
+    while (value_at(site, entries.next) != value)
+        entries.next++;
+    return entries.next == entry;
 }
 
 /* A cursor over the sites that a tally has entries for. */
@@ -174,8 +165,13 @@ static bool next_meeting(struct meeting *meeting)
 size_t prf_tally_missing(const struct prf_tally *tally, struct prf_span value_data, size_t limit)
 {
     size_t missing = 0;
-    for (struct meeting at = before_meetings(tally, value_data); next_meeting(&at);)
-        missing += make_pairs(&at.site, at.entries, limit, NULL);
+    for (struct meeting at = before_meetings(tally, value_data); next_meeting(&at);) {
+        size_t length = *at.site.length;
+        for (const struct prf_tally_entry *entry = at.entries.next; entry != at.entries.end;
+             entry++)
+            length += length < limit && needs_pair(&at.site, at.entries, entry);
+        missing += length - *at.site.length;
+    }
     return missing;
 }
 
@@ -190,10 +186,14 @@ static size_t grow_block(struct prf_entries *rest, size_t number, uint8_t *block
         prf_copy(end, copied, (size_t)(site.end - copied));
         end += site.end - copied;
         copied = site.end;
-        const size_t made =
-            make_pairs(&site, prf_take_site(rest, number, site.kind, site.index), limit, end);
-        lengths[site.index] = (uint8_t)(*site.length + made);
-        end += made * PRF_PAIR_SIZE;
+        const struct prf_entries entries = prf_take_site(rest, number, site.kind, site.index);
+        for (const struct prf_tally_entry *entry = entries.next; entry != entries.end; entry++) {
+            if (lengths[site.index] >= limit || !needs_pair(&site, entries, entry))
+                continue;
+            prf_pair_store(end, value_at(&site, entry), 0);
+            end += PRF_PAIR_SIZE;
+            lengths[site.index]++;
+        }
     }
     prf_store_u32(grown, (uint32_t)(end - grown));
     return (size_t)(end - grown);

@@ -191,7 +191,7 @@ int prf_os_make_directory(const char *path, unsigned mode)
     if (result)
         return errno;
     struct stat status;
-    if (stat(path, &status) == 0 && ~status.st_mode & mode & S_IRWXU)
+    if (stat(path, &status) == 0 && ~(unsigned)status.st_mode & mode & S_IRWXU)
         chmod(path, (mode_t)((status.st_mode & 07777) | (mode & S_IRWXU)));
     return 0;
 }

@@ -2,7 +2,7 @@
 #ifndef BENCH_MODULE_H
 #define BENCH_MODULE_H
 
-#include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 typedef void function(int flags, void (*callback)(void));
@@ -13,7 +13,8 @@ extern void (*const module_callback)(void);
 static inline void run_functions(const char *share)
 {
     enum { STRETCHES = 20 };
-    const size_t count = (size_t)(__stop_functions - __start_functions);
+    const size_t count =
+        ((uintptr_t)__stop_functions - (uintptr_t)__start_functions) / sizeof(void *);
     const size_t step = strcmp(share, "all") == 0 ? count : count / STRETCHES;
     const size_t length = step == count ? count : (step + 99) / 100;
     for (size_t first = 0; first < count; first += step)

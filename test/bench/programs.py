@@ -11,7 +11,7 @@ BUILD = Path(os.environ.get("LIBPROFILE_BUILD", ROOT / "build")).resolve()
 WORK = BUILD / "bench"
 DUKTAPE = Path("/usr/share/duktape")
 CLANG = ["clang-22", "-D_GNU_SOURCE", f"-I{ROOT}/include", f"-I{DUKTAPE}"]
-FLAGS = {
+FLAGS: dict[str, list[str]] = {
     "none": [],
     "coverage": ["-fprofile-instr-generate"],
     "relocation": ["-fprofile-instr-generate", "-mllvm", "-runtime-counter-relocation"],
