@@ -5,11 +5,12 @@
 void llvm_gcov_init(prf_gcov_callback *report, prf_gcov_callback *reset);
 void llvm_register_writeout_function(prf_gcov_callback *report);
 void llvm_register_reset_function(prf_gcov_callback *reset);
+void llvm_delete_reset_function_list(void);
 void llvm_writeout_files(void);
 void llvm_reset_counters(void);
 void llvm_gcda_start_file(const char *name, uint32_t version, uint32_t stamp);
 void llvm_gcda_emit_function(uint32_t id, uint32_t line_checksum, uint32_t graph_checksum);
-void llvm_gcda_emit_arcs(uint32_t count, const uint64_t *counters);
+void llvm_gcda_emit_arcs(uint32_t count, uint64_t *counters);
 void llvm_gcda_summary_info(void);
 void llvm_gcda_end_file(void);
 void __gcov_flush(void);
@@ -36,6 +37,11 @@ void llvm_register_writeout_function(prf_gcov_callback *report)
 void llvm_register_reset_function(prf_gcov_callback *reset)
 {
     prf_gcov_register(&self, NULL, reset);
+}
+
+void llvm_delete_reset_function_list(void)
+{
+    prf_gcov_forget_resets(&self);
 }
 
 /* Compiled code calls these two around exec. */
@@ -80,7 +86,7 @@ void llvm_gcda_emit_function(uint32_t id, uint32_t line_checksum, uint32_t graph
     prf_gcov_function(&self, id, line_checksum, graph_checksum);
 }
 
-void llvm_gcda_emit_arcs(uint32_t count, const uint64_t *counters)
+void llvm_gcda_emit_arcs(uint32_t count, uint64_t *counters)
 {
     prf_gcov_arcs(&self, count, counters);
 }

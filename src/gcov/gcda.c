@@ -59,14 +59,16 @@ void prf_gcda_add_function(struct prf_gcda *gcda, uint32_t id, uint32_t line_che
 }
 
 /* The low word comes first, whatever the byte order. */
-void prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters)
+size_t prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters)
 {
     add_record(gcda, ARCS_TAG, 2 * count, NULL);
+    const size_t at = gcda->size;
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t counter = counters[i];
         add_word(gcda, (uint32_t)counter);
         add_word(gcda, (uint32_t)(counter >> 32));
     }
+    return at;
 }
 
 /* Each holds the number of runs, and otherwise zeros. */
@@ -86,6 +88,11 @@ void prf_gcda_end(struct prf_gcda *gcda)
 static uint64_t load_count(const uint8_t *words)
 {
     return prf_load_u32(words) | (uint64_t)prf_load_u32(words + WORD) << 32;
+}
+
+uint64_t prf_gcda_count(const struct prf_gcda *gcda, size_t at, size_t index)
+{
+    return load_count(gcda->memory.data + at + index * sizeof(uint64_t));
 }
 
 static bool same_bytes(uint8_t *a, uint8_t *b, size_t size)

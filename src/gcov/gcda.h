@@ -15,9 +15,13 @@ struct prf_gcda {
 void prf_gcda_start(struct prf_gcda *gcda, uint32_t version, uint32_t stamp);
 void prf_gcda_add_function(struct prf_gcda *gcda, uint32_t id, uint32_t line_checksum,
                            uint32_t graph_checksum);
-void prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters);
+/* Returns where the counts start. */
+size_t prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters);
 void prf_gcda_add_summary(struct prf_gcda *gcda);
 void prf_gcda_end(struct prf_gcda *gcda);
+
+/* One of the counts that start at `at`. */
+uint64_t prf_gcda_count(const struct prf_gcda *gcda, size_t at, size_t index);
 
 enum prf_gcda_match {
     PRF_GCDA_MERGED,

@@ -60,6 +60,17 @@ static int publish_aside(const struct prf_gcda *gcda, const struct prf_path *pat
     return error;
 }
 
+/* A writable file in a directory that is closed to us can only be written over. */
+static int replace_stale(const struct prf_gcda *gcda, const struct prf_path *path,
+                         const struct prf_opened *opened, struct prf_path *scratch)
+{
+    const int publish_error = publish(gcda, path, true, scratch);
+    if (publish_error != EACCES && publish_error != EROFS && publish_error != EPERM)
+        return publish_error;
+    const int error = prf_os_write(&opened->file, 0, gcda->memory.data, gcda->size);
+    return error ? error : prf_os_resize(&opened->file, gcda->size);
+}
+
 /* EEXIST asks for another attempt. */
 static int merge_into(const struct prf_gcda *gcda, const struct prf_path *path,
                       struct prf_opened *opened, struct prf_path *scratch)
@@ -85,7 +96,7 @@ static int merge_into(const struct prf_gcda *gcda, const struct prf_path *path,
         if (match == PRF_GCDA_MERGED)
             error = prf_os_write(&opened->file, 0, file.data, file.size);
         else if (match == PRF_GCDA_STALE)
-            error = publish(gcda, path, true, scratch);
+            error = replace_stale(gcda, path, opened, scratch);
         else if (!(error = prf_set_aside(path, opened, scratch)))
             error = EEXIST;
     }

@@ -1,5 +1,6 @@
 #include "gcov/gcov.h"
 
+#include "core/atomic.h"
 #include "gcov/gcda_file.h"
 #include "output/message.h"
 #include "output/process.h"
@@ -8,38 +9,61 @@ struct object {
     prf_gcov_callback *report, *reset;
 };
 
+/* A function's counters, and where the file in progress has their values. */
+struct arcs {
+    uint64_t *counters;
+    size_t count, at;
+};
+
+struct list {
+    struct prf_span memory;
+    size_t size;
+};
+
 struct prf_gcov {
     struct prf_member member;
-    struct prf_span objects;
-    size_t object_count;
+    struct list objects, arcs;
     bool writing; /* clang 11's second function reports before it resets, and is then ignored */
-    bool failed;
     struct prf_gcda gcda;
     char directory[PRF_MAX_PATH + 1]; /* where the module was loaded */
     struct prf_path path, scratch[2];
 };
 
-static struct object *objects_of(const struct prf_gcov *gcov)
+static bool append(struct list *list, const void *item, size_t size)
 {
-    return (struct object *)(void *)gcov->objects.data;
+    if (size > list->memory.size - list->size) {
+        struct prf_span old = list->memory;
+        const struct prf_span larger = prf_allocate(prf_max(2 * old.size, 256 * size));
+        if (!larger.data)
+            return false;
+        prf_copy(larger.data, old.data, list->size);
+        list->memory = larger;
+        prf_release(&old);
+    }
+    prf_copy(list->memory.data + list->size, item, size);
+    list->size += size;
+    return true;
+}
+
+static struct object *object_at(const struct prf_gcov *gcov, size_t index)
+{
+    struct object *const objects = (void *)gcov->objects.memory.data;
+    return index < gcov->objects.size / sizeof *objects ? &objects[index] : NULL;
 }
 
 static int act(struct prf_member *member, enum prf_action action, const char *text)
 {
     (void)text;
     struct prf_gcov *const gcov = (struct prf_gcov *)member;
-    if (action != PRF_GCOV_WRITE && action != PRF_GCOV_RESET)
-        return 0;
-    for (size_t i = 0; i < gcov->object_count; i++) {
-        const struct object object = objects_of(gcov)[i];
-        gcov->failed = false;
-        gcov->writing = action == PRF_GCOV_WRITE;
-        if (gcov->writing && object.report)
-            object.report();
-        gcov->writing = false;
-        if (object.reset && !gcov->failed)
-            object.reset();
+    gcov->writing = action == PRF_GCOV_WRITE;
+    const struct object *object;
+    for (size_t i = 0; (object = object_at(gcov, i)); i++) {
+        if (action == PRF_GCOV_WRITE && object->report)
+            object->report();
+        else if (action == PRF_GCOV_RESET && object->reset)
+            object->reset();
     }
+    gcov->writing = false;
     return 0;
 }
 
@@ -57,23 +81,6 @@ static struct prf_gcov *state_of(struct prf_gcov_client *client, const struct pr
     return client->state = gcov;
 }
 
-static bool add_object(struct prf_gcov *gcov, struct object object)
-{
-    const size_t used = gcov->object_count * sizeof object;
-    if (used == gcov->objects.size) {
-        struct prf_span old = gcov->objects;
-        const struct prf_span larger = prf_allocate(prf_max(2 * used, 256 * sizeof object));
-        if (!larger.data)
-            return false;
-        prf_copy(larger.data, old.data, used);
-        gcov->objects = larger;
-        prf_release(&old);
-    }
-    objects_of(gcov)[gcov->object_count] = object;
-    gcov->object_count++;
-    return true;
-}
-
 void prf_gcov_register(struct prf_gcov_client *client, prf_gcov_callback *report,
                        prf_gcov_callback *reset)
 {
@@ -81,8 +88,19 @@ void prf_gcov_register(struct prf_gcov_client *client, prf_gcov_callback *report
     if (!prf_enter(&guard))
         return;
     struct prf_gcov *const gcov = state_of(client, &guard);
-    if (!gcov || !add_object(gcov, (struct object){report, reset}))
+    if (!gcov || !append(&gcov->objects, &(struct object){report, reset}, sizeof(struct object)))
         prf_say(PRF_ERROR, "Cannot register coverage counters: %s", prf_os_error_text(ENOMEM));
+    prf_leave(&guard);
+}
+
+void prf_gcov_forget_resets(struct prf_gcov_client *client)
+{
+    struct prf_guard guard;
+    if (!prf_enter(&guard))
+        return;
+    struct object *object;
+    for (size_t i = 0; client->state && (object = object_at(client->state, i)); i++)
+        object->reset = NULL;
     prf_leave(&guard);
 }
 
@@ -95,7 +113,8 @@ void prf_gcov_finish(struct prf_gcov_client *client)
     act(&gcov->member, PRF_GCOV_WRITE, NULL);
     prf_depart(&guard, &gcov->member);
     client->state = NULL;
-    prf_release(&gcov->objects);
+    prf_release(&gcov->objects.memory);
+    prf_release(&gcov->arcs.memory);
     prf_release(&gcov->gcda.memory);
     prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
     prf_leave(&guard);
@@ -130,6 +149,7 @@ void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name,
     if (!file_in_progress(client))
         return;
     prf_gcda_locate(&client->state->path, name, client->state->directory);
+    client->state->arcs.size = 0;
     prf_gcda_start(file_in_progress(client), version, stamp);
 }
 
@@ -140,16 +160,33 @@ void prf_gcov_function(const struct prf_gcov_client *client, uint32_t id, uint32
         prf_gcda_add_function(file_in_progress(client), id, line_checksum, graph_checksum);
 }
 
-void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count, const uint64_t *counters)
+void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count, uint64_t *counters)
 {
-    if (file_in_progress(client))
-        prf_gcda_add_arcs(file_in_progress(client), count, counters);
+    struct prf_gcda *const gcda = file_in_progress(client);
+    if (!gcda)
+        return;
+    const struct arcs arcs = {counters, count, prf_gcda_add_arcs(gcda, count, counters)};
+    gcda->out_of_memory |= !append(&client->state->arcs, &arcs, sizeof arcs);
 }
 
 void prf_gcov_summary(const struct prf_gcov_client *client)
 {
     if (file_in_progress(client))
         prf_gcda_add_summary(file_in_progress(client));
+}
+
+/* Zeroing would lose what other threads counted while the file was being written. */
+static void take_away_written(const struct prf_gcov *gcov)
+{
+    const struct arcs *const all = (void *)gcov->arcs.memory.data;
+    for (size_t function = 0; function < gcov->arcs.size / sizeof *all; function++) {
+        const struct arcs arcs = all[function];
+        for (size_t i = 0; i < arcs.count; i++) {
+            const uint64_t written = prf_gcda_count(&gcov->gcda, arcs.at, i);
+            if (written)
+                prf_add_atomically(&arcs.counters[i], -written);
+        }
+    }
 }
 
 void prf_gcov_end_file(const struct prf_gcov_client *client)
@@ -161,5 +198,6 @@ void prf_gcov_end_file(const struct prf_gcov_client *client)
     const int error = prf_gcda_store(&gcov->gcda, &gcov->path, gcov->scratch);
     if (error)
         prf_say_write_failed(prf_path_expansion(&gcov->path), error);
-    gcov->failed |= error != 0;
+    else
+        take_away_written(gcov);
 }

@@ -15,6 +15,7 @@ typedef void prf_gcov_callback(void);
 /* Either function may be NULL. */
 PRF_ENTRY void prf_gcov_register(struct prf_gcov_client *client, prf_gcov_callback *report,
                                  prf_gcov_callback *reset);
+PRF_ENTRY void prf_gcov_forget_resets(struct prf_gcov_client *client);
 /* Writes the module's files for the last time. */
 PRF_ENTRY void prf_gcov_finish(struct prf_gcov_client *client);
 
@@ -29,7 +30,7 @@ PRF_ENTRY void prf_gcov_start_file(const struct prf_gcov_client *client, const c
 PRF_ENTRY void prf_gcov_function(const struct prf_gcov_client *client, uint32_t id,
                                  uint32_t line_checksum, uint32_t graph_checksum);
 PRF_ENTRY void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count,
-                             const uint64_t *counters);
+                             uint64_t *counters);
 PRF_ENTRY void prf_gcov_summary(const struct prf_gcov_client *client);
 PRF_ENTRY void prf_gcov_end_file(const struct prf_gcov_client *client);
 
