@@ -1,0 +1,88 @@
+"""Rust on stable, by the commands in docs/rust.md."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import ARCHIVE, COVERAGE, ROOT, Clang, need, profiles, run, source
+
+PAGE = (ROOT / "docs" / "rust.md").read_text()
+RECIPE, CHECK, MIXED = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+SETTINGS = RECIPE.replace("cargo test\n", "")
+
+MANIFEST = """[package]
+name = "sample"
+version = "0.1.0"
+edition = "2021"
+"""
+LIBRARY = """
+#[no_mangle]
+#[inline(never)]
+pub extern "C" fn work() { std::hint::black_box(0); }
+
+#[test]
+fn unit() { for _ in 0..3 { work() } }
+"""
+INTEGRATION = """
+#[test]
+fn integration() { for _ in 0..4 { sample::work() } }
+"""
+
+
+@pytest.fixture(autouse=True)
+def crate(own_directory):
+    need("cargo")
+    for name, text in [("Cargo.toml", MANIFEST), ("src/lib.rs", LIBRARY),
+                       ("tests/integration.rs", INTEGRATION)]:
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+
+
+def shell(script, status=0, **env):
+    settings = {"LIBPROFILE_DIR": ARCHIVE.parent, "CARGO_NET_OFFLINE": "true",
+                "CARGO_TARGET_DIR": "target", "RUST_TEST_THREADS": 1}
+    return run("sh", "-ec", script, env=settings | env, status=status, timeout=300)
+
+
+def read(clang):
+    return clang.read(*profiles("profiles"))
+
+
+@pytest.mark.parametrize("flag", ["-Cinstrument-coverage", "-Cprofile-generate"])
+def test_the_recipe_links_libprofile_and_counts_as_rustcs_runtime_does(clang, flag):
+    ours = SETTINGS.replace("-Cinstrument-coverage", flag)
+    # Symbol names depend on the flags, so both builds get the same, and only the archive differs.
+    Path("lib").mkdir()
+    found = {}
+    for runtime in "ours", "rustc":
+        if runtime == "ours":
+            shutil.copy(ARCHIVE, "lib")
+        else:
+            Path("lib/libprofile.a").write_text("!<arch>\n")
+        assert "LLVM Profile" not in shell(ours + "cargo test", LIBPROFILE_DIR="lib").stderr
+        first = read(clang)
+        shell(ours + CHECK, status=0 if runtime == "ours" else 1, LIBPROFILE_DIR="lib")
+        found[runtime] = first.counters, read(clang).counters
+        assert (first["work"], read(clang)["work"]) == (7, 14)
+        shutil.rmtree("profiles")
+        shutil.rmtree("target")
+    assert found["ours"] == found["rustc"]
+
+
+def test_the_recipe_as_printed(clang):
+    assert shell(RECIPE + CHECK).stdout.count("Wrote raw version 10") >= 2
+    assert read(clang)["work"] == 14
+
+
+def test_a_c_library_of_another_llvm_gives_files_for_one_reader(clang):
+    Clang(14).link("libold.so", source("old.c", "void old(void) {}"), *COVERAGE, "-shared", "-fPIC")
+    Path("tests/integration.rs").write_text(INTEGRATION + """
+        #[link(name = "old")]
+        extern "C" { fn old(); }
+        #[test]
+        fn calls_c() { for _ in 0..5 { unsafe { old() } } }
+    """)
+    shell(SETTINGS + MIXED, LIBRARY_PATH=Path.cwd(), LD_LIBRARY_PATH=Path.cwd())
+    profile = read(clang)
+    assert (profile["work"], profile["old"]) == (7, 5)
