@@ -46,9 +46,44 @@ function(libprofile_test_program target source)
                         LINKER:--wrap=prf_allocate,--wrap=prf_release,--wrap=prf_build_id)
 endfunction()
 
-foreach(topic layout properties recognise)
+foreach(topic area buffer gcda layout options pattern properties recognise tally values writer)
     libprofile_test_program(test_${topic} unit/test_${topic}.c)
     target_include_directories(test_${topic} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
     target_link_libraries(test_${topic} PRIVATE ${CMOCKA_LIBRARY})
     add_test(NAME unit_${topic} COMMAND test_${topic})
 endforeach()
+
+if(NOT LIBPROFILE_SANITIZE)
+    return()
+endif()
+
+# Inputs still differ a little from run to run, as profiles hold addresses. One that fails is left
+# in the build directory.
+function(libprofile_fuzz name runs max_length)
+    libprofile_test_program(fuzz_${name} fuzz/fuzz_${name}.c)
+    target_sources(fuzz_${name} PRIVATE fuzz/fuzz.c)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=${runs} -max_len=${max_length}
+             -timeout=60 -verbosity=0 -close_fd_mask=2 -artifact_prefix=${name}-)
+endfunction()
+
+libprofile_fuzz(buffer 50000 4096)
+libprofile_fuzz(pool 20000 16384)
+libprofile_fuzz(pattern 200000 512)
+libprofile_fuzz(options 100000 512)
+
+# The whole runtime, start-up and file layer included, under an instrumented program.
+string(REGEX MATCH "^[0-9]+" clang_major ${CMAKE_C_COMPILER_VERSION})
+find_program(LLVM_PROFDATA NAMES llvm-profdata-${clang_major} llvm-profdata REQUIRED)
+
+add_library(libprofile_sanitized_module STATIC ${source_dir}/abi/start.c ${module_sources})
+libprofile_configure_test(libprofile_sanitized_module)
+
+add_executable(workload unit/workload.c)
+libprofile_configure_test(workload)
+target_compile_options(workload PRIVATE -fprofile-generate)
+target_link_options(workload PRIVATE LINKER:-u,__llvm_profile_runtime)
+target_link_libraries(workload PRIVATE libprofile_sanitized_module libprofile_sanitized)
+add_test(NAME sanitized_files COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:workload>
+         -DPROFDATA=${LLVM_PROFDATA} -DDIRECTORY=${CMAKE_CURRENT_BINARY_DIR}/profiles
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/unit/workload.cmake)

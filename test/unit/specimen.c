@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-enum { FUNCTIONS_AT = 0x1000, FUNCTION_SIZE = 0x40, VTABLES_AT = 0x100000, VTABLE_BYTES = 24 };
+/* An image has, in a linker's order, the build id, the names, the code and the records. The places
+ * of functions and vtables count from the names. */
+enum { NAMES_AT = 32, RECORDS_AT = 256, FUNCTIONS_AT = 64, VTABLES_AT = 0x100000 };
+enum { FUNCTION_SIZE = 16, VTABLE_BYTES = 24 };
 
 struct shape full_shape(uint32_t version)
 {
@@ -54,10 +57,10 @@ static struct prf_bounds new_section(size_t size)
 }
 
 /* One object's uncompressed names. */
-static struct prf_bounds new_names(uint64_t *seed)
+static struct prf_bounds put_names(uint8_t *at, uint64_t *seed)
 {
     const size_t length = 5 + random_below(seed, 24);
-    const struct prf_bounds names = new_section(2 + length);
+    const struct prf_bounds names = {at, at + 2 + length};
     names.begin[0] = (uint8_t)length;
     for (size_t i = 0; i < length; i++)
         names.begin[2 + i] = (uint8_t)('a' + random_below(seed, 26));
@@ -105,7 +108,7 @@ static void add_vtables(struct prf_binary *binary, uint64_t *seed)
 {
     enum { VTABLES = SYMBOLS * 8 / VTABLE_BYTES };
     binary->vtables = new_section((size_t)VTABLES * VTABLE_SIZE);
-    binary->vtable_names = new_names(seed);
+    binary->vtable_names = put_names(new_zeros(32).data, seed);
     for (size_t i = 0; i < VTABLES; i++) {
         uint8_t *const vtable = binary->vtables.begin + i * VTABLE_SIZE;
         prf_store_u64(vtable, 77 + i);
@@ -133,7 +136,6 @@ static void link_functions(struct specimen *specimen)
         counters_size += specimen->function[i].counter_count * counter_size(specimen);
         bitmap_size += specimen->function[i].bitmap_size;
     }
-    binary->records = new_section(shape.functions * record_facts(shape.version).stride);
     binary->counters = new_section(counters_size);
     binary->bitmap = new_section(bitmap_size);
     uint8_t *counters = binary->counters.begin, *bitmap = binary->bitmap.begin;
@@ -156,12 +158,15 @@ struct specimen *specimen_new(struct shape shape)
 {
     static const unsigned releases[] = {12, 0, 13, 14, 18, 19, 23};
     struct specimen *const specimen = (void *)new_zeros(sizeof *specimen).data;
+    const struct prf_bounds image =
+        new_section(RECORDS_AT + shape.functions * record_facts(shape.version).stride);
     uint64_t seed = shape.seed;
     specimen->shape = shape;
     specimen->version_word = shape.variant ? shape.variant | shape.version : 0;
     specimen->llvm_major = releases[shape.version - OLDEST];
     specimen->node_pool = new_section(16384);
-    specimen->binary = (struct prf_binary){.names = new_names(&seed),
+    specimen->binary = (struct prf_binary){.records = {image.begin + RECORDS_AT, image.end},
+                                           .names = put_names(image.begin + NAMES_AT, &seed),
                                            .fences = specimen->fences,
                                            .node_pool = &specimen->node_pool,
                                            .image = &specimen->build_id,
@@ -173,7 +178,7 @@ struct specimen *specimen_new(struct shape shape)
     link_functions(specimen);
     if (shape.vtables)
         add_vtables(&specimen->binary, &seed);
-    specimen->build_id = prf_span_of(new_section(shape.id_size));
+    specimen->build_id = (struct prf_span){shape.id_size ? image.begin : NULL, shape.id_size};
     random_fill(&seed, specimen->build_id.data, shape.id_size);
     specimen_restart(specimen);
     return specimen;
@@ -207,11 +212,14 @@ void specimen_restart(struct specimen *specimen)
 void specimen_free(struct specimen *specimen)
 {
     const struct prf_binary *const binary = &specimen->binary;
-    void *const parts[] = {binary->records.begin,   binary->counters.begin,
-                           binary->bitmap.begin,    binary->names.begin,
-                           binary->vtables.begin,   binary->vtable_names.begin,
-                           specimen->build_id.data, specimen->node_pool.begin,
-                           binary->state,           specimen};
+    void *const parts[] = {binary->records.begin - RECORDS_AT,
+                           binary->counters.begin,
+                           binary->bitmap.begin,
+                           binary->vtables.begin,
+                           binary->vtable_names.begin,
+                           specimen->node_pool.begin,
+                           binary->state,
+                           specimen};
     for (size_t i = 0; i < PRF_LENGTH(parts); i++)
         free(parts[i]);
 }

@@ -1,0 +1,184 @@
+/* Loops over whole sections, against their portable twins and against plain arithmetic. */
+#include "unit.h"
+
+#include "core/area.h"
+
+enum { LONGEST = 200 };
+static uint64_t seed = 1;
+
+static struct prf_span new_noise(size_t size)
+{
+    const struct prf_span span = new_zeros(size);
+    random_fill(&seed, span.data, size);
+    return span;
+}
+
+TEST(one_odd_byte_is_found_wherever_it_is)
+{
+    for (size_t size = 0; size < LONGEST; size++) {
+        const size_t skew = size % 7;
+        const uint8_t byte = size % 2 ? 0xFF : 0;
+        const struct prf_span space = new_noise(skew + size);
+        uint8_t *const data = space.data + skew;
+        prf_fill(data, byte, size);
+        assert_true(prf_is_filled(data, size, byte));
+        assert_true(prf_is_filled_portable(data, size, byte));
+        for (size_t at = 0; at < size; data[at++] = byte) {
+            data[at] ^= (uint8_t)(1U << at % 8);
+            assert_false(prf_is_filled(data, size, byte));
+            assert_false(prf_is_filled_portable(data, size, byte));
+        }
+        free(space.data);
+    }
+}
+
+static void combine_plainly(uint8_t *into, const uint8_t *from, size_t size,
+                            enum prf_merge_rule rule)
+{
+    for (size_t at = 0; at < size; at++) {
+        if (rule == PRF_AND_BYTES)
+            into[at] &= from[at];
+        else if (rule == PRF_OR_BYTES)
+            into[at] |= from[at];
+        else if (at % 8 == 0)
+            prf_store_u64(into + at, prf_load_u64(into + at) + prf_load_u64(from + at));
+    }
+}
+
+TEST(each_rule_combines_at_any_size_and_alignment)
+{
+    for (enum prf_merge_rule rule = PRF_ADD_WORDS; rule <= PRF_OR_BYTES; rule++) {
+        for (size_t size = 0; size < LONGEST; size += rule == PRF_ADD_WORDS ? 8 : 1) {
+            for (size_t skew = 0; skew < 16; skew++) {
+                const size_t other = random_below(&seed, 16);
+                const struct prf_span from = new_noise(other + size), sum = new_noise(skew + size);
+                const struct prf_span fast = new_copy(sum.data, sum.size);
+                const struct prf_span portable = new_copy(sum.data, sum.size);
+                combine_plainly(sum.data + skew, from.data + other, size, rule);
+                prf_combine(fast.data + skew, from.data + other, size, rule);
+                prf_combine_portable(portable.data + skew, from.data + other, size, rule);
+                assert_true(prf_span_equal(fast, sum) && prf_span_equal(portable, sum));
+                free(from.data);
+                free(sum.data);
+                free(fast.data);
+                free(portable.data);
+            }
+        }
+    }
+}
+
+TEST(only_bits_under_the_mask_are_compared)
+{
+    for (size_t size = 0; size < LONGEST; size++) {
+        const struct prf_span mask = new_noise(16 * (1 + size % 5));
+        const struct prf_span a = new_noise(size), b = new_copy(a.data, size);
+        for (size_t at = 0; at < size; at++) {
+            const uint8_t bit = (uint8_t)(1U << random_below(&seed, 8));
+            const bool equal = !(mask.data[at % mask.size] & bit);
+            b.data[at] ^= bit;
+            assert_int_equal(prf_equal_under(a.data, b.data, size, mask), equal);
+            assert_int_equal(prf_equal_under_portable(a.data, b.data, size, mask), equal);
+            b.data[at] ^= bit;
+        }
+        free(mask.data);
+        free(a.data);
+        free(b.data);
+    }
+}
+
+enum { CHUNKS = 5, MAX_GAP = 800 };
+
+/* An area with a gap and some blank chunks. `flat` gets its counts as a profile has them. */
+static struct prf_area random_area(enum prf_merge_rule rule, uint8_t *flat, uint8_t *busy)
+{
+    const size_t size = 8 * (1 + random_below(&seed, CHUNKS * PRF_CHUNK_SIZE / 8));
+    const struct prf_gap gap = {8 * random_below(&seed, size / 8),
+                                8 * random_below(&seed, MAX_GAP / 8)};
+    for (size_t chunk = 0; chunk < CHUNKS; chunk++) {
+        busy[chunk] = (uint8_t)random_below(&seed, 2);
+        prf_fill(flat + chunk * PRF_CHUNK_SIZE, prf_blank(rule), PRF_CHUNK_SIZE);
+        if (busy[chunk])
+            random_fill(&seed, flat + chunk * PRF_CHUNK_SIZE, PRF_CHUNK_SIZE);
+    }
+    uint8_t *const data = new_zeros(size + gap.size).data;
+    prf_copy(data, flat, gap.at);
+    prf_fill(data + gap.at, 0x5A, gap.size);
+    prf_copy(data + gap.at + gap.size, flat + gap.at, size - gap.at);
+    return (struct prf_area){.data = data, .size = size, .gap = gap, .rule = rule};
+}
+
+static void assert_area_is(const struct prf_area *area, const uint8_t *flat)
+{
+    const struct prf_gap gap = area->gap;
+    assert_memory_equal(area->data, flat, gap.at);
+    assert_true(prf_is_filled(area->data + gap.at, gap.size, 0x5A));
+    assert_memory_equal(area->data + gap.at + gap.size, flat + gap.at, area->size - gap.at);
+}
+
+TEST(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks)
+{
+    static uint8_t flat[CHUNKS * PRF_CHUNK_SIZE];
+    for (uint32_t round = 0; round < 300; round++) {
+        uint8_t busy[CHUNKS];
+        struct prf_area area = random_area((enum prf_merge_rule)(round % 3), flat, busy);
+        area.busy = round % 2 ? busy : NULL;
+        const size_t at = 8 * random_below(&seed, area.size / 8);
+        const size_t size = 8 * random_below(&seed, (area.size - at) / 8 + 1);
+        assert_int_equal(prf_area_is_blank(&area, at, size),
+                         prf_is_filled_portable(flat + at, size, prf_blank(area.rule)));
+
+        const struct prf_span into = new_noise(size), sum = new_copy(into.data, size);
+        combine_plainly(sum.data, flat + at, size, area.rule);
+        prf_area_merge_out(&area, at, size, into.data);
+        assert_true(prf_span_equal(into, sum));
+
+        prf_fill(into.data, prf_blank(area.rule), size);
+        prf_area_read(&area, at, size, into.data);
+        assert_memory_equal(into.data, flat + at, size);
+        free(into.data);
+        free(sum.data);
+        free(area.data);
+    }
+}
+
+TEST(merging_in_and_clearing_leave_the_gap_alone)
+{
+    static uint8_t flat[CHUNKS * PRF_CHUNK_SIZE], from[sizeof flat];
+    for (uint32_t round = 0; round < 300; round++) {
+        uint8_t busy[CHUNKS];
+        const struct prf_area area = random_area((enum prf_merge_rule)(round % 3), flat, busy);
+        free(random_area(area.rule, from, busy).data);
+        prf_area_merge_in(&area, from);
+        combine_plainly(flat, from, area.size, area.rule);
+        assert_area_is(&area, flat);
+        prf_area_clear(&area);
+        prf_fill(flat, area.rule == PRF_AND_BYTES ? 0xFF : 0, area.size);
+        assert_area_is(&area, flat);
+        free(area.data);
+    }
+}
+
+TEST(a_baseline_is_taken_off_without_wrapping_around)
+{
+    uint64_t counters[] = {10, 5, 7}, sums[] = {100, 100, 100};
+    const uint64_t baseline[] = {4, 6, 7}, expected[] = {106, 100, 100};
+    const struct prf_area area = {
+        .data = (uint8_t *)counters, .size = sizeof counters, .less = (const uint8_t *)baseline};
+    assert_false(prf_area_is_blank(&area, 0, 8));
+    assert_true(prf_area_is_blank(&area, 8, 16));
+    prf_area_merge_out(&area, 0, area.size, (uint8_t *)sums);
+    assert_memory_equal(sums, expected, sizeof sums);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(one_odd_byte_is_found_wherever_it_is),
+        CASE(each_rule_combines_at_any_size_and_alignment),
+        CASE(only_bits_under_the_mask_are_compared),
+        CASE(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks),
+        CASE(merging_in_and_clearing_leave_the_gap_alone),
+        CASE(a_baseline_is_taken_off_without_wrapping_around),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
