@@ -48,7 +48,9 @@ static int deposit_in(struct prf_output *output, struct prf_delivery *delivery,
     destination->file = opened->info.id;
     if (deposit.appended || !prf_is_temporal(output->module))
         destination->profile_at = deposit.profile_at;
-    if (delivery->exiting && destination->signer == destination->writer) {
+    /* A library may only be closing, and its next load belongs to the same run. */
+    if (delivery->exiting && destination->signer == destination->writer &&
+        prf_os_is_main_program(output->client->binary->image)) {
         prf_os_unsign(&opened->file);
         destination->signer = 0;
     }

@@ -20,16 +20,26 @@ void prf_run_stay(struct prf_destination *destination, const struct prf_opened *
         destination->pinned = opened->info.id;
 }
 
-static void clear(struct prf_output *output, const struct prf_path *path,
-                  const struct prf_opened *opened)
+static void empty(const struct prf_path *path, const struct prf_file *file)
 {
+    /* A process whose own file was removed may be writing this one, with no presence lock. */
+    if (prf_wait_for_lock(file, PRF_WRITER_LOCK, PRF_EXCLUSIVE))
+        return;
     /* ext4 starts writing a file to disk when it is first closed after being emptied. This close
      * gets that over with while there is nothing to write. */
     struct prf_file emptied;
-    if (opened->info.size && prf_os_open(path->text, PRF_OPEN_TO_EMPTY, &emptied) == 0)
+    if (prf_os_open(path->text, PRF_OPEN_TO_EMPTY, &emptied) == 0)
         prf_os_close(&emptied);
-    else if (opened->info.size)
-        prf_os_resize(&opened->file, 0);
+    else
+        prf_os_resize(file, 0);
+    prf_os_lock(file, PRF_WRITER_LOCK, PRF_UNLOCKED);
+}
+
+static void clear(struct prf_output *output, const struct prf_path *path,
+                  const struct prf_opened *opened)
+{
+    if (opened->info.size)
+        empty(path, &opened->file);
     for (uint64_t number = 1; number <= CONSECUTIVE_SIBLINGS; number++) {
         prf_path_sibling(&output->spare_path, path, PRF_ALTERNATIVE_TAG, number, true);
         if (output->spare_path.too_long || prf_os_remove(output->spare_path.text))
@@ -51,7 +61,7 @@ static bool join_file(struct prf_output *output, struct prf_destination *destina
     if (prf_os_file_info(&opened->file, &opened->info))
         return true;
     if (!alone) {
-        /* exec drops the lock, but the run goes on. */
+        /* exec and dlclose drop the lock, but the run goes on. */
         if (!opened->created && !prf_os_is_signed_by_us(&opened->file)) {
             if (output->options.keep)
                 return false;

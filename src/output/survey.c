@@ -57,12 +57,27 @@ static void skip_values(struct prf_profile *profile)
         prf_skip_blocks(prf_span_from(profile->bytes, profile->layout.values_at));
 }
 
+/* No run counts to 2^56, and recent readers refuse the whole file for one such counter. */
+static bool has_impossible_count(const struct prf_module *module, const struct prf_profile *profile)
+{
+    enum { MAX_COUNT_BITS = 56 };
+    if (module->area[PRF_COUNTER_AREA].rule != PRF_ADD_WORDS || prf_is_temporal(module))
+        return false;
+    const struct prf_span counters = prf_profile_part(profile, PRF_COUNTERS);
+    uint64_t bits = 0;
+    for (size_t at = 0; at < counters.size; at += sizeof bits)
+        bits |= prf_load_u64(counters.data + at);
+    return bits >> MAX_COUNT_BITS;
+}
+
 enum finding { DAMAGED, UNEXAMINED, OTHER, OWN, OWN_SPARSE };
 
 static enum finding examine(const struct prf_deposit *deposit, struct prf_profile *profile)
 {
     const struct prf_module *const module = deposit->module;
     const enum prf_likeness likeness = prf_profile_likeness(profile, module, PRF_SAME_MODULE);
+    if (likeness == PRF_SAME_MODULE && deposit->pool && has_impossible_count(module, profile))
+        return DAMAGED;
     if (likeness == PRF_SAME_MODULE)
         return module->has_sites && prf_profile_check_values(profile) ? DAMAGED : OWN;
     if (is_damaged_twin(deposit, profile, likeness) || prf_profile_check_alone(profile))

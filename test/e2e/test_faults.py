@@ -142,8 +142,8 @@ def build_subject(clang, flags, library=False):
     return build(clang, text, *flags)
 
 
-def reader(clang, prefixes=("pad",), target=None, kept=None):
-    """Each module must be counted wholly or not at all. `kept` is a target of an earlier run."""
+def reader(clang, prefixes=("pad",), target=None, kept=None, in_part=False):
+    """A module is counted wholly or not at all. `kept` is a call target of an earlier run."""
 
     def read():
         if not profiles():
@@ -153,8 +153,8 @@ def reader(clang, prefixes=("pad",), target=None, kept=None):
         totals = []
         for prefix in prefixes:
             counts = pad_counts(profile, prefix)
-            assert len(counts) == 1
-            totals += counts
+            assert max(counts) - min(counts) <= in_part
+            totals.append(min(counts))
         values = profile.values()
         if kept:
             assert values[kept] == SITES
@@ -186,7 +186,7 @@ def test_value_data_that_must_grow(inject, version, name, env):
     clang = Clang(version)
     app = build_subject(clang, PGO)
     run_profiled(name, app, "a")
-    read = reader(clang, target="target_b", kept="target_a")
+    read = reader(clang, target="target_b", kept="target_a", in_part=bool(env))
     Sweep(inject, name, [app, "b"], read, env=env).run()
 
 

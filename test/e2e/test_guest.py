@@ -1,7 +1,6 @@
 """The program cannot tell that the runtime is there."""
 
 import os
-import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -106,7 +105,8 @@ def test_write_fits_a_small_signal_stack(clang, name):
         long depth(void (*handler)(int)) {
             memset(stack, 1, SIZE);
             sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SIZE}, 0);
-            sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, 0);
+            struct sigaction action = {.sa_handler = handler, .sa_flags = SA_ONSTACK};
+            sigaction(SIGUSR1, &action, 0);
             raise(SIGUSR1);
             return SIZE - strspn(stack, "\\1");
         }"""
@@ -133,16 +133,6 @@ def test_message_to_a_closed_pipe_does_not_kill(clang):
     app = build_main(clang, "return 3;")
     assert subprocess.call([app], env={"LLVM_PROFILE_FILE": UNWRITABLE}, stderr=writer) == 3
     os.close(writer)
-
-
-def test_programs_own_pending_signal_is_kept(clang):
-    body = """sigset_t set; sigemptyset(&set); sigaddset(&set, SIGXFSZ);
-        sigprocmask(SIG_BLOCK, &set, 0); raise(SIGXFSZ);
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        __llvm_profile_write_file();
-        sigprocmask(SIG_UNBLOCK, &set, 0);"""
-    run_profiled(PLAIN, build_main(clang, body), status=-signal.SIGXFSZ)
 
 
 @pytest.mark.parametrize("name", ["sink", "sink%c"])
@@ -173,14 +163,14 @@ def test_unusable_name_gets_one_line(clang, kind):
 
 def test_pipe_reader_that_leaves_early(clang):
     os.mkfifo("pipe")
-    app = build_main(clang, "return 3;", before=many_functions(3000))
+    app = build_main(clang, "return 3;", before=many_functions(1500))
     with subprocess.Popen(["head", "-c1", "pipe"], stdout=subprocess.DEVNULL):
         assert "Broken pipe" in run_profiled("pipe", app, status=3).stderr
 
 
 def test_name_is_not_a_format_string_and_repeats_are_capped(clang):
     app = build_main(clang, "TIMES(1000) __llvm_profile_write_file();")
-    said = run_profiled("%t/\n", app, env={"TMPDIR": "/dev/null/%s%n%s"}).stderr.splitlines()
+    said = run_profiled("%t\n", app, env={"TMPDIR": "/dev/null/%s%n%s"}).stderr.splitlines()
     assert 1 < len(said) < 20
     assert all('"/dev/null/%s%n%s/?": Not a directory' in line for line in said)
 

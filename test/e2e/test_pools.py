@@ -68,6 +68,16 @@ def test_stuck_lock_holder_costs_a_sibling_file(clang, name):
     assert clang.read()["work"] == 10
 
 
+def test_new_run_does_not_empty_a_file_that_is_being_written(clang):
+    app = build_main(clang, "work();")
+    run_profiled(PLAIN, app)
+    before = Path(PLAIN).read_bytes()
+    with open(PLAIN, "r+b") as held:
+        fcntl.lockf(held, fcntl.LOCK_EX, 1)
+        run_profiled(PLAIN, app)
+    assert (Path(PLAIN).read_bytes(), clang.read()["work"]) == (before, 2)
+
+
 def damaged_copies(good):
     for at in range(0, len(good), 4):
         (word,) = struct.unpack_from("<I", good, at)

@@ -196,7 +196,9 @@ def test_read_only_pool_costs_a_sibling_file(clang):
 def test_fork_while_another_thread_is_inside(clang, name, runtime):
     before = """void in_child(void) {}
         void via(void (*f)(void)) { f(); }
-        void *loop(void *unused) { for (;;) { via(work); __llvm_profile_write_file(); usleep(1); } }"""
+        void *loop(void *unused) {
+            for (;;) { via(work); __llvm_profile_write_file(); usleep(1); }
+        }"""
     body = """pthread_t thread;
         pthread_create(&thread, 0, loop, 0);
         TIMES(100) {
@@ -208,6 +210,14 @@ def test_fork_while_another_thread_is_inside(clang, name, runtime):
     profile = clang.read()
     assert (profile["in_child"], profile.values()["in_child"]) == (100, 100)
     assert len(profiles()) == 1
+
+
+def test_fork_from_a_signal_handler_and_from_a_destructor(clang):
+    before = """void split(int unused) { if (fork() == 0) { __llvm_profile_reset_counters(); work();
+            __llvm_profile_write_file(); _exit(0); } wait(0); }
+        __attribute__((destructor)) void late(void) { split(0); }"""
+    run_profiled(POOL, build_main(clang, "signal(SIGUSR1, split); raise(SIGUSR1);", before=before))
+    assert clang.read()["work"] == 2
 
 
 def test_patterns_for_places(clang):

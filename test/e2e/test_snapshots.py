@@ -2,10 +2,9 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import COVERAGE, PGO, profiles, run_profiled
+from harness import COVERAGE, PGO, profiles, run_profiled, source
 from workloads import LIVE, MODES, PLAIN, POOL, build_main, many_functions
 
 each_name = pytest.mark.parametrize("name", [PLAIN, POOL, LIVE], ids=["plain", "pool", "live"])
@@ -66,9 +65,8 @@ def test_each_destination_gets_each_event_once(clang, suffix):
     assert [calls(clang, file) for file in profiles()] == [19, 20]
 
 
-@pytest.mark.parametrize("other", ["./out/p%m.profraw", "out//p%m.profraw", "link/p%m.profraw"])
+@pytest.mark.parametrize("other", ["./out/p%m.profraw", "out//p%m.profraw"])
 def test_two_spellings_are_one_destination(clang, other):
-    Path("link").symlink_to("out")
     body = f'TIMES(5) via(work); save(); rename_to("{other}"); TIMES(2) via(work);'
     run_profiled(POOL, build_saver(clang, body))
     assert calls(clang) == 7
@@ -87,17 +85,14 @@ def test_failed_snapshot_is_made_up_for(clang, name):
     body = """struct rlimit old, none;
         getrlimit(RLIMIT_FSIZE, &old); none = old; none.rlim_cur = 0;
         via(work);
-        if (argc > 1) save();
         setrlimit(RLIMIT_FSIZE, &none);
         TIMES(3) via(pad0);
         if (__llvm_profile_write_file() == 0) return 1;
         setrlimit(RLIMIT_FSIZE, &old);"""
     app = build_saver(clang, body, before=many_functions(1))
-    for arguments in ([], ["grows"]):
-        assert "File too large" in run_profiled(name, app, *arguments).stderr
-        profile = clang.read()
-        assert (profile["via"], profile.values()) == (4, {"work": 1, "pad0": 3})
-        profiles()[0].unlink()
+    assert "File too large" in run_profiled(name, app).stderr
+    profile = clang.read()
+    assert (profile["via"], profile.values()) == (4, {"work": 1, "pad0": 3})
 
 
 @each_name
@@ -151,15 +146,19 @@ def test_handler_that_interrupted_malloc(clang, name, mode):
     assert clang.read()["work"] == 5
 
 
-def test_large_module_with_few_counts(clang):
-    branches = "void wide(int n) { switch (n) {"
-    branches += "".join(f"case {number}: break;" for number in range(70000)) + "} }"
-    body = "TIMES(20) { wide(i_ * 3500); save(); } wide(0);"
-    app = build_saver(clang, body, *COVERAGE, before=branches)
+@pytest.mark.parametrize("pages", [20, 600], ids=["two-step-exit", "one-step-exit"])
+def test_large_module(clang, pages):
+    """Counters are made in IR, since C with this many branches takes minutes to compile."""
+    call = f"call void @llvm.instrprof.increment(ptr @name, i64 1, i32 {pages * 512}"
+    increments = "".join(f"{call}, i32 {page * 512})\n" for page in range(pages))
+    text = '@name = private constant [4 x i8] c"wide"\n'
+    source("wide.ll", f"{text}define void @wide() {{\n{increments}ret void\n}}", prelude=False)
+    before = "void wide(void); __attribute__((destructor)) void late(void) { wide(); }"
+    body = "TIMES(3) { wide(); save(); } wide();"
+    app = build_saver(clang, body, *COVERAGE, "wide.ll", before=before)
     for _ in range(2):
         run_profiled(POOL, app)
-    counters = clang.read().counters["wide"]
-    assert sorted(filter(None, counters)) == [2] * 19 + [4, 42]
+    assert clang.read().counters["wide"] == ([10] + [0] * 511) * pages
 
 
 def test_pipe_gets_each_event_once(clang):

@@ -64,14 +64,14 @@ def test_instrumented_malloc(clang, allocation, runtime):
     before = many_sites(2000) + """
         static _Alignas(16) char arena[1 << 20];
         static size_t used;
-        void *bump(size_t size) { return arena + (used += (size + 15) & -16) - ((size + 15) & -16); }
+        void *bump(size_t size) { char *at = arena + used; used += (size | 15) + 1; return at; }
         void *(*volatile backend)(size_t) = bump;
         void *malloc(size_t size) { return backend(size); }
         void *calloc(size_t count, size_t size) { return backend(count * size); }
         void free(void *memory) {}"""
     flags = [*PGO, "-fno-builtin", *ALLOCATION[allocation]]
     body = "TIMES(5) malloc(8); all_sites(work);"
-    assert run_profiled(PLAIN, build_main(clang, body, *flags, before=before, runtime=runtime))
+    run_profiled(PLAIN, build_main(clang, body, *flags, before=before, runtime=runtime))
     assert clang.read().values() == {"bump": 5, "work": 2000}
 
 
