@@ -23,7 +23,7 @@ struct prf_state {
     const struct prf_format *wanted; /* for output; NULL for the module's own */
     uint32_t timestamps;
     uint32_t promises_made;
-    struct prf_promise latest_promise, promises[__STDC_HOSTED__ ? 64 : 1];
+    struct prf_promise fallback_promise, promises[__STDC_HOSTED__ ? 64 : 1];
     /* The file layer's. The client is set when its output is, and outlasts it. */
     const struct prf_client *client;
     struct prf_output *output;

@@ -53,9 +53,15 @@ uint64_t prf_buffer_promise_size(struct prf_binary *binary,
 
     const uintptr_t thread = prf_thread_id();
     struct prf_promise *promise = promise_to(state, thread);
-    if (!promise)
+    if (!promise) {
         promise = &state->promises[PRF_ADD(&state->promises_made, 1) % PRF_LENGTH(state->promises)];
-    state->latest_promise = *promise = (struct prf_promise){thread, draft.format, draft.moment};
+        /* Threads that have lost their place share the smallest of their promises. */
+        if (promise->format && promise->moment < state->fallback_promise.moment)
+            state->fallback_promise = *promise;
+    }
+    *promise = (struct prf_promise){thread, draft.format, draft.moment};
+    if (PRF_LOAD(&state->promises_made) <= PRF_LENGTH(state->promises))
+        state->fallback_promise = *promise;
     return draft.size;
 }
 
@@ -83,7 +89,7 @@ enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
     const struct prf_module module = module_of(binary, chosen);
     const struct prf_promise *promise = promise_to(state, prf_thread_id());
     if (!promise)
-        promise = &state->latest_promise;
+        promise = &state->fallback_promise;
     struct prf_draft draft = prf_draft(&module, prf_output_format(state));
     if (promise->format) {
         draft.format = promise->format;

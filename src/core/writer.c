@@ -170,16 +170,36 @@ struct source {
     size_t block;
 };
 
+/* Evictions by other threads can show a copy size twice, and readers refuse that. The repeat
+ * becomes a size that no hook records. `seen` has a bit for each that one can. */
+enum { LARGEST_BUCKET = 513 };
+
+static void put_pair(struct writer *writer, uint32_t kind, uint32_t *seen, size_t place,
+                     uint64_t value, uint64_t count)
+{
+    if (kind == LIBPROFILE_COPY_SIZES && value <= LARGEST_BUCKET) {
+        const uint32_t bit = UINT32_C(1) << value % 32;
+        const bool repeated = seen[value / 32] & bit;
+        seen[value / 32] |= bit;
+        value = repeated ? LARGEST_BUCKET + 1 + place : value;
+        count = repeated ? 0 : count;
+    }
+    prf_pair_store(stage(writer, PRF_PAIR_SIZE), value, count);
+}
+
 /* Counts the pairs of the source's next site, and with `emit` writes them. */
 static size_t take_site(struct writer *writer, struct source *source, uint32_t kind, uint32_t index,
                         bool emit)
 {
     const struct prf_draft *const draft = writer->draft;
+    uint32_t seen[LARGEST_BUCKET / 32 + 1];
     size_t length = 0;
+    if (emit && kind == LIBPROFILE_COPY_SIZES)
+        prf_fill(seen, 0, sizeof seen);
     if (source->heads) {
         PRF_FOR_EACH_NODE (node, draft->module->values, source->heads, 0, draft->moment) {
             if (emit)
-                prf_pair_store(stage(writer, PRF_PAIR_SIZE), node->value, node->count);
+                put_pair(writer, kind, seen, length, node->value, node->count);
             length++;
         }
         source->heads++;
@@ -188,7 +208,7 @@ static size_t take_site(struct writer *writer, struct source *source, uint32_t k
     struct prf_entries site = prf_take_site(&source->entries, source->block, kind, index);
     for (; site.next != site.end; site.next++, length++)
         if (emit)
-            prf_pair_store(stage(writer, PRF_PAIR_SIZE), site.next->value, site.next->count);
+            put_pair(writer, kind, seen, length, site.next->value, site.next->count);
     return length;
 }
 
