@@ -68,7 +68,7 @@ function(libprofile_fuzz name runs max_length)
 endfunction()
 
 libprofile_fuzz(buffer 50000 4096)
-libprofile_fuzz(pool 20000 16384)
+libprofile_fuzz(pool 40000 16384)
 libprofile_fuzz(pattern 200000 512)
 libprofile_fuzz(options 100000 512)
 

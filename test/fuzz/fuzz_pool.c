@@ -97,7 +97,7 @@ static void require_sound_home(struct specimen *specimen, const struct prf_depos
 {
     struct prf_profile home;
     REQUIRE(!prf_profile_open(&home, prf_span_from(file, deposit->profile_at)));
-    REQUIRE(!prf_profile_check_alone(&home));
+    REQUIRE(!prf_profile_check_values(&home));
     REQUIRE(deposit->sparse ||
             prf_profile_likeness(&home, module_of(specimen), PRF_SAME_MODULE) == PRF_SAME_MODULE);
 }

@@ -158,27 +158,28 @@ struct specimen *specimen_new(struct shape shape)
 {
     static const unsigned releases[] = {12, 0, 13, 14, 18, 19, 23};
     struct specimen *const specimen = (void *)new_zeros(sizeof *specimen).data;
-    const struct prf_bounds image =
-        new_section(RECORDS_AT + shape.functions * record_facts(shape.version).stride);
+    const struct prf_span image =
+        new_zeros(RECORDS_AT + shape.functions * record_facts(shape.version).stride);
     uint64_t seed = shape.seed;
     specimen->shape = shape;
     specimen->version_word = shape.variant ? shape.variant | shape.version : 0;
     specimen->llvm_major = releases[shape.version - OLDEST];
     specimen->node_pool = new_section(16384);
-    specimen->binary = (struct prf_binary){.records = {image.begin + RECORDS_AT, image.end},
-                                           .names = put_names(image.begin + NAMES_AT, &seed),
-                                           .fences = specimen->fences,
-                                           .node_pool = &specimen->node_pool,
-                                           .image = &specimen->build_id,
-                                           .version_word = &specimen->version_word,
-                                           .llvm_major = &specimen->llvm_major};
+    specimen->binary =
+        (struct prf_binary){.records = {image.data + RECORDS_AT, image.data + image.size},
+                            .names = put_names(image.data + NAMES_AT, &seed),
+                            .fences = specimen->fences,
+                            .node_pool = &specimen->node_pool,
+                            .image = &specimen->build_id,
+                            .version_word = &specimen->version_word,
+                            .llvm_major = &specimen->llvm_major};
     specimen->binary.state = new_zeros(PRF_STATE_WORDS * sizeof(uint64_t)).data;
     for (size_t i = 0; i < shape.functions; i++)
         choose_sizes(&specimen->function[i], i, shape, &seed);
     link_functions(specimen);
     if (shape.vtables)
         add_vtables(&specimen->binary, &seed);
-    specimen->build_id = (struct prf_span){shape.id_size ? image.begin : NULL, shape.id_size};
+    specimen->build_id = (struct prf_span){shape.id_size ? image.data : NULL, shape.id_size};
     random_fill(&seed, specimen->build_id.data, shape.id_size);
     specimen_restart(specimen);
     return specimen;
