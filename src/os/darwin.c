@@ -22,7 +22,10 @@ int prf_os_pin(const struct prf_file *file, struct prf_span *pin)
 {
     enum { OUT_OF_THE_WAY = 200 };
     *pin = (struct prf_span){0};
-    return fcntl(file->descriptor, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY) == -1 ? errno : 0;
+    if (fcntl(file->descriptor, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY) != -1)
+        return 0;
+    /* The limit on descriptors may be lower than that. */
+    return fcntl(file->descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) == -1 ? errno : 0;
 }
 
 int prf_os_prepare_stores(struct prf_span memory)

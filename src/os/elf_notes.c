@@ -9,7 +9,8 @@ struct prf_span prf_elf_find_note(const ElfW(Phdr) * segments, size_t count, uin
         if (segment->p_type != PT_NOTE)
             continue;
         uint8_t *const notes = (uint8_t *)(load_bias + segment->p_vaddr);
-        const size_t unit = segment->p_align == 8 ? 8 : 4;
+        /* Not p_align: mold has one segment for notes of both alignments, and ours are of 4. */
+        const size_t unit = 4;
         for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
             const ElfW(Nhdr) *const note = (const ElfW(Nhdr) *)(void *)(notes + at);
             const size_t contents = prf_round_up(at + sizeof *note + note->n_namesz, unit);
