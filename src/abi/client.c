@@ -29,10 +29,14 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
 #define LARGEST_PAGE "65536"
 #endif
 
-#define MARK(label, section, flags, contents)                                                      \
-    ".pushsection " section ", \"awR\", %progbits" flags "\n" contents ".globl " label "\n"        \
-    ".hidden " label "\n" label ":\n"
-#define ALIGN ".balign " LARGEST_PAGE "\n"
+#define PIECE(label, section, before, after)                                                       \
+    __asm__(".pushsection " section "\n" before "\n"                                               \
+            ".globl " #label "\n"                                                                  \
+            ".hidden " #label "\n" #label ":\n" after "\n"                                         \
+            ".popsection");                                                                        \
+    extern uint8_t label[]
+#define RETAINED ", \"awR\", %progbits"
+#define ALIGN ".balign " LARGEST_PAGE
 
 /* Live mode maps a file over a section, which must therefore have its pages to itself.
  *
@@ -41,14 +45,10 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
  * end. When we are linked before them, as lld and mold do under LTO, we are the first to name
  * these sections, so the two "_end" sections come straight after and fill the last page. */
 #define FENCE(name, section)                                                                       \
-    __asm__(MARK(#name "_gap", section, ", unique, 1", "") ".popsection\n" MARK(                   \
-        #name "_gap_end", section, ", unique, 2",                                                  \
-        ALIGN) ".popsection\n" MARK(#name "_next", section "_end", "",                             \
-                                    "") ".byte 0\n.popsection\n" MARK(#name "_next_end",           \
-                                                                      section "_end_page", "",     \
-                                                                      ALIGN) ".byte "              \
-                                                                             "0\n.popsection");    \
-    extern uint8_t name##_gap[], name##_gap_end[], name##_next[], name##_next_end[]
+    PIECE(name##_gap, section RETAINED ", unique, 1", "", "");                                     \
+    PIECE(name##_gap_end, section RETAINED ", unique, 2", ALIGN, "");                              \
+    PIECE(name##_next, section "_end" RETAINED, "", ".byte 0");                                    \
+    PIECE(name##_next_end, section "_end_page" RETAINED, ALIGN, ".byte 0")
 
 FENCE(prf_counters, "__llvm_prf_cnts");
 FENCE(prf_bitmap, "__llvm_prf_bits");

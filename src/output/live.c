@@ -252,8 +252,7 @@ void prf_live_forked(struct prf_output *output)
 
 void prf_live_close(struct prf_output *output)
 {
-    /* A section's pages go when the module does. A window elsewhere would hold the slot for ever.
-     */
+    /* A section's pages go with the module. A window elsewhere would hold the slot for ever. */
     for (size_t kind = 0; kind < PRF_AREAS; kind++)
         if (output->live.section[kind].data)
             prf_os_map_zeros(output->live.window[kind]);

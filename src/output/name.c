@@ -89,8 +89,8 @@ void prf_name_expand(const struct prf_name *name, const struct prf_module *modul
     struct prf_text text = prf_text_in(path->text, sizeof path->text);
     /* While the program stays put, a relative name works even where the full path would not. */
     struct prf_file_info here;
-    if (*name->directory &&
-        (prf_os_path_info(".", &here) || !prf_same_file(here.id, name->directory_id))) {
+    if (*name->directory && (prf_os_path_info(".", &here) || here.unlinked ||
+                             !prf_same_file(here.id, name->directory_id))) {
         prf_text_add(&text, name->directory);
         prf_text_add(&text, "/");
     }
@@ -99,19 +99,24 @@ void prf_name_expand(const struct prf_name *name, const struct prf_module *modul
     path->too_long = text.overflowed;
 }
 
-static uint64_t hash(uint64_t seed, const char *text)
+/* Hashes a path's components, so that "./" and repeated slashes make no difference. */
+static uint64_t hash(uint64_t seed, const char *path)
 {
-    for (; *text; text++)
-        seed = (seed ^ (uint8_t)*text) * UINT64_C(0x100000001B3);
+    enum { STARTS_COMPONENT = 0x100 };
+    for (unsigned mark = STARTS_COMPONENT; *path; path++) {
+        if (*path == '/' || (mark && path[0] == '.' && path[1] == '/')) {
+            mark = STARTS_COMPONENT;
+            continue;
+        }
+        seed = (seed ^ (uint8_t)*path ^ mark) * UINT64_C(0x100000001B3);
+        mark = 0;
+    }
     return seed;
 }
 
 uint64_t prf_path_key(const struct prf_name *name, const struct prf_path *path)
 {
-    uint64_t key = UINT64_C(0xCBF29CE484222325);
-    if (*name->directory)
-        key = hash(hash(key, name->directory), "/");
-    return hash(key, prf_path_expansion(path));
+    return hash(hash(UINT64_C(0xCBF29CE484222325), name->directory), prf_path_expansion(path));
 }
 
 void prf_path_sibling(struct prf_path *sibling, const struct prf_path *path, const char *tag,

@@ -35,7 +35,7 @@ static void redirect(struct prf_output *output, enum prf_area_kind kind)
 {
     struct prf_area *const area = &output->module->area[kind];
     uint8_t *const window = output->live.window[kind].data;
-    if (window == area->data)
+    if (!window || window == area->data)
         return;
     if (prf_blank(area->rule))
         prf_fill(window, prf_blank(area->rule), area->size);
@@ -57,8 +57,8 @@ const char *prf_find_windows(struct prf_output *output)
         if (!area->size || owns_pages(sections[kind], &binary->fences[kind], windows[kind].size))
             windows[kind].data = area->data;
         else if (!bias_of(output->client, kind))
-            return "the counters share a page with other data (link libprofile after every "
-                   "instrumented object, or build with -mllvm -runtime-counter-relocation)";
+            return "the counters share a page with other data (name libprofile first on the link "
+                   "line too, or build with -mllvm -runtime-counter-relocation)";
     }
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++)
         if (windows[kind].size && !windows[kind].data &&
