@@ -44,6 +44,15 @@ def test_counts_survive_losing_the_way_to_the_file(app, clang, name, change):
     assert (profile["work"], profile["other"], names("jail")) == (5, 4, [])
 
 
+@pytest.mark.parametrize("change", ["no-descriptors", "chroot=jail"]
+                         + ["setuid=65534"] * (os.geteuid() == 0))
+def test_pgo_counts_survive_even_if_the_values_cannot_follow(workshop, clang, change):
+    os.mkdir("jail")
+    workshop.program(PGO)(POOL, f"a=2 write {change} a=3", noisy=True,
+                          before=in_namespaces() if "chroot" in change else [])
+    assert (clang.read()["via"], clang.read().values()["target_a"]) == (5, 2)
+
+
 def test_no_handler_and_no_descriptor(app):
     def state(name):
         with app.paused(name, "pause") as process:

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from harness import (
-    ARCHIVE, COVERAGE, LINKERS, PGO, RUNTIMES, Clang, profiles, run, run_profiled, source,
+    ARCHIVE, CLANGS, COVERAGE, LINKERS, PGO, RUNTIMES, Clang, profiles, run, run_profiled, source,
 )
 from puppet import KILLED, OURS, RELOCATION, many_functions, names
 
@@ -55,6 +55,7 @@ def link(clang, order, main, second, *flags, runtime="static"):
         "whole": ["-noprofilelib", "-Wl,--whole-archive", ARCHIVE, "-Wl,--no-whole-archive",
                   main, second],
         "between": [main, *ours, second],
+        "first-too": [*ours, main, *ours, second],
     }[order]
     run(*clang.command(), *flags, *inputs, "-o", "app")
     return "./app"
@@ -110,7 +111,7 @@ def test_shared_object(objects, clang, linker, runtime, lto):
     check_live(clang, clang.link("app", main, library, *flags, runtime=runtime))
 
 
-@pytest.mark.parametrize("order", ["first", "whole"])
+@pytest.mark.parametrize("order", ["first", "whole", "first-too"])
 @pytest.mark.parametrize("linker", LINKERS)
 def test_runtime_before_the_objects(objects, clang, linker, order):
     check_live(clang, link(clang, order, *objects(MCDC), f"-fuse-ld={linker}"))
@@ -129,6 +130,36 @@ def test_relocated_and_plain_objects_together(objects, clang, linker):
     check_live(clang, link(clang, "last", main, second, f"-fuse-ld={linker}"))
 
 
+@pytest.mark.parametrize("extra, order", [([], "last"), (RELOCATION, "between")],
+                         ids=["no-flag", "relocated"])
+@pytest.mark.parametrize("version", CLANGS)
+def test_every_compiler_with_every_linker(objects, clang, version, extra, order):
+    main, second = objects(COVERAGE + extra + ["-ffunction-sections"], version)
+    for runs, linker in enumerate(LINKERS, 1):
+        # Before clang 13, only the bounds of a section keep it from lld's collector.
+        keep = ["-Wl,-z,nostart-stop-gc"] if linker == "lld" and version < 13 else []
+        program = link(clang, order, main, second, f"-fuse-ld={linker}", "-Wl,--gc-sections", *keep)
+        assert run_profiled(LIVE, program, "die", status=KILLED,
+                            options="raw_version=10" if version == 23 else None).stderr == ""
+        assert Clang(version).read()["second"] == 5 * runs
+
+
+@pytest.mark.parametrize("linker, flag", [
+    ("bfd", "--sort-section=alignment"), ("bfd", "--sort-section=name"), ("bfd", "-znorelro"),
+    ("gold", "--sort-section=name"), ("gold", "--icf=all"), ("lld", "--sort-section=alignment"),
+    ("lld", "--shuffle-sections=*=-1"), ("lld", "--shuffle-sections=*=1"),
+    ("lld", "--shuffle-sections=*=2"), ("lld", "--shuffle-sections=*=3"),
+    ("mold", "--reverse-sections"),
+])
+def test_linkers_that_reorder_sections(objects, clang, linker, flag):
+    """Live mode may have to stand down, but no count is lost and no neighbour is mapped."""
+    program = link(clang, "last", *objects(MCDC), f"-fuse-ld={linker}", f"-Wl,{flag}")
+    assert run_profiled("out/%m.profraw", program).stderr == ""
+    message = run_profiled(LIVE, program).stderr
+    assert message.count("\n") == message.count("writing at exit instead") <= 1
+    assert (clang.read()["first"], clang.read()["second"]) == (10, 10)
+
+
 def test_the_continuous_flag_needs_no_variable(objects, clang):
     program = link(clang, "last", *objects(COVERAGE + ["-fprofile-continuous"]))
     run(program, "die", status=KILLED)
@@ -142,6 +173,10 @@ def test_a_shared_page_is_never_mapped(objects, clang, linker):
     assert message.startswith("LLVM Profile Warning: Cannot keep counters live")
     assert message.count("\n") == 1
     assert clang.read()["second"] == 5
+
+
+def test_mold_needs_no_particular_order(objects, clang):
+    check_live(clang, link(clang, "between", *objects(MCDC), "-fuse-ld=mold"))
 
 
 @pytest.mark.parametrize("count", [510, 511, 512, 1023])

@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from harness import CLANGS, COVERAGE, PGO, Clang, profiles, run, run_profiled, source
+from harness import CLANGS, COVERAGE, LINKERS, PGO, Clang, profiles, run, run_profiled, source
 from puppet import KILLED, OURS, app, in_namespaces, many_functions, names, workshop
 
 __all__ = ["app", "workshop"]  # fixtures
@@ -138,6 +138,16 @@ def test_the_calls_for_all_modules_need_no_option(three_modules, clang):
     assert counts(clang) == [5, 3, 2]
 
 
+@pytest.mark.parametrize("linker", LINKERS)
+def test_a_plain_program_reaches_a_stripped_plugin_that_exports_one_name(workshop, clang, linker):
+    flags = [f"-fuse-ld={linker}", "-flto", "-s", "-Wl,--gc-sections"]
+    exports = source("exports", "{ global: plugin_work; local: *; };", prelude=False)
+    plugin = workshop.plugin([*COVERAGE, *flags, f"-Wl,--version-script={exports}"])
+    workshop.program(flags)(POOL, f"load={plugin} plug=9 reset plug=2 write _exit",
+                            options="scope=process")
+    assert counts(clang) == [None, None, 2]
+
+
 def test_dump_signal_reaches_every_module(three_modules, clang):
     three_modules("work=5 lib=3 plug=1 raise=10 plug=1 raise=10 work=1 kill",
                   options="dump_signal=10", status=KILLED)
@@ -191,6 +201,23 @@ def test_a_sparse_report_equals_the_full_one(version, name):
     profile = clang.read()
     assert {f: profile[f] for f in profile.counters} == {
         "main": 4, "pad7": 3, "pad199": 1, "pad0": 1}
+
+
+@pytest.mark.parametrize("extra", [["-fcoverage-mcdc"], ["-mllvm", "-enable-single-byte-coverage"]],
+                         ids=["mcdc", "bytes"])
+@pytest.mark.parametrize("version", [19, 22])
+def test_sparse_reports_with_templates_and_other_counters(version, extra):
+    clang = Clang(version)
+    program = clang.link("app", *COVERAGE, *extra, source("main.cpp", """
+        template <class T> bool both(T a, T b) { return a && b; }
+        inline bool unused(int a, int b) { return a || b; }
+        bool idle(long a, long b) { return a || both(a, b); }
+        int main(int argc, char **) { both(argc > 1, argc > 2); }""", prelude=False), cxx=True)
+    for arguments in ([], [1], [1, 2]):
+        run_profiled("full/%m.profraw", program, *arguments)
+        run_profiled(POOL, program, *arguments, options="sparse=1")
+    assert report(clang, program, "out") == report(clang, program, "full")
+    assert "_Z4idlell" not in clang.read().counters
 
 
 def test_sparse_files_are_small(clang):
