@@ -11,7 +11,7 @@ struct object {
 
 /* A function's counters, and where the file in progress has their values. */
 struct arcs {
-    uint64_t *counters;
+    prf_aligned_u64 *counters;
     size_t count, at;
 };
 

@@ -74,5 +74,6 @@ class RawFile:
         for index, fields in enumerate(struct.iter_unpack("<16s3q32s", self.records)):
             hashes, counters, _uniform, bitmap, tail = fields
             # The pointers are relative to their record, which moves by 8 bytes for each before it.
-            narrow += struct.pack("<16s2q32s", hashes, counters + 8 * index, bitmap + 8 * index, tail)
+            moved = 8 * index
+            narrow += struct.pack("<16s2q32s", hashes, counters + moved, bitmap + moved, tail)
         return narrow

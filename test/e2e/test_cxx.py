@@ -37,6 +37,14 @@ int main(int, char **argv) {
     }
 }
 """
+# Stock misses static destructors, so the comparison is of a write that comes before them.
+TEST_MAIN = """
+int main(int argc, char **argv) {
+    testing::InitGoogleTest(&argc, argv);
+    const int failed = RUN_ALL_TESTS();
+    _exit(failed | __llvm_profile_write_file());
+}
+"""
 
 
 def without(profile, *fragments):
@@ -63,7 +71,7 @@ def test_inline_code_exceptions_and_static_objects(version, job):
         assert ours["built"] == ours["destroyed"] == 2 * len(runs)
         assert found["shared"][position].text == ours.text
         if clang.has_stock:
-            # Stock writes the program's profile before the library's destructors call into it.
+            # Stock writes before static destructors have run.
             stock = found["stock"][position]
             assert stock["destroyed"] < ours["destroyed"]
             late = "destroyed", "StaticD"
@@ -75,15 +83,15 @@ def test_inline_code_exceptions_and_static_objects(version, job):
 )
 def test_googletest(version, job):
     clang, flags = Clang(version), JOBS[job]
-    names = ["src/gtest-all.cc", "src/gtest_main.cc", "samples/sample6_unittest.cc"]
+    names = ["src/gtest-all.cc", "samples/sample6_unittest.cc"]
     if not GOOGLETEST.is_dir():
         pytest.skip("googletest is not installed")
-    unity = source("all.cc", "".join(f'#include "{name}"\n' for name in names), False)
+    unity = source("all.cc", "".join(f'#include "{name}"\n' for name in names) + TEST_MAIN)
     code = clang.compile("all.o", unity, f"-I{GOOGLETEST}", f"-I{GOOGLETEST}/include", *flags,
                          cxx=True)
     found = {}
     for runtime in "static", "stock":
-        # The program's name and the environment's size must not differ: it copies both.
+        # The program's name must not differ, as it copies that.
         Path(link(clang, runtime, code, *flags, "-pthread", cxx=True)).replace("tests")
         found[runtime] = []
         for pattern in "*.CanGetNextPrime", "*":
@@ -94,6 +102,7 @@ def test_googletest(version, job):
             found[runtime].append(clang.read())
         Path("out").rename(runtime)
         assert len(profiles(runtime)) == 1
-    for ours, stock, tests in zip(found["static"], found["stock"], [2, 2 + 12]):
+    for ours, stock, tests in zip(found["static"], found["stock"], [4, 4 + 12]):
         assert ours["_ZN7testing4TestC2Ev"] == tests
+        assert ours.counters == stock.counters
         assert ours.text == stock.text

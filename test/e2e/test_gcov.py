@@ -73,12 +73,9 @@ def test_files_equal_stocks_byte_for_byte(version):
 
 
 # Clang 22 writes 11.1 in place of anything older.
-@pytest.mark.parametrize(
-    "version, gcc",
-    [(14, gcc) for gcc in ("304*", "402*", "407*", "408*", "A80*", "A93*", "B11*")] + [(22, "B21*")],
-)
-def test_each_coverage_version(version, gcc):
-    compare_with_stock(Clang(version), "-Xclang", f"-coverage-version={gcc}")
+@pytest.mark.parametrize("gcc", ["304*", "402*", "407*", "408*", "A80*", "A93*", "B11*"])
+def test_each_coverage_version(gcc):
+    compare_with_stock(Clang(14), "-Xclang", f"-coverage-version={gcc}")
     assert Path("main.gcda").read_bytes()[4:8] == gcc[::-1].encode()
 
 

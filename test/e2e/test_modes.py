@@ -81,8 +81,8 @@ def check_mode(clang, mode):
             assert len(files) == (1 if merges else len(runs))
             arguments = [f"{mode.binary_option}={program}"] if mode.binary_option else []
             found[runtime] = read(clang, files, arguments)
-        expected = expected_calls(runs)
-        assert calls(found["static"]) == (expected if mode.result == "counts" else covered(expected))
+        counts = expected_calls(runs)
+        assert calls(found["static"]) == (counts if mode.result == "counts" else covered(counts))
         if clang.has_stock:
             assert found["static"].text == found["stock"].text
     return found["static"]
@@ -143,8 +143,10 @@ int main(void) {
     "flags, version",
     [
         pytest.param(flags, version, id=f"{name}-{version}")
-        for name, flags, first in [("entry", ENTRIES, 14), ("block", BLOCKS, 18), ("mcdc", MCDC, 18),
-                                   ("byte", SINGLE_BYTE, 19), ("temporal", TEMPORAL, 18)]
+        for name, flags, first in [
+            ("entry", ENTRIES, 14), ("block", BLOCKS, 18), ("mcdc", MCDC, 18),
+            ("byte", SINGLE_BYTE, 19), ("temporal", TEMPORAL, 18),
+        ]
         for version in since(first)
     ],
 )

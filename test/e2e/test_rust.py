@@ -46,7 +46,14 @@ def shell(script, status=0, **env):
 
 
 def read(clang):
-    return clang.read(*profiles("profiles"))
+    """Each record's name and counters. A name recurs, as each crate hashes a function anew."""
+    text = clang.read(*profiles("profiles")).text
+    pattern = r"^(.+)\n# Func Hash:\n\d+\n# Num Counters:\n\d+\n# Counter Values:\n((?:\d+\n)+)"
+    return [(name, values.split()) for name, values in re.findall(pattern, text, re.MULTILINE)]
+
+
+def calls(records, function):
+    return sum(int(counters[0]) for name, counters in records if name == function)
 
 
 @pytest.mark.parametrize("flag", ["-Cinstrument-coverage", "-Cprofile-generate"])
@@ -63,8 +70,8 @@ def test_the_recipe_links_libprofile_and_counts_as_rustcs_runtime_does(clang, fl
         assert "LLVM Profile" not in shell(ours + "cargo test", LIBPROFILE_DIR="lib").stderr
         first = read(clang)
         shell(ours + CHECK, status=0 if runtime == "ours" else 1, LIBPROFILE_DIR="lib")
-        found[runtime] = first.counters, read(clang).counters
-        assert (first["work"], read(clang)["work"]) == (7, 14)
+        found[runtime] = first, read(clang)
+        assert [calls(records, "work") for records in found[runtime]] == [7, 14]
         shutil.rmtree("profiles")
         shutil.rmtree("target")
     assert found["ours"] == found["rustc"]
@@ -72,7 +79,18 @@ def test_the_recipe_links_libprofile_and_counts_as_rustcs_runtime_does(clang, fl
 
 def test_the_recipe_as_printed(clang):
     assert shell(RECIPE + CHECK).stdout.count("Wrote raw version 10") >= 2
-    assert read(clang)["work"] == 14
+    assert calls(read(clang), "work") == 14
+
+
+def test_the_recipe_serves_build_scripts_doctests_and_cdylibs(clang):
+    Path("Cargo.toml").write_text(MANIFEST + '[lib]\ncrate-type = ["rlib", "cdylib"]\n')
+    Path("build.rs").write_text("fn main() {}")
+    Path("src/lib.rs").write_text("/// ```\n/// sample::work();\n/// ```" + LIBRARY)
+    shell(RECIPE)
+    # The doctest links and runs, but rustdoc gives it no start-up code.
+    assert calls(read(clang), "work") == 3 + 4
+    shell(SETTINGS + "cargo build")
+    assert "prf_this_binary" in run("nm", "target/debug/libsample.so").stdout
 
 
 def test_a_c_library_of_another_llvm_gives_files_for_one_reader(clang):
@@ -84,5 +102,4 @@ def test_a_c_library_of_another_llvm_gives_files_for_one_reader(clang):
         fn calls_c() { for _ in 0..5 { unsafe { old() } } }
     """)
     shell(SETTINGS + MIXED, LIBRARY_PATH=Path.cwd(), LD_LIBRARY_PATH=Path.cwd())
-    profile = read(clang)
-    assert (profile["work"], profile["old"]) == (7, 5)
+    assert (calls(read(clang), "work"), calls(read(clang), "old")) == (7, 5)

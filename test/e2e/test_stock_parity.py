@@ -65,7 +65,8 @@ def test_llvm_cov_reports_the_counts(version):
     clang = Clang(version)
     program = link(clang, "static", *compile_sample(clang, COVERAGE), *COVERAGE)
     merged = index(clang, collect(program, THREE_RUNS))
-    report = run(clang.tool("llvm-cov"), "export", "-format=lcov", program, "-instr-profile", merged)
+    export = [clang.tool("llvm-cov"), "export", "-format=lcov"]
+    report = run(*export, program, "-instr-profile", merged)
     for name, count in expected_calls(THREE_RUNS).items():
         assert f"FNDA:{count},{name}\n" in report.stdout
 
@@ -86,7 +87,7 @@ if FULL:
     def test_clang_23_is_read_through_raw_version_10(job):
         clang = Clang(23)
         objects = compile_sample(clang, JOBS[job])
-        ours, stock = (link(clang, runtime, *objects, *JOBS[job]) for runtime in ("static", "stock"))
+        ours, stock = (link(clang, kind, *objects, *JOBS[job]) for kind in ("static", "stock"))
         for runs in ONE_RUN, THREE_RUNS:
             converted = clang.read(*collect(ours, runs, options="raw_version=10"))
             assert converted.text == read(clang, collect(stock, runs)).text

@@ -52,6 +52,15 @@ def test_the_hint_or_the_version_symbol_survives_stripping(version):
             assert calls(read(clang, [file])) == expected_calls(ONE_RUN)
 
 
+@pytest.mark.parametrize("version", CLANGS)
+def test_the_hint_serves_a_program_with_no_file_code(version):
+    clang = Clang(version)
+    text = "int __llvm_profile_runtime; int main(void) { return __llvm_profile_get_version(); }"
+    native = native_version(clang)
+    for hint, expected in (HINT, native), ([], {5: 7, 9: 10}.get(native, native)):
+        run(clang.link("main", source("main.c", text), *COVERAGE, *hint), status=expected)
+
+
 @pytest.mark.parametrize(
     "version, flags, evidence",
     [(22, PGO, "the compiler's version symbol"), (14, COVERAGE, "its records"),
