@@ -15,7 +15,8 @@ PLAIN, POOL = "out/p%c.profraw", "out/p%c%m.profraw"
 
 @pytest.mark.parametrize("flags, option", [
     (COVERAGE + ["-mllvm", "-profile-correlate=binary"], "--binary-file"),
-    (PGO + ["-g", "-mllvm", "-disable-vp", "-mllvm", "-profile-correlate=debug-info"], "--debug-info"),
+    (PGO + ["-g", "-mllvm", "-disable-vp", "-mllvm", "-profile-correlate=debug-info"],
+     "--debug-info"),
 ], ids=["binary", "debug-info"])
 def test_correlation(workshop, clang, flags, option):
     program = workshop.program(flags)
