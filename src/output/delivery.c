@@ -122,8 +122,10 @@ static struct attempt use_file(struct prf_output *output, struct prf_delivery *d
 
     enum prf_refusal refusal = PRF_ACCEPTED;
     error = deposit_in(output, delivery, opened, alternative, &refusal);
-    if (refusal == PRF_FILE_DAMAGED && !prf_set_aside(path, opened, &output->spare_path))
-        return (struct attempt){.again = true};
+    if (refusal == PRF_FILE_DAMAGED && !prf_set_aside(path, opened, &output->spare_path)) {
+        delivery->displaced_live_file = output->live.attached && !delivery->use_slot;
+        return (struct attempt){.again = !delivery->displaced_live_file};
+    }
     if (refusal)
         return (struct attempt){.excuse = explain(refusal),
                                 .temporal = refusal == PRF_FILE_OF_OTHER_TRACE};

@@ -19,7 +19,8 @@ struct prf_delivery {
 
     /* Results. */
     bool stored;
-    const char *name; /* for messages */
+    bool displaced_live_file; /* it was set aside, and our counters went with it */
+    const char *name;         /* for messages */
 };
 
 /* The destination is the current one. */

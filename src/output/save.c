@@ -39,6 +39,7 @@ static int deliver(struct prf_output *output, struct prf_delivery *delivery,
     delivery->stored = !error && output->live.attached && !news.tally.count;
     if (!error && !delivery->stored)
         error = prf_deliver(output, delivery);
+    delivery->all = delivery->news = NULL;
     prf_tally_free(&news.tally);
     return error;
 }
@@ -98,7 +99,7 @@ static int report(struct prf_output *output, const struct prf_delivery *delivery
     return error ? -1 : 0;
 }
 
-int prf_save(struct prf_output *output, enum prf_occasion occasion)
+static int save(struct prf_output *output, enum prf_occasion occasion, bool *again)
 {
     if (output->state->status) {
         if (occasion != PRF_BEFORE_DESTRUCTORS)
@@ -131,5 +132,14 @@ int prf_save(struct prf_output *output, enum prf_occasion occasion)
     prf_snapshot_free(&now);
     output->saved_at_exit = occasion == PRF_BEFORE_DESTRUCTORS && delivery.stored;
     output->dumped |= occasion == PRF_LAST_SNAPSHOT && delivery.stored;
+    *again = delivery.displaced_live_file;
     return report(output, &delivery, error);
+}
+
+int prf_save(struct prf_output *output, enum prf_occasion occasion)
+{
+    bool again = false;
+    const int result = save(output, occasion, &again);
+    /* This time the live file is seen to be gone, and everything is written anew. */
+    return again ? save(output, occasion, &again) : result;
 }

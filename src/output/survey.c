@@ -22,15 +22,21 @@ static bool is_slot(const struct prf_layout *layout, size_t at, size_t page_size
     return true;
 }
 
+/* Whether the header is like the one that the deposit would write. */
+static bool has_our_shape(const struct prf_deposit *deposit, const struct prf_profile *profile,
+                          size_t at)
+{
+    return prf_profile_likeness(profile, deposit->module, PRF_SAME_SIZES) == PRF_SAME_SIZES &&
+           (!deposit->page_size || is_slot(&profile->layout, at, deposit->page_size));
+}
+
 /* The cheap conditions for being the deposit's home. */
 static bool is_candidate(const struct surveyor *surveyor, const struct prf_profile *profile,
                          size_t at)
 {
     const struct prf_deposit *const deposit = surveyor->deposit;
     if (surveyor->survey->found || (prf_is_temporal(deposit->module) && at != deposit->known_at) ||
-        prf_profile_likeness(profile, deposit->module, PRF_SAME_SIZES) != PRF_SAME_SIZES)
-        return false;
-    if (deposit->page_size && !is_slot(&profile->layout, at, deposit->page_size))
+        !has_our_shape(deposit, profile, at))
         return false;
     /* A slot's owner counts without locks, and would undo additions to its counters. */
     const bool needs_counters = deposit->page_size || deposit->counts->area[PRF_COUNTER_AREA].data;
@@ -92,7 +98,9 @@ static enum finding classify(const struct surveyor *surveyor, struct prf_profile
                              size_t at, bool candidate)
 {
     const struct prf_deposit *const deposit = surveyor->deposit;
-    const bool thorough = deposit->exclusive || (deposit->pool && !deposit->page_size);
+    /* Slots can be many, so each is checked by the process that claims it. */
+    const bool others_slot = deposit->page_size && has_our_shape(deposit, profile, at);
+    const bool thorough = deposit->exclusive || (deposit->pool && !others_slot);
     const bool maybe_sparse =
         surveyor->ran && profile->layout.part[PRF_NAMES].size == deposit->module->names.size;
     const bool trusted = deposit->known_is_checked && at == deposit->known_at && candidate;

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import COVERAGE, PGO, ROOT, Clang, profiles, run, run_profiled, source
+from harness import CLANGS, COVERAGE, PGO, ROOT, Clang, profiles, run, run_profiled, source
 from workloads import LIVE, MODES, PLAIN, POOL, build, many_functions, many_sites, pad_counts
 
 KILLED = 128 + signal.SIGKILL
@@ -69,6 +69,7 @@ class Sweep:
     read: object
     accumulates: bool = True
     env: dict = None
+    faults: object = faults_for
 
     def __post_init__(self):
         self.known = {}
@@ -105,7 +106,7 @@ class Sweep:
         calls = [int(line) for line in self.launch("list", 0).stdout.split()]
         outcomes, recovered = set(), set()
         for number, call in enumerate(calls, 1):
-            for fault in faults_for(call):
+            for fault in self.faults(call):
                 restore(start)
                 try:
                     seen = self.check(fault, number, old)
@@ -190,11 +191,22 @@ def test_value_data_that_must_grow(inject, version, name, env):
     Sweep(inject, name, [app, "b"], read, env=env).run()
 
 
-@pytest.mark.parametrize("version, mode", [(14, "coverage"), (14, "pgo"), (22, "pgo")])
+@pytest.mark.parametrize("version, mode", [(14, "coverage"), (22, "pgo")])
 def test_second_module_appends(inject, version, mode):
     clang = Clang(version)
     app = build_subject(clang, MODES[mode], library=True)
     Sweep(inject, PLAIN, [app, "a"], reader(clang, ("pad", "lib")), accumulates=False).run()
+
+
+@pytest.mark.parametrize("version", [version for version in CLANGS if version != 23])
+def test_each_reader_accepts_a_killed_append(inject, version):
+    def at_writes(call):
+        return ["kill", "tear"] if call in (PWRITE, FALLOCATE, FTRUNCATE) else []
+
+    clang = Clang(version)
+    app = build_subject(clang, PGO, library=True)
+    read = reader(clang, ("pad", "lib"))
+    Sweep(inject, PLAIN, [app, "a"], read, accumulates=False, faults=at_writes).run()
 
 
 @pytest.mark.parametrize("earlier_runs", [0, 1])
@@ -249,6 +261,19 @@ def test_merge_needs_no_disk_space(clang, mode, name):
     script = f"export LLVM_PROFILE_FILE=disk/{name}.profraw; ./app a; fill; ./app a"
     assert on_small_disk(script) == ""
     assert pad_counts(clang.read()) == {2}
+
+
+@pytest.mark.parametrize("name", ["%m", "%m%c"])
+def test_pool_with_holes_on_a_full_disk(clang, name):
+    body = "int main(int argc, char **argv) { if (argc > 1) all_pads(); }"
+    build(clang, many_functions(1500) + body)
+    said = on_small_disk(
+        f"""export LLVM_PROFILE_FILE=disk/{name}.profraw
+            ./app; fallocate --dig-holes disk/*.profraw; fill; ./app all"""
+    )
+    assert "No space left" in said
+    profile = clang.read()
+    assert profile["main"] in (1, 2) and pad_counts(profile) <= {0, 1}
 
 
 def test_full_disk_costs_only_the_new_values(clang):

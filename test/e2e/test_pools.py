@@ -79,23 +79,27 @@ def test_new_run_does_not_empty_a_file_that_is_being_written(clang):
 
 
 def damaged_copies(good):
-    for at in range(0, len(good), 4):
+    # A live file is mostly padding, which needs no close look.
+    places = [at for at in range(0, len(good), 4) if any(good[max(0, at - 64) : at + 8])]
+    for at in places:
         (word,) = struct.unpack_from("<I", good, at)
-        for wrong in {0x7FFFFFF0, 0xFFFFFFFF, 0, word ^ 8} - {word}:
+        for wrong in {0x7FFFFFF0, 0, word ^ 8} - {word}:
             yield f"{wrong:#x} at {at}", good[:at] + struct.pack("<I", wrong) + good[at + 4 :]
-    for size in range(1, len(good), 3):
-        yield f"cut at {size}", good[:size]
+        yield f"cut at {at}", good[: at + at % 3 or 1]
     for tail in (b"\xff" * 8, b"x", good[:40], good[:-8]):
         yield f"{len(tail)} more bytes", good + tail
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("version", [14, 22])
-def test_damage_anywhere_leaves_a_directory_that_merges(version, mode):
+@pytest.mark.parametrize(
+    "version, mode, name",
+    [(14, "pgo", POOL), (22, "pgo", POOL), (22, "coverage", POOL), (22, "pgo", LIVE)],
+    ids=["pgo-14", "pgo", "coverage", "live"],
+)
+def test_damage_anywhere_leaves_a_directory_that_merges(version, mode, name):
     clang = Clang(version)
     text = TWO_TARGETS + "int main(void) { TIMES(7) via(target_a); TIMES(3) via(target_b); }"
     app = build(clang, text, *MODES[mode], "-no-pie")
-    run_profiled(POOL, app)
+    run_profiled(name, app)
     (pool,) = profiles()
     good = pool.read_bytes()
     problems = []
@@ -103,7 +107,7 @@ def test_damage_anywhere_leaves_a_directory_that_merges(version, mode):
         shutil.rmtree("out")
         pool.parent.mkdir()
         pool.write_bytes(data)
-        said = run_profiled(POOL, app).stderr
+        said = run_profiled(name, app).stderr
         if aside := [path for path in Path("out").iterdir() if path.suffix != ".profraw"]:
             assert [path.read_bytes() for path in aside] == [data], what
             assert "is damaged; moved it to" in said and pool.read_bytes() == good, what

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from harness import COVERAGE, PGO, profiles, run_profiled, source
-from workloads import LIVE, MODES, PLAIN, POOL, build_main, many_functions
+from workloads import LIVE, MODES, PLAIN, POOL, build, build_main, many_functions
 
 each_name = pytest.mark.parametrize("name", [PLAIN, POOL, LIVE], ids=["plain", "pool", "live"])
 SHORT_NAMES = """
@@ -78,6 +78,27 @@ def test_lost_file_is_written_in_full_again(clang, name, loss):
     body = f'TIMES(5) via(work); save(); system("{loss}"); via(work); save(); via(work);'
     assert run_profiled(name, build_saver(clang, body)).stderr == ""
     assert calls(clang) == 7
+
+
+@each_name
+@pytest.mark.parametrize("then", ["", "save(); save();"], ids=["exit", "snapshot"])
+def test_file_damaged_during_the_run(clang, name, then):
+    damage = "printf junk | dd conv=notrunc status=none of=$(ls out/*)"
+    body = f'TIMES(5) via(work); save(); system("{damage}"); TIMES(2) via(work); {then}'
+    assert "is damaged" in run_profiled(name, build_saver(clang, body)).stderr
+    assert calls(clang) == 7
+
+
+def test_new_values_in_a_profile_that_is_not_the_last(clang):
+    library = build(clang, "void in_library(void) {}", *PGO, "-shared", "-fPIC", name="libx.so")
+    body = """void in_library(void); save();
+        TIMES(20) { via(pads[i_]); in_library(); libprofile_write_all(); }"""
+    app = build_saver(clang, body, *PGO, library, before=many_functions(20))
+    run_profiled(PLAIN, app)
+    profile = clang.read()
+    assert profile.values() == {f"pad{number}": 1 for number in range(20)}
+    assert (profile["via"], profile["in_library"]) == (20, 20)
+    assert profiles()[0].read_bytes().count(b"\x81rforpl\xff") <= 3
 
 
 @pytest.mark.parametrize("name", [PLAIN, POOL])
