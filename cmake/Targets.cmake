@@ -34,6 +34,11 @@ else()
                        gcov_api order_file_api)
 endif()
 
+# The file layer spends its time in system calls and page faults, so less code is faster code.
+set(cold_sources ${runtime_sources})
+list(FILTER cold_sources INCLUDE REGEX "/(os|output|gcov)/[a-z_]+\\.c$")
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
+
 function(libprofile_configure target)
     target_include_directories(${target} PRIVATE ${source_dir} ${PROJECT_SOURCE_DIR}/include)
     set_target_properties(${target} PROPERTIES

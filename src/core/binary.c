@@ -74,15 +74,30 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
     return prf_likeliest_format(candidates);
 }
 
+/* A whole number of records of any version. */
+enum { SAMPLE_SIZE = 2 * 64 * 9 * 5 * 7 };
+
 static enum libprofile_status describe(const struct prf_binary *binary, struct prf_state *state,
-                                       struct prf_module *module)
+                                       struct prf_module *module, bool may_sample)
 {
     const uint64_t word = *binary->version_word;
     if (word && !prf_format_of((uint32_t)word))
         return LIBPROFILE_UNKNOWN_VERSION;
-    const struct prf_sections sections = sections_of(binary);
-    const prf_version_set candidates =
-        prf_versions_by_structure(&sections, word, &module->has_sites);
+    struct prf_sections sections = sections_of(binary), sample = sections;
+    /* Bitmaps can settle a tie anywhere, and value hooks need every record to be sound. */
+    module->unverified = may_sample && sections.records.size > 2 * SAMPLE_SIZE && !word &&
+                         !sections.bitmap.size && !prf_span_of(binary->nodes).size;
+    if (module->unverified)
+        sample.records.size = SAMPLE_SIZE;
+    prf_version_set candidates = prf_versions_by_structure(&sample, word, &module->has_sites);
+    if (!candidates) {
+        /* A linker that shuffles sections can put counters amid what we took for padding. */
+        sections = (struct prf_sections){.records = sections.records,
+                                         .counters = prf_span_of(binary->counters),
+                                         .bitmap = prf_span_of(binary->bitmap)};
+        candidates = prf_versions_by_structure(&sections, word, &module->has_sites);
+        module->unverified = false;
+    }
     if (!candidates)
         return LIBPROFILE_MIXED_VERSIONS;
     module->variant = word & LIBPROFILE_VARIANT_MASK;
@@ -96,22 +111,47 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
     return LIBPROFILE_OK;
 }
 
-/* Takes no lock, as it may run in a signal handler. Threads that race here store equal values. */
-struct prf_state *prf_recognise(struct prf_binary *binary)
+static struct prf_module empty_module(struct prf_state *state)
+{
+    return (struct prf_module){.records.format = prf_likeliest_format(UINT32_MAX),
+                               .values = &state->values};
+}
+
+static void conclude(struct prf_binary *binary, struct prf_state *state,
+                     const struct prf_module *module)
+{
+    state->module = state->status ? empty_module(state) : *module;
+    if (!state->status && !module->unverified && !state->values.atomic)
+        binary->heads_offset = module->records.format->record.values;
+}
+
+/* These take no lock, as they may run in a signal handler. Threads that race store equal values. */
+struct prf_state *prf_glance(struct prf_binary *binary)
 {
     struct prf_state *const state = binary->state;
     if (PRF_LOAD(&state->recognised))
         return state;
     PRF_STORE(&state->recognising, true);
-    struct prf_module module = {.records.format = prf_likeliest_format(UINT32_MAX),
-                                .values = &state->values};
-    state->status = describe(binary, state, &module);
-    state->module = module;
+    struct prf_module module = empty_module(state);
+    state->status = describe(binary, state, &module, true);
     state->values.spare[0] = prf_span_of(binary->nodes);
     state->values.spare[1] = prf_span_of(*binary->node_pool);
-    if (!state->status && !state->values.atomic)
-        binary->heads_offset = module.records.format->record.values;
+    conclude(binary, state, &module);
     PRF_STORE(&state->recognised, true);
+    return state;
+}
+
+struct prf_state *prf_recognise(struct prf_binary *binary)
+{
+    struct prf_state *const state = prf_glance(binary);
+    if (!state->module.unverified)
+        return state;
+    struct prf_module module = state->module;
+    const struct prf_sections sections = sections_of(binary);
+    if (!prf_versions_by_structure(&sections, module.records.format->version, &module.has_sites))
+        state->status = describe(binary, state, &module, false);
+    module.unverified = false;
+    conclude(binary, state, &module);
     return state;
 }
 
@@ -176,13 +216,11 @@ void prf_reset(struct prf_binary *binary)
 void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,
                      struct prf_binary *binary)
 {
-    struct prf_state *state = binary->state;
-    if (!PRF_LOAD(&state->recognised)) {
-        /* Recognition may have called the program's own, instrumented, memcpy. */
-        if (PRF_LOAD(&state->recognising))
-            return;
-        state = prf_recognise(binary);
-    }
+    struct prf_state *const state = binary->state;
+    /* Recognition may have called the program's own, instrumented, memcpy. */
+    if (!PRF_LOAD(&state->recognised) && PRF_LOAD(&state->recognising))
+        return;
+    prf_recognise(binary);
     if (record && !state->status)
         prf_values_add(&state->values, state->module.records.format, record, site, value, count);
 }

@@ -40,6 +40,10 @@ static inline struct prf_span prf_span_of(struct prf_bounds bounds)
  * module is empty. */
 struct prf_state *prf_recognise(struct prf_binary *binary);
 
+/* The same, but a large coverage module may be left unverified. It is then fit only for being
+ * compared with a pool, whose records were verified when the pool was made. */
+struct prf_state *prf_glance(struct prf_binary *binary);
+
 /* The version that files and buffers get. */
 const struct prf_format *prf_output_format(const struct prf_state *state);
 

@@ -9,6 +9,7 @@
 /* Makes the current destination ready: cleared if it is a new run's, and live if that is wanted. */
 static void settle(struct prf_output *output)
 {
+    prf_verify_unless_pooled(output);
     if (!prf_has_profile(output))
         return;
     const struct prf_destination *const destination = prf_current_destination(output, true);

@@ -29,6 +29,9 @@ static int for_changed_values(view_step *step, const struct prf_deposit *deposit
                               const struct prf_survey *survey, const struct prf_view *view)
 {
     enum { NEARBY = 4096 };
+    /* Finding the blocks takes a walk over all of them. */
+    if (step == prf_view_commit && view->mapped)
+        return 0;
     const struct prf_entries entries = prf_tally_entries(&deposit->counts->tally);
     uint8_t *block = survey->home.value_data.data;
     struct prf_span changed = {block, 0};
@@ -120,8 +123,11 @@ int prf_deposit(struct prf_deposit *deposit, const struct prf_opened *opened)
     if (!error) {
         struct prf_survey survey;
         prf_survey(&survey, deposit, ran, &view);
-        deposit->refusal = survey.refusal;
-        if (!survey.refusal)
+        if (deposit->module->unverified && (survey.refusal || !survey.found))
+            error = EAGAIN;
+        else
+            deposit->refusal = survey.refusal;
+        if (!error && !survey.refusal)
             error = survey.found ? update(deposit, &survey, ran, &view)
                                  : append(deposit, &survey, ran, opened);
     }

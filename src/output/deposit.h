@@ -40,7 +40,8 @@ struct prf_deposit {
     struct prf_layout layout;
 };
 
-/* `opened` is locked, or is this process's alone. */
+/* `opened` is locked, or is this process's alone. An unverified module gets EAGAIN unless the file
+ * already has its profile. */
 int prf_deposit(struct prf_deposit *deposit, const struct prf_opened *opened);
 
 #endif

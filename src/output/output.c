@@ -96,7 +96,7 @@ static struct prf_output *create(const struct prf_client *client, const struct p
     }
     state->output = output;
     state->client = client;
-    prf_recognise(client->binary);
+    prf_glance(client->binary);
     if (output->options.verbose && prf_has_profile(output))
         prf_say(PRF_NOTE, "Recognised raw version %u from %s",
                 (unsigned)output->module->records.format->version, state->evidence);
@@ -125,6 +125,13 @@ void prf_close_output(struct prf_output *output, const struct prf_guard *guard)
     for (size_t i = 0; i < output->destination_count; i++)
         prf_destination_free(&output->destinations[i]);
     prf_release(&(struct prf_span){(uint8_t *)output, sizeof *output});
+}
+
+void prf_verify_unless_pooled(const struct prf_output *output)
+{
+    if (!output->name || !output->name->pool || output->stream.handle || output->live.wanted ||
+        output->options.sparse)
+        prf_recognise(output->client->binary);
 }
 
 static void say_left_out(const struct prf_format *format, const char *what)

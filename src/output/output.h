@@ -92,6 +92,9 @@ int prf_act(struct prf_member *member, enum prf_action action, const char *text)
 /* The version to write. The first time, says what it cannot hold. */
 const struct prf_format *prf_file_format(struct prf_output *output);
 
+/* Finishes recognising the module, unless an ordinary pool may make that needless. */
+void prf_verify_unless_pooled(const struct prf_output *output);
+
 static inline bool prf_has_profile(const struct prf_output *output)
 {
     return output->module->area[PRF_COUNTER_AREA].size != 0;

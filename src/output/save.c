@@ -101,6 +101,7 @@ static int report(struct prf_output *output, const struct prf_delivery *delivery
 
 static int save(struct prf_output *output, enum prf_occasion occasion, bool *again)
 {
+    prf_verify_unless_pooled(output);
     if (output->state->status) {
         if (occasion != PRF_BEFORE_DESTRUCTORS)
             prf_hosted_report(output->client->binary, output->state->status);
@@ -130,6 +131,11 @@ static int save(struct prf_output *output, enum prf_occasion occasion, bool *aga
     struct prf_snapshot now = {.counts = prf_blank_counts(output->module)};
     const int error = save_snapshot(output, &delivery, occasion, &now);
     prf_snapshot_free(&now);
+    if (error && !delivery.stored && output->module->unverified) {
+        prf_recognise(output->client->binary);
+        *again = true;
+        return -1;
+    }
     output->saved_at_exit = occasion == PRF_BEFORE_DESTRUCTORS && delivery.stored;
     output->dumped |= occasion == PRF_LAST_SNAPSHOT && delivery.stored;
     *again = delivery.displaced_live_file;
@@ -140,6 +146,6 @@ int prf_save(struct prf_output *output, enum prf_occasion occasion)
 {
     bool again = false;
     const int result = save(output, occasion, &again);
-    /* This time the live file is seen to be gone, and everything is written anew. */
+    /* This time the module is verified, or its live file is seen to be gone. */
     return again ? save(output, occasion, &again) : result;
 }

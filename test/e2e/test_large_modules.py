@@ -1,0 +1,76 @@
+"""The shortcuts that only large modules take must change no count."""
+
+from pathlib import Path
+
+import pytest
+from harness import Clang, profiles, run_profiled, source
+
+FRONT_END = "-fprofile-instr-generate"
+FUNCTIONS = 2500
+BRANCHES = "if (n & 1) n++; " * 31
+
+
+def bulk(clang, name, *flags):
+    """An object with 640 KB of counters, and a table of its functions."""
+    names = [f"{name}{i}" for i in range(FUNCTIONS)]
+    text = "".join(f"void {n}(int n) {{ {BRANCHES} }}\n" for n in names)
+    text += f"void (*const {name}[])(int) = {{{','.join(names)}}};"
+    return clang.compile(f"{name}.o", FRONT_END, *flags, source(f"{name}.c", text, prelude=False))
+
+
+def ran(profile):
+    return {name: values[0] for name, values in profile.counters.items() if values[0]}
+
+
+SCATTER = "extern void (*const f[])(int); void scatter(void) { f[0](0); f[1200](0); f[2499](0); }"
+ONCE = {"scatter": 1, "f0": 1, "f1200": 1, "f2499": 1}
+SHARE_COUNTERS = """
+    char *begin = __llvm_profile_begin_counters();
+    mmap(begin, __llvm_profile_end_counters() - begin, PROT_READ | PROT_WRITE,
+         MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+"""
+PAGE_OUT = """
+    madvise(__llvm_profile_begin_counters(), 600000, MADV_PAGEOUT);
+"""
+
+
+@pytest.mark.parametrize("body", [
+    pytest.param("scatter();", id="plain"),
+    pytest.param("scatter();" + PAGE_OUT, id="paged out"),
+    pytest.param("scatter(); if (fork()) { wait(NULL); _exit(0); }", id="inherited"),
+    pytest.param(SHARE_COUNTERS + "if (!fork()) { scatter(); _exit(0); } wait(NULL);", id="shared"),
+])
+def test_pages_that_ran_are_found(clang, body):
+    main = clang.compile("main.o", source("main.c", f"void scatter(void); int main() {{ {body} }}"))
+    app = clang.link("app", FRONT_END, main, source("scatter.c", SCATTER), bulk(clang, "f"))
+    for _ in range(3):
+        assert run_profiled("out/%m.profraw", app).stderr == ""
+    assert ran(clang.read()) == {name: 3 for name in ONCE}
+
+
+def test_without_proc(clang):
+    main = source("main.c", SCATTER + "int main() { scatter(); }")
+    app = clang.link("app", FRONT_END, main, bulk(clang, "f"))
+    script = f"mount -t tmpfs none /proc && {app} && {app}"
+    assert run_profiled("out/%m.profraw", "unshare", "-Urm", "sh", "-c", script).stderr == ""
+    assert ran(clang.read()) == {name: 2 for name in [*ONCE, "main"]}
+
+
+def test_value_sites_beyond_the_first_records(clang):
+    flags = ["-mllvm", "-enable-value-profiling", "-mllvm", "-vp-static-alloc=false"]
+    text = "extern void (*const f[])(int); int main(int n, char **v) { if (n > 1) f[7](0); }"
+    app = clang.link("app", FRONT_END, bulk(clang, "f", *flags), *flags, source("main.c", text))
+    for arguments in ([], ["call"], [], ["call"]):
+        assert run_profiled("out/%m.profraw", app, *arguments).stderr == ""
+    profile = clang.read()
+    assert (ran(profile), profile.values()) == ({"main": 4, "f7": 2}, {"f7": 2})
+    assert len(list(Path("out").iterdir())) == 1
+
+
+def test_another_version_beyond_the_first_records(clang):
+    # Four records of version 8 are as long as three of version 10.
+    text = "void a(void) {} void b(void) {} void c(void) {} int main(void) {}"
+    old = Clang(14).compile("old.o", FRONT_END, source("old.c", text, prelude=False))
+    result = run_profiled("out/%m.profraw", clang.link("app", FRONT_END, bulk(clang, "f"), old))
+    assert result.stderr.count("mixes objects of different raw versions") == 1
+    assert profiles() == []
