@@ -89,13 +89,13 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
                          !sections.bitmap.size && !prf_span_of(binary->nodes).size;
     if (module->unverified)
         sample.records.size = SAMPLE_SIZE;
-    prf_version_set candidates = prf_versions_by_structure(&sample, word, &module->has_sites);
+    prf_version_set candidates = prf_versions_by_structure(&sample, word, &module->traits);
     if (!candidates) {
         /* A linker that shuffles sections can put counters amid what we took for padding. */
         sections = (struct prf_sections){.records = sections.records,
                                          .counters = prf_span_of(binary->counters),
                                          .bitmap = prf_span_of(binary->bitmap)};
-        candidates = prf_versions_by_structure(&sections, word, &module->has_sites);
+        candidates = prf_versions_by_structure(&sections, word, &module->traits);
         module->unverified = false;
     }
     if (!candidates)
@@ -148,7 +148,7 @@ struct prf_state *prf_recognise(struct prf_binary *binary)
         return state;
     struct prf_module module = state->module;
     const struct prf_sections sections = sections_of(binary);
-    if (!prf_versions_by_structure(&sections, module.records.format->version, &module.has_sites))
+    if (!prf_versions_by_structure(&sections, module.records.format->version, &module.traits))
         state->status = describe(binary, state, &module, false);
     module.unverified = false;
     conclude(binary, state, &module);
@@ -233,7 +233,7 @@ void prf_set_value_limit(struct prf_binary *binary, uint32_t limit)
 
 void prf_expect_sites(struct prf_binary *binary)
 {
-    prf_recognise(binary)->module.has_sites = true;
+    prf_recognise(binary)->module.traits.has_sites = true;
 }
 
 void prf_stamp(struct prf_binary *binary, void *timestamp)

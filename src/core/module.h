@@ -13,7 +13,7 @@ struct prf_module {
     struct prf_area area[PRF_AREAS];
     struct prf_span names, vtables, vtable_names, build_id;
     size_t compiler_nodes_size; /* of __llvm_prf_vnds, which enters the %m signature */
-    bool has_sites;
+    struct prf_traits traits;
     bool unverified; /* only its first records have been checked: see prf_glance */
     struct prf_values *values;
 };

@@ -200,5 +200,6 @@ enum libprofile_status prf_profile_check_buffer(struct prf_profile *profile, str
     const struct prf_span rest = prf_span_from(bytes, profile->layout.values_at);
     const bool lacks_values =
         !rest.size || (rest.size >= 8 && prf_is_filled(rest.data, rest.size, 0));
-    return module->has_sites && !lacks_values ? prf_profile_check_values(profile) : LIBPROFILE_OK;
+    return module->traits.has_sites && !lacks_values ? prf_profile_check_values(profile)
+                                                     : LIBPROFILE_OK;
 }

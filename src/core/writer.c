@@ -255,7 +255,7 @@ static void put_value_data(struct writer *writer)
     if (draft->tally)
         source.entries = prf_tally_entries(draft->tally);
     size_t chosen = 0;
-    for (size_t i = 0; draft->module->has_sites && chosen < function_count(draft); i++) {
+    for (size_t i = 0; draft->module->traits.has_sites && chosen < function_count(draft); i++) {
         const bool wanted = !draft->subset || draft->subset->indices[chosen] == i;
         const struct prf_record record = record_in(draft, i);
         chosen += wanted;

@@ -25,7 +25,7 @@ static bool implies(const struct prf_format *newer, const struct prf_format *old
 }
 
 prf_version_set prf_versions_by_structure(const struct prf_sections *sections,
-                                          uint64_t version_word, bool *has_sites)
+                                          uint64_t version_word, struct prf_traits *traits)
 {
     struct prf_bounds_check check = {.counter_size = prf_counter_size(version_word),
                                      .counters_size = sections->counters.size,
@@ -43,7 +43,7 @@ prf_version_set prf_versions_by_structure(const struct prf_sections *sections,
                 (!version_word && check.kinds_seen >> LIBPROFILE_VTABLES))
                 continue;
             fitted = format;
-            *has_sites = check.kinds_seen != 0;
+            *traits = (struct prf_traits){check.kinds_seen != 0, check.in_order};
         }
         versions |= UINT32_C(1) << version;
     }

@@ -22,10 +22,15 @@ static inline bool prf_set_has(prf_version_set set, const struct prf_format *for
 struct prf_records prf_records_of(const struct prf_sections *sections,
                                   const struct prf_format *format);
 
+/* What the walk over the records learns along the way. False is always safe for `in_order`. */
+struct prf_traits {
+    bool has_sites, in_order;
+};
+
 /* The versions that the sections' structure allows. A nonzero `version_word`, which is the
- * compiler's own statement, is the only one tried. `*has_sites` tells of value sites. */
+ * compiler's own statement, is the only one tried. */
 prf_version_set prf_versions_by_structure(const struct prf_sections *sections,
-                                          uint64_t version_word, bool *has_sites);
+                                          uint64_t version_word, struct prf_traits *traits);
 
 /* The first version in `candidates` that a compiler named in a .comment section writes. */
 const struct prf_format *prf_format_by_comment(struct prf_span comment, prf_version_set candidates);

@@ -37,6 +37,8 @@ bool prf_records_fit(const struct prf_records *records, struct prf_bounds_check 
 
     const size_t padded_records = format->record.padding ? records->count - (missing != 0) : 0;
     uint32_t sites[LIBPROFILE_VALUE_KINDS] = {0};
+    size_t counters_end = 0;
+    bool in_order = true;
     for (size_t i = 0; i < records->count; i++) {
         const struct prf_record record = prf_record_at(records, i);
         const uint64_t size = (uint64_t)record.counter_count * check->counter_size;
@@ -46,10 +48,13 @@ bool prf_records_fit(const struct prf_records *records, struct prf_bounds_check 
             (i < padded_records &&
              prf_load_u16(prf_record_bytes(records, i) + format->record.padding)))
             return false;
+        in_order &= record.counters_at >= counters_end;
+        counters_end = record.counters_at + (size_t)size;
         sites[0] |= record.sites[0];
         sites[1] |= record.sites[1];
         sites[2] |= record.sites[2];
     }
+    check->in_order = in_order;
     check->kinds_seen = 0;
     for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++)
         check->kinds_seen |= (uint32_t)(sites[kind] != 0) << kind;

@@ -96,6 +96,7 @@ void prf_record_encode(const struct prf_records *records, size_t index,
 struct prf_bounds_check {
     size_t counter_size, counters_size, bitmap_size;
     uint32_t kinds_seen; /* result: a bit for each value kind that has a site */
+    bool in_order;       /* result: each function's counters come after those of the one before */
 };
 
 /* Whether every record makes sense in its format. */

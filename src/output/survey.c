@@ -63,15 +63,18 @@ static void skip_values(struct prf_profile *profile)
         prf_skip_blocks(prf_span_from(profile->bytes, profile->layout.values_at));
 }
 
-/* No run counts to 2^56, and recent readers refuse the whole file for one such counter. */
+/* No run counts to 2^56, and recent readers refuse the whole file for one such counter. A merge
+ * must not cost more as the module grows, so each looks at one stretch of a large pool. */
 static bool has_impossible_count(const struct prf_module *module, const struct prf_profile *profile)
 {
-    enum { MAX_COUNT_BITS = 56 };
+    enum { MAX_COUNT_BITS = 56, STRETCH = 512 * 1024 };
     if (module->area[PRF_COUNTER_AREA].rule != PRF_ADD_WORDS || prf_is_temporal(module))
         return false;
     const struct prf_span counters = prf_profile_part(profile, PRF_COUNTERS);
+    const size_t stretches = counters.size / STRETCH + 1;
+    const size_t first = (size_t)(prf_os_nanoseconds() / 1000 % stretches) * STRETCH;
     uint64_t bits = 0;
-    for (size_t at = 0; at < counters.size; at += sizeof bits)
+    for (size_t at = first; at < prf_min(first + STRETCH, counters.size); at += sizeof bits)
         bits |= prf_load_u64(counters.data + at);
     return bits >> MAX_COUNT_BITS;
 }
@@ -85,7 +88,7 @@ static enum finding examine(const struct prf_deposit *deposit, struct prf_profil
     if (likeness == PRF_SAME_MODULE && deposit->pool && has_impossible_count(module, profile))
         return DAMAGED;
     if (likeness == PRF_SAME_MODULE)
-        return module->has_sites && prf_profile_check_values(profile) ? DAMAGED : OWN;
+        return module->traits.has_sites && prf_profile_check_values(profile) ? DAMAGED : OWN;
     if (is_damaged_twin(deposit, profile, likeness) || prf_profile_check_alone(profile))
         return DAMAGED;
     const bool is_sparse = likeness == PRF_SAME_MODE &&

@@ -74,3 +74,15 @@ def test_another_version_beyond_the_first_records(clang):
     result = run_profiled("out/%m.profraw", clang.link("app", FRONT_END, bulk(clang, "f"), old))
     assert result.stderr.count("mixes objects of different raw versions") == 1
     assert profiles() == []
+
+
+@pytest.mark.parametrize("stride", [7, 401])
+def test_sparse_file_has_exactly_what_ran(clang, stride):
+    text = "extern void (*const f[])(int);"
+    text += f"int main() {{ for (int i = 15; i < {FUNCTIONS}; i += {stride}) f[i](0); }}"
+    app = clang.link("app", FRONT_END, bulk(clang, "f"), source("main.c", text))
+    run_profiled("out/p.profraw", app, options="sparse=1")
+    expected = {f"f{i}": 1 for i in range(15, FUNCTIONS, stride)} | {"main": 1}
+    profile = clang.read()
+    assert ran(profile) == expected
+    assert profile.counters.keys() == expected.keys()

@@ -18,8 +18,8 @@ static prf_version_set survivors(const struct specimen *specimen)
     const struct prf_sections sections = {.records = prf_span_of(specimen->binary.records),
                                           .counters = prf_span_of(specimen->binary.counters),
                                           .bitmap = prf_span_of(specimen->binary.bitmap)};
-    bool has_sites = false;
-    return prf_versions_by_structure(&sections, specimen->version_word, &has_sites);
+    struct prf_traits traits;
+    return prf_versions_by_structure(&sections, specimen->version_word, &traits);
 }
 
 static uint32_t recognised(struct specimen *specimen)
@@ -57,7 +57,7 @@ TEST(the_version_word_settles_it)
         specimen->llvm_major = 22;
         assert_int_equal(survivors(specimen), V(version));
         assert_int_equal(recognised(specimen), version);
-        assert_true(module_of(specimen)->has_sites);
+        assert_true(module_of(specimen)->traits.has_sites);
         specimen_free(specimen);
     }
 }
