@@ -10,17 +10,23 @@
 
 enum { WORD = 4, HEADER_SIZE = 3 * WORD, FIRST_CAPACITY = 64 * 1024 };
 
+bool prf_make_space(struct prf_span *memory, size_t used, size_t more)
+{
+    if (more <= memory->size - used)
+        return true;
+    struct prf_span old = *memory;
+    const struct prf_span larger = prf_allocate(prf_max(2 * (used + more), FIRST_CAPACITY));
+    if (!larger.data)
+        return false;
+    prf_copy(larger.data, old.data, used);
+    *memory = larger;
+    prf_release(&old);
+    return true;
+}
+
 static void add_word(struct prf_gcda *gcda, uint32_t word)
 {
-    if (gcda->size == gcda->memory.size && !gcda->out_of_memory) {
-        const struct prf_span larger = prf_allocate(prf_max(2 * gcda->size, FIRST_CAPACITY));
-        gcda->out_of_memory = !larger.data;
-        if (larger.data) {
-            prf_copy(larger.data, gcda->memory.data, gcda->size);
-            prf_release(&gcda->memory);
-            gcda->memory = larger;
-        }
-    }
+    gcda->out_of_memory = gcda->out_of_memory || !prf_make_space(&gcda->memory, gcda->size, WORD);
     if (gcda->out_of_memory)
         return;
     prf_store_u32(gcda->memory.data + gcda->size, word);

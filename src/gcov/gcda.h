@@ -4,6 +4,9 @@
 
 #include "format/bytes.h"
 
+/* Moves the `used` bytes of `memory` to a larger place, unless `more` fit after them. */
+bool prf_make_space(struct prf_span *memory, size_t used, size_t more);
+
 /* One run's file, built in memory. */
 struct prf_gcda {
     struct prf_span memory;

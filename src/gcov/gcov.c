@@ -31,15 +31,8 @@ struct prf_gcov {
 
 static bool append(struct list *list, const void *item, size_t size)
 {
-    if (size > list->memory.size - list->size) {
-        struct prf_span old = list->memory;
-        const struct prf_span larger = prf_allocate(prf_max(2 * old.size, 256 * size));
-        if (!larger.data)
-            return false;
-        prf_copy(larger.data, old.data, list->size);
-        list->memory = larger;
-        prf_release(&old);
-    }
+    if (!prf_make_space(&list->memory, list->size, size))
+        return false;
     prf_copy(list->memory.data + list->size, item, size);
     list->size += size;
     return true;

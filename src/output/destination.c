@@ -46,10 +46,8 @@ static uint64_t key_of_name(struct prf_output *output, const struct prf_name *na
     return prf_path_key(name, &output->path);
 }
 
-struct prf_destination *prf_current_destination(struct prf_output *output, bool join)
+static struct prf_destination *look_up(struct prf_output *output, bool join)
 {
-    if (!output->name)
-        prf_name_from_outside(output);
     const bool named = !output->stream.handle;
     struct prf_destination *const destination =
         find(output, named ? key_of_name(output, output->name) : key_of_stream(&output->stream));
@@ -61,6 +59,13 @@ struct prf_destination *prf_current_destination(struct prf_output *output, bool 
         output->path = output->sibling;
     }
     return destination;
+}
+
+struct prf_destination *prf_current_destination(struct prf_output *output, bool join)
+{
+    if (!output->name)
+        prf_name_from_outside(output);
+    return look_up(output, join);
 }
 
 struct prf_path *prf_destination_path(struct prf_output *output, uint64_t alternative)
@@ -77,7 +82,7 @@ void prf_rename(struct prf_output *output, const char *pattern)
     prf_name_set(name, pattern, output->module, &output->path);
     if (output->name && !output->stream.handle) {
         const uint64_t key = key_of_name(output, name);
-        struct prf_destination *const old = prf_current_destination(output, false);
+        struct prf_destination *const old = look_up(output, false);
         if (old->key != key)
             prf_run_abandon(output, old);
     }

@@ -24,7 +24,9 @@ static void add_argument(struct prf_text *line, const char *argument, size_t siz
 static void add_formatted(struct prf_text *line, const char *format, va_list arguments)
 {
     for (; *format; format++) {
-        if (*format != '%' || *++format == '%') {
+        const bool is_specifier = *format == '%';
+        format += is_specifier;
+        if (!is_specifier || *format == '%') {
             prf_text_add_part(line, format, 1);
         } else if (*format == 'u') {
             prf_text_add_number(line, va_arg(arguments, unsigned));

@@ -146,6 +146,7 @@ static void consider_sparse_home(const struct surveyor *surveyor, const struct p
     }
 }
 
+/* The magic number has no zero byte, so this stops where a header would start. */
 static size_t skip_zeros(struct prf_span file, size_t at)
 {
     enum { STEP = 256 };
@@ -153,7 +154,6 @@ static size_t skip_zeros(struct prf_span file, size_t at)
         at += STEP;
     while (at < file.size && !file.data[at])
         at++;
-    /* The magic number has no zero byte, so this is where a header would start. */
     return at;
 }
 
