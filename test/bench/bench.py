@@ -152,7 +152,7 @@ def report_live(rounds: int) -> None:
     jobs = [(plain, "empty"), (live, "ours"), (replace(live, mode="relocation"), "stock")]
     times = [median(series) / 1e6 for series in alternate(jobs, rounds)]
     assert counters_that_ran("stock") == counters_that_ran("ours")
-    print("Counter loop: plain {:.2f} ms, live {:.2f} ms, stock's relocation {:.2f} ms".format(*times))
+    print("Counter loop, ms: plain {:.2f}, live {:.2f}, stock's relocation {:.2f}".format(*times))
 
 
 def report_suite(functions: int) -> None:
@@ -165,7 +165,7 @@ def report_suite(functions: int) -> None:
             list(workers.map(measure, [row] * 1000, [runtime] * 1000))
         seconds.append(time.monotonic() - start)
     assert counters_that_ran("stock") == counters_that_ran("ours")
-    print("1,000 processes, 4 at a time: stock {:.1f} s, ours {:.1f} s, empty {:.1f} s".format(*seconds))
+    print("1,000 processes, s: stock {:.1f}, ours {:.1f}, empty {:.1f}".format(*seconds))
 
 
 def report_duktape() -> None:
@@ -194,7 +194,10 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run the rows whose title matches this regex")
     options = parser.parse_args()
 
-    tables = {f"{n:,} functions": [replace(r, functions=n) for r in SIZED_ROWS] for n in options.functions}
+    tables = {
+        f"{size:,} functions": [replace(row, functions=size) for row in SIZED_ROWS]
+        for size in options.functions
+    }
     for heading, rows in {**tables, "Any size": OTHER_ROWS}.items():
         print(f"\n| {heading} | Stock, ms | Ours, ms | Ratio | Spread | Target | Stock / ours |")
         print("|---" * 7 + "|")

@@ -62,7 +62,7 @@ def objects_of(program: str, mode: str, functions: int) -> list[Path]:
 @cache
 def link(program: str, mode: str, functions: int, runtime: str) -> Path:
     WORK.mkdir(parents=True, exist_ok=True)
-    libraries = {
+    libraries: dict[str, list[str]] = {
         "stock": [],
         "ours": ["-noprofilelib", "-u__llvm_profile_runtime", str(BUILD / "lib" / "libprofile.a")],
         "empty": ["-noprofilelib", str(compile_once(HERE / "empty_runtime.c", "none"))],
