@@ -82,9 +82,15 @@ void prf_area_merge_in(const struct prf_area *area, const uint8_t *from)
 
 void prf_area_clear(const struct prf_area *area)
 {
+    const uint8_t blank = prf_blank(area->rule);
     for (struct prf_run run = {0}; prf_next_run(area, &run, area->size);) {
-        run.size = prf_min(run.size, PRF_CHUNK_SIZE);
-        if (!prf_is_filled(run.data, run.size, prf_blank(area->rule)))
-            prf_fill(run.data, prf_blank(area->rule), run.size);
+        size_t counted = 0, size = 0;
+        for (; counted < run.size; counted += size) {
+            size = prf_min(run.size - counted, PRF_CHUNK_SIZE);
+            if (prf_is_filled(run.data + counted, size, blank))
+                break;
+        }
+        prf_fill(run.data, blank, counted);
+        run.size = prf_min(run.size, counted + size);
     }
 }

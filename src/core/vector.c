@@ -94,6 +94,7 @@ bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf
     const vector *const masks = (const vector *)mask.data;
     for (; HAVE_VECTORS && size >= mask.size; a += mask.size, b += mask.size, size -= mask.size) {
         vector difference = {0, 0};
+#pragma GCC unroll 4
         for (size_t i = 0; i < mask.size / sizeof(vector); i++)
             difference |= (((const vector *)a)[i] ^ ((const vector *)b)[i]) & masks[i];
         if (!is_zero(difference))

@@ -14,6 +14,9 @@ enum { F_OFD_SETLK = 90, F_OFD_GETLK = 92 };
 #endif
 #endif
 
+/* Larger writes get huge pages of cache, which are slow to come by in a virtual machine. */
+enum { LARGEST_WRITE = 1024 * 1024 };
+
 enum { SEND_TIMEOUT_MS = 10000, OWNER_READ_WRITE = S_IRUSR | S_IWUSR };
 
 static int error_of(int result)
@@ -128,7 +131,7 @@ int prf_os_write(const struct prf_file *file, uint64_t at, const void *data, siz
     static uint8_t zeros[4096]; /* not const, so that it takes no room in the binary */
     for (size_t done = 0; done < size;) {
         const uint8_t *const from = data ? (const uint8_t *)data + done : zeros;
-        const size_t wanted = data ? size - done : prf_min(size - done, sizeof zeros);
+        const size_t wanted = prf_min(size - done, data ? LARGEST_WRITE : sizeof zeros);
         ssize_t put;
         PRF_RETRY(put, pwrite(file->descriptor, from, wanted, (off_t)(at + done)));
         if (put <= 0)

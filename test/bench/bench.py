@@ -147,9 +147,9 @@ def report(row: Row, rounds: int) -> None:
 
 
 def report_live(rounds: int) -> None:
-    plain = Row("", None, "loops", "branches 1", name=NEW, functions=1)
+    plain = Row("", None, "loops", "branches 1", name="/dev/null", functions=1)
     live = replace(plain, name="p%c.profraw")
-    jobs = [(plain, "empty"), (live, "ours"), (replace(live, mode="relocation"), "stock")]
+    jobs = [(plain, "ours"), (live, "ours"), (replace(live, mode="relocation"), "stock")]
     times = [median(series) / 1e6 for series in alternate(jobs, rounds)]
     assert counters_that_ran("stock") == counters_that_ran("ours")
     print("Counter loop, ms: plain {:.2f}, live {:.2f}, stock's relocation {:.2f}".format(*times))
