@@ -29,9 +29,6 @@ static int for_changed_values(view_step *step, const struct prf_deposit *deposit
                               const struct prf_survey *survey, const struct prf_view *view)
 {
     enum { NEARBY = 4096 };
-    /* Finding the blocks takes a walk over all of them. */
-    if (step == prf_view_commit && view->mapped)
-        return 0;
     const struct prf_entries entries = prf_tally_entries(&deposit->counts->tally);
     uint8_t *block = survey->home.value_data.data;
     struct prf_span changed = {block, 0};
@@ -79,8 +76,10 @@ static int update(struct prf_deposit *deposit, const struct prf_survey *survey,
         prf_merge_into_profile(deposit->module, counts->area, &survey->home);
     deposit->stored = true;
 
-    error = grows ? prf_view_commit(view, growth.padding)
-                  : for_changed_values(prf_view_commit, deposit, survey, view);
+    if (grows)
+        error = prf_view_commit(view, growth.padding);
+    else if (!view->mapped)
+        error = for_changed_values(prf_view_commit, deposit, survey, view);
     prf_growth_finish(&growth, grows && !error);
     if (!error)
         error = for_changed_counts(prf_view_commit, deposit, survey, view);
