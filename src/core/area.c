@@ -69,28 +69,42 @@ void prf_area_merge_out(const struct prf_area *area, size_t at, size_t size, uin
     }
 }
 
-/* Blank stretches are skipped, here and below. Reading is cheaper than writing, and a page that
- * is never written costs no memory now and no time at exit. */
+static bool is_blank_at(const uint8_t *data, size_t at, size_t size, size_t end, uint8_t blank)
+{
+    return prf_is_filled(data + at, prf_min(size, end - at), blank);
+}
+
+/* Steps to the next stretch of `data` in which every chunk has a count. The rest is skipped, as a
+ * page that is never written costs no memory now and no time at exit. */
+static bool next_counted(const uint8_t *data, size_t end, uint8_t blank, struct prf_range *stretch)
+{
+    size_t at = stretch->at + stretch->size;
+    while (at < end && is_blank_at(data, at, PRF_LONG_RANGE, end, blank))
+        at += PRF_LONG_RANGE;
+    while (at < end && is_blank_at(data, at, PRF_CHUNK_SIZE, end, blank))
+        at += PRF_CHUNK_SIZE;
+    if (at >= end)
+        return false;
+    stretch->at = at;
+    do
+        at += PRF_CHUNK_SIZE;
+    while (at < end && !is_blank_at(data, at, PRF_CHUNK_SIZE, end, blank));
+    stretch->size = prf_min(at, end) - stretch->at;
+    return true;
+}
+
 void prf_area_merge_in(const struct prf_area *area, const uint8_t *from)
 {
-    for (struct prf_run run = {0}; prf_next_run(area, &run, area->size);) {
-        run.size = prf_min(run.size, PRF_CHUNK_SIZE);
-        if (!prf_is_filled(from + run.at, run.size, prf_blank(area->rule)))
-            prf_combine(run.data, from + run.at, run.size, area->rule);
-    }
+    const uint8_t blank = prf_blank(area->rule);
+    for (struct prf_run run = {0}; prf_next_run(area, &run, area->size);)
+        for (struct prf_range part = {0}; next_counted(from + run.at, run.size, blank, &part);)
+            prf_combine(run.data + part.at, from + run.at + part.at, part.size, area->rule);
 }
 
 void prf_area_clear(const struct prf_area *area)
 {
     const uint8_t blank = prf_blank(area->rule);
-    for (struct prf_run run = {0}; prf_next_run(area, &run, area->size);) {
-        size_t counted = 0, size = 0;
-        for (; counted < run.size; counted += size) {
-            size = prf_min(run.size - counted, PRF_CHUNK_SIZE);
-            if (prf_is_filled(run.data + counted, size, blank))
-                break;
-        }
-        prf_fill(run.data, blank, counted);
-        run.size = prf_min(run.size, counted + size);
-    }
+    for (struct prf_run run = {0}; prf_next_run(area, &run, area->size);)
+        for (struct prf_range part = {0}; next_counted(run.data, run.size, blank, &part);)
+            prf_fill_section(run.data + part.at, part.size, blank);
 }

@@ -19,6 +19,10 @@ struct prf_area {
     const uint8_t *less; /* if set, word counts without a gap that are to be left out */
 };
 
+struct prf_range {
+    size_t at, size;
+};
+
 /* A stretch of busy chunks that is contiguous in memory. */
 struct prf_run {
     size_t at, size;

@@ -113,6 +113,21 @@ enum libprofile_status prf_profile_check_alone(struct prf_profile *profile)
     return check.kinds_seen ? prf_profile_check_values(profile) : LIBPROFILE_OK;
 }
 
+/* Compares two tables whose entries have addresses at `first` and `second`. */
+static bool equal_but_for_addresses(const uint8_t *a, const uint8_t *b, size_t size,
+                                    size_t entry_size, size_t first, size_t second)
+{
+    enum { ENTRIES = 8 }; /* whole cache lines, as every entry is made of whole words */
+    uint8_t bits[ENTRIES * PRF_MAX_RECORD_SIZE];
+    const struct prf_span mask = {bits, ENTRIES * entry_size};
+    prf_fill(mask.data, 0xFF, mask.size);
+    for (size_t at = 0; at < mask.size; at += entry_size) {
+        prf_store_address(mask.data + at + first, 0);
+        prf_store_address(mask.data + at + second, 0);
+    }
+    return prf_equal_under(a, b, size, mask);
+}
+
 /* Records from the very same binary differ only in the addresses that they hold. */
 static bool records_are_identical(const struct prf_records *theirs, const struct prf_module *module)
 {
@@ -122,15 +137,8 @@ static bool records_are_identical(const struct prf_records *theirs, const struct
         (module->area[PRF_BITMAP_AREA].size && theirs->bitmap_delta != ours->bitmap_delta) ||
         ours->counters_gap.size || ours->bitmap_gap.size)
         return false;
-    uint8_t mask[4 * PRF_MAX_RECORD_SIZE];
-    const size_t mask_size = (size_t)4 * format->record.size;
-    prf_fill(mask, 0xFF, sizeof mask);
-    for (size_t at = 0; at < mask_size; at += format->record.size) {
-        prf_store_address(mask + at + format->record.function, 0);
-        prf_store_address(mask + at + format->record.values, 0);
-    }
-    return prf_equal_under(theirs->data, ours->data, ours->size,
-                           (struct prf_span){mask, mask_size});
+    return equal_but_for_addresses(theirs->data, ours->data, ours->size, format->record.size,
+                                   format->record.function, format->record.values);
 }
 
 static bool records_are_equivalent(const struct prf_records *theirs, const struct prf_records *ours)
@@ -149,13 +157,10 @@ static bool records_are_equivalent(const struct prf_records *theirs, const struc
 static bool same_vtables(const struct prf_profile *profile, const struct prf_module *module)
 {
     const struct prf_span vtables = prf_profile_part(profile, PRF_VTABLES);
-    uint8_t mask[2 * sizeof(prf_vtable)];
-    prf_fill(mask, 0xFF, sizeof mask);
-    for (size_t at = 0; at < sizeof mask; at += sizeof(prf_vtable))
-        prf_store_address(mask + at + offsetof(prf_vtable, address), 0);
+    const size_t address = offsetof(prf_vtable, address);
     return !vtables.size ||
-           (prf_equal_under(vtables.data, module->vtables.data, vtables.size,
-                            (struct prf_span){mask, sizeof mask}) &&
+           (equal_but_for_addresses(vtables.data, module->vtables.data, vtables.size,
+                                    sizeof(prf_vtable), address, address) &&
             prf_span_equal(prf_profile_part(profile, PRF_VTABLE_NAMES), module->vtable_names));
 }
 

@@ -10,10 +10,6 @@ struct prf_subset {
     struct prf_span memory;
 };
 
-struct prf_range {
-    size_t at, size;
-};
-
 /* A function's share of an area. */
 static inline struct prf_range prf_range_of(const struct prf_module *module,
                                             const struct prf_record *record,

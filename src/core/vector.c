@@ -40,65 +40,130 @@ enum { HAVE_VECTORS = false };
 #endif
 
 typedef uint64_t vector __attribute__((vector_size(16), aligned(1), may_alias));
-enum { LINE = 4 * sizeof(vector) };
+enum { VECTORS_PER_LINE = 4, LINE = VECTORS_PER_LINE * sizeof(vector) };
+
+/* A core fetches memory a third faster along several streams than along one. So a long range is
+ * cut into lanes, which advance together. Lanes within a page or two are slower than none. */
+enum { LANES = 4 };
+
+static size_t lane_size(size_t size, size_t unit)
+{
+    return size >= PRF_LONG_RANGE ? size / LANES / unit * unit : 0;
+}
+
+#define INLINE static inline __attribute__((always_inline))
 
 static bool is_zero(vector bits)
 {
     return !(bits[0] | bits[1]);
 }
 
-bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte)
+static vector vector_of(uint8_t byte)
 {
     const uint64_t word = byte * UINT64_C(0x0101010101010101);
-    const vector filled = {word, word};
-    for (; HAVE_VECTORS && size >= LINE; data += LINE, size -= LINE) {
-        const vector *const line = (const vector *)data;
-        if (!is_zero((line[0] ^ filled) | (line[1] ^ filled) | (line[2] ^ filled) |
-                     (line[3] ^ filled)))
-            return false;
-    }
-    return prf_is_filled_portable(data, size, byte);
+    return (vector){word, word};
 }
 
-static inline void combine_vectors(vector *into, const vector *from, size_t count,
-                                   enum prf_merge_rule rule)
+INLINE bool lanes_are_filled(const uint8_t *data, size_t lanes, size_t size, vector filled)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (rule == PRF_ADD_WORDS)
-            into[i] += from[i];
-        else if (rule == PRF_AND_BYTES)
-            into[i] &= from[i];
-        else
-            into[i] |= from[i];
+    for (size_t at = 0; at < size; at += LINE) {
+        vector difference = {0, 0};
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < lanes; lane++) {
+            const vector *const line = (const vector *)(data + lane * size + at);
+            difference |=
+                (line[0] ^ filled) | (line[1] ^ filled) | (line[2] ^ filled) | (line[3] ^ filled);
+        }
+        if (!is_zero(difference))
+            return false;
+    }
+    return true;
+}
+
+bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte)
+{
+    if (!HAVE_VECTORS || size < LINE)
+        return prf_is_filled_portable(data, size, byte);
+    const size_t lane = lane_size(size, LINE), laned = LANES * lane, lined = size / LINE * LINE;
+    return lanes_are_filled(data, LANES, lane, vector_of(byte)) &&
+           lanes_are_filled(data + laned, 1, lined - laned, vector_of(byte)) &&
+           prf_is_filled_portable(data + lined, size - lined, byte);
+}
+
+void prf_fill_section(uint8_t *data, size_t size, uint8_t byte)
+{
+    const size_t lane = HAVE_VECTORS ? lane_size(size, LINE) : 0;
+    const vector filled = vector_of(byte);
+    for (size_t at = 0; at < lane; at += LINE) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < LANES; i++) {
+            vector *const line = (vector *)(data + i * lane + at);
+            line[0] = line[1] = line[2] = line[3] = filled;
+        }
+    }
+    prf_fill(data + LANES * lane, byte, size - LANES * lane);
+}
+
+INLINE void combine_lanes(uint8_t *into, const uint8_t *from, size_t lanes, size_t size,
+                          enum prf_merge_rule rule)
+{
+    for (size_t at = 0; at < size; at += LINE) {
+        for (size_t lane = 0; lane < lanes; lane++) {
+            vector *const sum = (vector *)(into + lane * size + at);
+            const vector *const line = (const vector *)(from + lane * size + at);
+#pragma GCC unroll 4
+            for (size_t i = 0; i < VECTORS_PER_LINE; i++)
+                sum[i] = rule == PRF_ADD_WORDS   ? sum[i] + line[i]
+                         : rule == PRF_AND_BYTES ? sum[i] & line[i]
+                                                 : sum[i] | line[i];
+        }
     }
 }
 
 void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge_rule rule)
 {
-    if (HAVE_VECTORS && size >= sizeof(vector)) {
-        const size_t count = size / sizeof(vector);
-        /* The commonest rule gets a loop of its own, with no test inside. */
-        if (rule == PRF_ADD_WORDS)
-            combine_vectors((vector *)into, (const vector *)from, count, PRF_ADD_WORDS);
-        else
-            combine_vectors((vector *)into, (const vector *)from, count, rule);
-        into += count * sizeof(vector);
-        from += count * sizeof(vector);
-        size %= sizeof(vector);
+    if (!HAVE_VECTORS || size < LINE) {
+        prf_combine_portable(into, from, size, rule);
+        return;
     }
-    prf_combine_portable(into, from, size, rule);
+    const size_t lane = lane_size(size, LINE), laned = LANES * lane, lined = size / LINE * LINE;
+    if (rule == PRF_ADD_WORDS) {
+        combine_lanes(into, from, LANES, lane, PRF_ADD_WORDS);
+        combine_lanes(into + laned, from + laned, 1, lined - laned, PRF_ADD_WORDS);
+    } else {
+        combine_lanes(into, from, 1, lined, rule);
+    }
+    prf_combine_portable(into + lined, from + lined, size - lined, rule);
+}
+
+INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, size_t size,
+                            struct prf_span mask)
+{
+    for (size_t at = 0; at < size; at += mask.size) {
+        vector difference = {0, 0};
+        for (size_t i = 0; i < mask.size; i += LINE) {
+            const vector *const bits = (const vector *)(mask.data + i);
+#pragma GCC unroll 4
+            for (size_t lane = 0; lane < lanes; lane++) {
+                const vector *const x = (const vector *)(a + lane * size + at + i);
+                const vector *const y = (const vector *)(b + lane * size + at + i);
+                difference |= ((x[0] ^ y[0]) & bits[0]) | ((x[1] ^ y[1]) & bits[1]) |
+                              ((x[2] ^ y[2]) & bits[2]) | ((x[3] ^ y[3]) & bits[3]);
+            }
+        }
+        if (!is_zero(difference))
+            return false;
+    }
+    return true;
 }
 
 bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf_span mask)
 {
-    const vector *const masks = (const vector *)mask.data;
-    for (; HAVE_VECTORS && size >= mask.size; a += mask.size, b += mask.size, size -= mask.size) {
-        vector difference = {0, 0};
-#pragma GCC unroll 4
-        for (size_t i = 0; i < mask.size / sizeof(vector); i++)
-            difference |= (((const vector *)a)[i] ^ ((const vector *)b)[i]) & masks[i];
-        if (!is_zero(difference))
-            return false;
-    }
-    return prf_equal_under_portable(a, b, size, mask);
+    if (!HAVE_VECTORS || size < mask.size)
+        return prf_equal_under_portable(a, b, size, mask);
+    const size_t lane = lane_size(size, mask.size), laned = LANES * lane;
+    const size_t masked = size - size % mask.size;
+    return lanes_are_equal(a, b, LANES, lane, mask) &&
+           lanes_are_equal(a + laned, b + laned, 1, masked - laned, mask) &&
+           prf_equal_under_portable(a + masked, b + masked, size - masked, mask);
 }

@@ -17,10 +17,14 @@ static inline uint8_t prf_blank(enum prf_merge_rule rule)
     return rule == PRF_AND_BYTES ? 0xFF : 0;
 }
 
+/* The loops reach their full speed on a range of this size. */
+enum { PRF_LONG_RANGE = 64 * 1024 };
+
 bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte);
+void prf_fill_section(uint8_t *data, size_t size, uint8_t byte);
 void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge_rule rule);
 
-/* Compares the bits set in `mask`, which repeats. Its size is a multiple of 16. */
+/* Compares the bits set in `mask`, which repeats. Its size is a multiple of 64. */
 bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf_span mask);
 
 /* The same without the vector unit. They finish what the vector loops leave over. */

@@ -70,7 +70,7 @@ TEST(each_rule_combines_at_any_size_and_alignment)
 TEST(only_bits_under_the_mask_are_compared)
 {
     for (size_t size = 0; size < LONGEST; size++) {
-        const struct prf_span mask = new_noise(16 * (1 + size % 5));
+        const struct prf_span mask = new_noise(64 * (1 + size % 3));
         const struct prf_span a = new_noise(size), b = new_copy(a.data, size);
         for (size_t at = 0; at < size; at++) {
             const uint8_t bit = (uint8_t)(1U << random_below(&seed, 8));
@@ -83,6 +83,79 @@ TEST(only_bits_under_the_mask_are_compared)
         free(mask.data);
         free(a.data);
         free(b.data);
+    }
+}
+
+static size_t random_long_size(void)
+{
+    return PRF_LONG_RANGE - 64 + 8 * random_below(&seed, PRF_LONG_RANGE / 8);
+}
+
+/* Lanes meet at every quarter, give or take a rounding, and leave a tail. */
+static size_t random_place_near_a_seam(size_t size)
+{
+    const size_t place = size / 4 * random_below(&seed, 5) + random_below(&seed, 1024);
+    return prf_min(place - prf_min(place, 768), size - 1);
+}
+
+TEST(long_ranges_are_scanned_and_compared_to_the_last_byte)
+{
+    for (uint32_t round = 0; round < 20; round++) {
+        const size_t size = random_long_size() + round;
+        const struct prf_span mask = new_noise(64 * (1 + random_below(&seed, 9)));
+        const struct prf_span a = new_zeros(size), b = new_zeros(size);
+        assert_true(prf_is_filled(a.data, size, 0));
+        for (uint32_t tries = 0; tries < 300; tries++) {
+            const size_t at =
+                tries % 4 ? random_place_near_a_seam(size) : random_below(&seed, size);
+            b.data[at] = (uint8_t)(1U << random_below(&seed, 8));
+            assert_false(prf_is_filled(b.data, size, 0));
+            assert_int_equal(prf_equal_under(a.data, b.data, size, mask),
+                             !(mask.data[at % mask.size] & b.data[at]));
+            b.data[at] = 0;
+        }
+        free(mask.data);
+        free(a.data);
+        free(b.data);
+    }
+}
+
+TEST(long_ranges_are_combined_and_filled_like_short_ones)
+{
+    for (uint32_t round = 0; round < 30; round++) {
+        const enum prf_merge_rule rule = (enum prf_merge_rule)(round % 3);
+        const size_t size = random_long_size(), skew = round % 7;
+        const struct prf_span from = new_noise(size), fast = new_noise(skew + size + 1);
+        const struct prf_span portable = new_copy(fast.data, fast.size);
+        prf_combine(fast.data + skew, from.data, size, rule);
+        prf_combine_portable(portable.data + skew, from.data, size, rule);
+        assert_true(prf_span_equal(fast, portable));
+        prf_fill_section(fast.data + skew, size, prf_blank(rule));
+        prf_fill(portable.data + skew, prf_blank(rule), size);
+        assert_true(prf_span_equal(fast, portable));
+        free(from.data);
+        free(fast.data);
+        free(portable.data);
+    }
+}
+
+TEST(scattered_counts_in_a_long_area_are_merged_and_cleared)
+{
+    for (uint32_t round = 0; round < 60; round++) {
+        const size_t size = 4 * random_long_size();
+        const struct prf_span from = new_zeros(size), sum = new_zeros(size);
+        for (size_t stretches = round % 6; stretches--;) {
+            const size_t at = random_below(&seed, size);
+            const size_t length = round % 2 ? 1 : random_long_size();
+            random_fill(&seed, from.data + at, prf_min(length, size - at));
+        }
+        const struct prf_area area = {.data = sum.data, .size = size};
+        prf_area_merge_in(&area, from.data);
+        assert_true(prf_span_equal(sum, from));
+        prf_area_clear(&area);
+        assert_true(prf_is_filled_portable(sum.data, size, 0));
+        free(from.data);
+        free(sum.data);
     }
 }
 
@@ -176,6 +249,9 @@ int main(void)
         CASE(one_odd_byte_is_found_wherever_it_is),
         CASE(each_rule_combines_at_any_size_and_alignment),
         CASE(only_bits_under_the_mask_are_compared),
+        CASE(long_ranges_are_scanned_and_compared_to_the_last_byte),
+        CASE(long_ranges_are_combined_and_filled_like_short_ones),
+        CASE(scattered_counts_in_a_long_area_are_merged_and_cleared),
         CASE(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks),
         CASE(merging_in_and_clearing_leave_the_gap_alone),
         CASE(a_baseline_is_taken_off_without_wrapping_around),
