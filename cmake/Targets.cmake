@@ -26,9 +26,9 @@ else()
     else()
         libprofile_sources(runtime_sources os elf_modules elf_notes linux linux_pages)
     endif()
-    libprofile_sources(runtime_sources output append control delivery deposit destination growth
-                       live locking message name options output paths pattern process publish run
-                       save snapshot stream survey text view window)
+    libprofile_sources(runtime_sources output append control delivery deposit destination examine
+                       growth live locking message name options output paths pattern process publish run
+                       save seal snapshot stream survey text view window)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources abi anchor client default_file_name file_api file_name_api
                        gcov_api order_file_api)

@@ -27,6 +27,7 @@ struct prf_state {
     /* The file layer's. The client is set when its output is, and outlasts it. */
     const struct prf_client *client;
     struct prf_output *output;
+    bool writes_at_exit;
 };
 
 _Static_assert(sizeof(struct prf_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "state has room");

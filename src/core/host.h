@@ -5,6 +5,9 @@
 
 #include "format/bytes.h"
 
+/* From this size on, memory is whole pages that outlast the module which asked for them. */
+enum { PRF_OWN_MAPPING = 4096 };
+
 /* Zeroed memory that costs nothing until it is touched. Its data is NULL if there is none. */
 struct prf_span prf_allocate(size_t size);
 

@@ -48,16 +48,18 @@ enum libprofile_status prf_profile_open(struct prf_profile *profile, struct prf_
     return LIBPROFILE_OK;
 }
 
-enum libprofile_status prf_profile_check_values(struct prf_profile *profile)
+enum libprofile_status prf_profile_check_values(struct prf_profile *profile,
+                                                const struct prf_records *records)
 {
     struct prf_span rest = prf_span_from(profile->bytes, profile->layout.values_at);
-    for (size_t i = 0; i < profile->records.count; i++) {
-        const struct prf_record record = prf_record_at(&profile->records, i);
+    for (size_t i = 0; i < records->count; i++) {
+        struct prf_record record = prf_record_at(records, i);
+        prf_record_narrow(&record, profile->layout.format);
         if (!prf_record_sites(&record))
             continue;
         size_t size = prf_check_idle_block(rest, &record);
         if (!size) {
-            const struct prf_record whole = prf_record_at(&profile->records, i);
+            const struct prf_record whole = record;
             size = prf_check_block(rest, &whole);
         }
         if (!size)
@@ -68,6 +70,21 @@ enum libprofile_status prf_profile_check_values(struct prf_profile *profile)
     }
     profile->value_data.size = (size_t)(rest.data - profile->value_data.data);
     return LIBPROFILE_OK;
+}
+
+bool prf_profile_counts_are_possible(const struct prf_profile *profile, struct prf_range range)
+{
+    enum { MAX_COUNT_BITS = 56 };
+    if (prf_layout_variant(&profile->layout) &
+        (LIBPROFILE_VARIANT_BYTE_COUNTERS | LIBPROFILE_VARIANT_TEMPORAL))
+        return true;
+    const struct prf_span counters = prf_profile_part(profile, PRF_COUNTERS);
+    const size_t end = prf_min(range.at + range.size, counters.size);
+    uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (size_t at = range.at; at < end; at += sizeof bits)
+        bits |= prf_load_u64(counters.data + at);
+    return !(bits >> MAX_COUNT_BITS);
 }
 
 /* Takes a LEB128 number off `data`. SIZE_MAX if there is none. */
@@ -110,7 +127,7 @@ enum libprofile_status prf_profile_check_alone(struct prf_profile *profile)
         !names_are_framed(prf_profile_part(profile, PRF_NAMES)) ||
         !names_are_framed(prf_profile_part(profile, PRF_VTABLE_NAMES)))
         return LIBPROFILE_DAMAGED;
-    return check.kinds_seen ? prf_profile_check_values(profile) : LIBPROFILE_OK;
+    return check.kinds_seen ? prf_profile_check_values(profile, &profile->records) : LIBPROFILE_OK;
 }
 
 /* Compares two tables whose entries have addresses at `first` and `second`. */
@@ -205,6 +222,7 @@ enum libprofile_status prf_profile_check_buffer(struct prf_profile *profile, str
     const struct prf_span rest = prf_span_from(bytes, profile->layout.values_at);
     const bool lacks_values =
         !rest.size || (rest.size >= 8 && prf_is_filled(rest.data, rest.size, 0));
-    return module->traits.has_sites && !lacks_values ? prf_profile_check_values(profile)
-                                                     : LIBPROFILE_OK;
+    return module->traits.has_sites && !lacks_values
+               ? prf_profile_check_values(profile, &profile->records)
+               : LIBPROFILE_OK;
 }

@@ -24,8 +24,14 @@ static inline struct prf_span prf_profile_part(const struct prf_profile *profile
 /* Reads the header, and checks that every part but the value data lies within `bytes`. */
 enum libprofile_status prf_profile_open(struct prf_profile *profile, struct prf_span bytes);
 
-/* Checks the value data against the profile's own records, and notes where it lies. */
-enum libprofile_status prf_profile_check_values(struct prf_profile *profile);
+/* Checks the value data against `records`, and notes where it lies. They are the profile's own, or
+ * the same ones in its module. */
+enum libprofile_status prf_profile_check_values(struct prf_profile *profile,
+                                                const struct prf_records *records);
+
+/* No run counts to 2^56, and recent readers refuse a whole file for one such counter. `range` is
+ * of the counters, and may reach past their end. */
+bool prf_profile_counts_are_possible(const struct prf_profile *profile, struct prf_range range);
 
 /* Checks all that can be checked of a profile whose module is not at hand. */
 enum libprofile_status prf_profile_check_alone(struct prf_profile *profile);

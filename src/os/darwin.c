@@ -50,6 +50,23 @@ const char *prf_os_trusted_variable(const char *name)
     return issetugid() ? NULL : getenv(name);
 }
 
+void prf_os_set_note(const struct prf_file *file, const char *name, const void *note, size_t size)
+{
+    (void)file;
+    (void)name;
+    (void)note;
+    (void)size;
+}
+
+bool prf_os_get_note(const struct prf_file *file, const char *name, void *note, size_t size)
+{
+    (void)file;
+    (void)name;
+    (void)note;
+    (void)size;
+    return false;
+}
+
 void prf_os_sign(const struct prf_file *file)
 {
     (void)file;
@@ -72,10 +89,17 @@ bool prf_os_is_main_program(const void *image)
     return header->filetype == MH_EXECUTE;
 }
 
+bool prf_os_runs_in_main_program(void)
+{
+    extern const uint8_t __dso_handle[];
+    return prf_os_is_main_program(__dso_handle);
+}
+
 /* Mach-O has no such section. */
-struct prf_span prf_os_read_comment(const void *image, struct prf_span buffer)
+struct prf_span prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
 {
     (void)image;
+    (void)at;
     (void)buffer;
     return (struct prf_span){0};
 }

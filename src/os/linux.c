@@ -45,6 +45,16 @@ const char *prf_os_trusted_variable(const char *name)
     return secure_getenv(name);
 }
 
+void prf_os_set_note(const struct prf_file *file, const char *name, const void *note, size_t size)
+{
+    fsetxattr(file->descriptor, name, note, size, 0);
+}
+
+bool prf_os_get_note(const struct prf_file *file, const char *name, void *note, size_t size)
+{
+    return fgetxattr(file->descriptor, name, note, size) == (ssize_t)size;
+}
+
 static const char signature_name[] = "user.libprofile.run";
 
 struct signature {
@@ -57,7 +67,7 @@ void prf_os_sign(const struct prf_file *file)
     clock_gettime(CLOCK_BOOTTIME, &now);
     const struct signature signature = {prf_os_process_id(),
                                         (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec};
-    fsetxattr(file->descriptor, signature_name, &signature, sizeof signature, 0);
+    prf_os_set_note(file, signature_name, &signature, sizeof signature);
 }
 
 void prf_os_unsign(const struct prf_file *file)
@@ -87,8 +97,7 @@ bool prf_os_is_signed_by_us(const struct prf_file *file)
 {
     struct signature signature;
     struct timespec now = {0};
-    if (fgetxattr(file->descriptor, signature_name, &signature, sizeof signature) !=
-            sizeof signature ||
+    if (!prf_os_get_note(file, signature_name, &signature, sizeof signature) ||
         signature.process != prf_os_process_id() || clock_gettime(CLOCK_BOOTTIME, &now))
         return false;
     /* The times tell us from an earlier process with our id, in this boot or another. */

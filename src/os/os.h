@@ -60,6 +60,10 @@ int prf_os_resize(const struct prf_file *file, uint64_t size);
 /* Sets disk space aside, adding zeros to the file if need be. ENOTSUP where that is unknown. */
 int prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size);
 
+int prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds);
+/* Whether this process may write up to `size`. Stores to a mapping know no such limit. */
+bool prf_os_allows_size(uint64_t size);
+
 int prf_os_rename(const char *from, const char *to);
 /* Gives a file a second name. EEXIST if that is taken. */
 int prf_os_link(const char *from, const char *to);
@@ -78,7 +82,13 @@ bool prf_os_lock_is_held(const struct prf_file *file, uint64_t place);
 /* Keeps a file's locks after it is closed, until `pin` is released with prf_release. */
 int prf_os_pin(const struct prf_file *file, struct prf_span *pin);
 
-/* A note on a file that names this process and so outlasts exec. Best effort. */
+/* Notes are kept beside a file's contents, where the file system allows it. */
+
+void prf_os_set_note(const struct prf_file *file, const char *name, const void *note, size_t size);
+/* False unless there is a note of just that size. */
+bool prf_os_get_note(const struct prf_file *file, const char *name, void *note, size_t size);
+
+/* A note that names this process, and so outlasts exec. */
 void prf_os_sign(const struct prf_file *file);
 void prf_os_unsign(const struct prf_file *file);
 bool prf_os_is_signed_by_us(const struct prf_file *file);
@@ -120,6 +130,7 @@ struct prf_mutex {
 int prf_os_mutex_lock(struct prf_mutex *mutex);
 void prf_os_mutex_unlock(struct prf_mutex *mutex);
 
+/* Only while a mutex is held. */
 uint32_t prf_os_process_id(void);
 uint64_t prf_os_nanoseconds(void);
 void prf_os_sleep(uint32_t microseconds);
@@ -153,8 +164,11 @@ int prf_os_stream_flush(void *stream);
 /* Loaded modules, each known by the address of its first byte */
 
 bool prf_os_is_main_program(const void *image);
-/* Reads as much of the module's .comment section as fits. Returns that part of `buffer`. */
-struct prf_span prf_os_read_comment(const void *image, struct prf_span buffer);
+/* Whether this copy of the runtime is part of the main program, and so is never unloaded. */
+bool prf_os_runs_in_main_program(void);
+/* Reads the module's .comment section from `at` on, as far as fits. Returns that part of `buffer`.
+ */
+struct prf_span prf_os_read_comment(const void *image, size_t at, struct prf_span buffer);
 /* The first value other than NULL among the anchors of all modules: see abi/anchor.c. */
 void *prf_os_find_anchored(void);
 

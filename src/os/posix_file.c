@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -164,6 +165,20 @@ int prf_os_resize(const struct prf_file *file, uint64_t size)
     int result;
     PRF_RETRY(result, ftruncate(file->descriptor, (off_t)size));
     return result ? prf_posix_write_error() : 0;
+}
+
+int prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds)
+{
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
+                                     {.tv_sec = (time_t)(nanoseconds / 1000000000),
+                                      .tv_nsec = (long)(nanoseconds % 1000000000)}};
+    return error_of(futimens(file->descriptor, times));
+}
+
+bool prf_os_allows_size(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
 }
 
 int prf_os_rename(const char *from, const char *to)

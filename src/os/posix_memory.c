@@ -1,6 +1,8 @@
 /* The core's needs, met through weak references so that a program without libc still links. */
 #include "core/host.h"
 
+#include "core/atomic.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -15,8 +17,34 @@ extern __typeof__(__errno_location) __errno_location __attribute__((weak));
 #define IS_LINKED(function) true
 #endif
 
+/* A mapping and its first page cost as much as ten other system calls, so small requests share
+ * this static memory while it lasts. */
+enum { UNITS = 32, UNIT_SIZE = 256 };
+
+static _Alignas(16) uint8_t pocket[UNITS * UNIT_SIZE];
+static uint32_t vacant = UINT32_MAX; /* a bit for each unit */
+
+static uint32_t units_for(size_t size)
+{
+    return (UINT32_C(1) << (size + UNIT_SIZE - 1) / UNIT_SIZE) - 1;
+}
+
+static uint8_t *take_from_pocket(size_t size)
+{
+    uint32_t seen = PRF_LOAD(&vacant);
+    for (size_t unit = 0; unit * UNIT_SIZE + size <= sizeof pocket; unit++) {
+        const uint32_t wanted = units_for(size) << unit;
+        if ((seen & wanted) == wanted && PRF_SWAP_IF(&vacant, &seen, seen - wanted))
+            return pocket + unit * UNIT_SIZE;
+    }
+    return NULL;
+}
+
 struct prf_span prf_allocate(size_t size)
 {
+    uint8_t *const small = size && size < PRF_OWN_MAPPING ? take_from_pocket(size) : NULL;
+    if (small)
+        return (struct prf_span){small, size};
     if (!IS_LINKED(mmap))
         return (struct prf_span){0};
     const int saved = errno;
@@ -31,8 +59,13 @@ void prf_release(struct prf_span *memory)
     /* Forgotten first, so that a fork in between cannot leave a pointer to nothing. */
     const struct prf_span old = *memory;
     *memory = (struct prf_span){0};
-    if (old.data && IS_LINKED(munmap))
+    const size_t at = (uintptr_t)old.data - (uintptr_t)pocket;
+    if (at < sizeof pocket) {
+        prf_fill(old.data, 0, old.size);
+        PRF_ADD(&vacant, units_for(old.size) << at / UNIT_SIZE);
+    } else if (old.data && IS_LINKED(munmap)) {
         munmap(old.data, old.size);
+    }
 }
 
 uintptr_t prf_thread_id(void)

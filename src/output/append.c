@@ -118,12 +118,12 @@ int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft
         draft->start = prf_round_up(size, PAGE);
     prf_plan(draft);
 
-    struct body_sink body = {
-        .sink = {put_body},
-        .file = file,
-        .head = {scratch.data, prf_min(draft->size, PAGE - draft->start % PAGE)},
-        .buffer = prf_span_from(scratch, PAGE),
-        .start = draft->start};
+    const size_t head_size = prf_min(draft->size, PAGE - draft->start % PAGE);
+    struct body_sink body = {.sink = {put_body},
+                             .file = file,
+                             .head = prf_span_from(scratch, scratch.size - head_size),
+                             .buffer = {scratch.data, scratch.size - PAGE},
+                             .start = draft->start};
     if (draft->size > body.head.size)
         body.error = spread_cover(file, size, draft, room);
     else if (room)

@@ -9,7 +9,10 @@
 /* Makes the current destination ready: cleared if it is a new run's, and live if that is wanted. */
 static void settle(struct prf_output *output)
 {
-    prf_verify_unless_pooled(output);
+    /* A pool needs nothing before its first write. */
+    if (prf_is_ordinary_pool(output) && !output->live.attached)
+        return;
+    prf_recognise(output->client->binary);
     if (!prf_has_profile(output))
         return;
     const struct prf_destination *const destination = prf_current_destination(output, true);
@@ -85,8 +88,12 @@ void prf_start(const struct prf_client *client)
 
 void prf_expect_exit(const struct prf_client *client)
 {
-    PRF_WITH_OUTPUT (client)
-        output->writes_at_exit = true;
+    struct prf_state *const state = client->binary->state;
+    struct prf_guard guard;
+    state->writes_at_exit = true;
+    /* prf_finish acts only for a module that has an output. */
+    if (!state->client && prf_enter_output(client, &guard))
+        prf_leave(&guard);
 }
 
 void prf_exit(const struct prf_client *client)
@@ -101,7 +108,7 @@ static void finish(int status, void *argument)
     (void)status;
     const struct prf_client *const client = argument;
     PRF_WITH_OUTPUT (client) {
-        if (output->writes_at_exit && !output->dumped)
+        if (output->state->writes_at_exit && !output->dumped)
             prf_save(output, PRF_AFTER_DESTRUCTORS);
         /* That write kept no baseline, so another would count everything again. */
         output->dumped = true;
@@ -148,7 +155,7 @@ static int set_stream(struct prf_output *output, void *handle, bool merge)
     if (stream.merges)
         prf_os_stream_flush(handle);
     if (handle && output->name && !output->stream.handle)
-        prf_run_abandon(output, prf_current_destination(output, false));
+        prf_run_abandon(prf_current_destination(output, false));
     output->stream = stream;
     settle(output);
     return 0;

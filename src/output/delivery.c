@@ -3,6 +3,7 @@
 #include "output/destination.h"
 #include "output/message.h"
 #include "output/run.h"
+#include "output/seal.h"
 #include "output/stream.h"
 
 enum { MAX_ATTEMPTS = 128 };
@@ -11,6 +12,25 @@ static bool wrote_last(const struct prf_destination *destination, const struct p
 {
     return destination->writer == prf_os_process_id() &&
            prf_same_file(destination->file, opened->info.id);
+}
+
+/* Reading and writing less than a page costs a fraction of mapping it. */
+static bool prefers_copy(const struct prf_opened *opened)
+{
+    return opened->info.size < PRF_OWN_MAPPING && prf_os_allows_size(opened->info.size);
+}
+
+static int deposit_under_seal(struct prf_deposit *deposit, const struct prf_opened *opened)
+{
+    struct prf_seal seal;
+    const bool held = prf_seal_read(&seal, deposit->module, opened);
+    if (held)
+        deposit->sealed_at = (size_t)seal.profile_at;
+    const int error = prf_deposit(deposit, opened);
+    /* The second step of exit compares nothing, so it can only keep a seal, not make one. */
+    if (!error && deposit->stored && (held || !deposit->known_is_checked))
+        prf_seal_write(&seal, deposit->profile_at, &opened->file);
+    return error;
 }
 
 static int deposit_in(struct prf_output *output, struct prf_delivery *delivery,
@@ -25,18 +45,21 @@ static int deposit_in(struct prf_output *output, struct prf_delivery *delivery,
         .module = output->module,
         .format = delivery->format,
         .counts = lost ? delivery->all : delivery->news,
-        .scratch = prf_scratch(output),
+        .scratch = prf_scratch(),
         .value_limit = limit ? limit : PRF_MAX_SITE_VALUES,
         .page_size = delivery->use_slot ? prf_os_page_size() : 0,
         .known_at = wrote_last(destination, opened) ? destination->profile_at : PRF_NOWHERE,
+        .sealed_at = PRF_NOWHERE,
         .known_is_checked = delivery->repeated,
         .pool = output->stream.handle || output->name->pool,
         .exclusive = output->stream.handle != NULL,
         .sparse = output->options.sparse,
-        .may_map = output->may_map || delivery->use_slot};
-    int error = prf_deposit(&deposit, opened);
+        .may_map =
+            delivery->use_slot || (output->may_map && opened->info.size && !prefers_copy(opened))};
+    const bool seals = prf_is_ordinary_pool(output) && prf_is_worth_sealing(output->module);
+    int error = seals ? deposit_under_seal(&deposit, opened) : prf_deposit(&deposit, opened);
     *refusal = deposit.refusal;
-    if (!deposit.mapped && output->options.verbose)
+    if (!deposit.mapped && (deposit.may_map || !output->may_map) && output->options.verbose)
         prf_say(PRF_NOTE, "could not use mmap; using fread instead");
     if (!deposit.stored)
         return error;
@@ -122,7 +145,7 @@ static struct attempt use_file(struct prf_output *output, struct prf_delivery *d
 
     enum prf_refusal refusal = PRF_ACCEPTED;
     error = deposit_in(output, delivery, opened, alternative, &refusal);
-    if (refusal == PRF_FILE_DAMAGED && !prf_set_aside(path, opened, &output->spare_path)) {
+    if (refusal == PRF_FILE_DAMAGED && !prf_set_aside(path, opened, &prf_workspace.spare_path)) {
         delivery->displaced_live_file = output->live.attached && !delivery->use_slot;
         return (struct attempt){.again = !delivery->displaced_live_file};
     }
@@ -139,7 +162,7 @@ static struct attempt use_file(struct prf_output *output, struct prf_delivery *d
 static struct attempt try_file(struct prf_output *output, struct prf_delivery *delivery,
                                uint64_t alternative)
 {
-    struct prf_path *const path = prf_destination_path(output, alternative);
+    struct prf_path *const path = prf_destination_path(alternative);
     struct prf_opened opened;
     delivery->name = prf_path_expansion(path);
     const int error = prf_open_or_create(path, output->directory_mode, &opened);
@@ -174,14 +197,14 @@ static int deliver_to_name(struct prf_output *output, struct prf_delivery *deliv
                 delivery->name);
     else if (first_refusal.excuse && delivery->stored)
         prf_say(PRF_WARNING, "Cannot use \"%s\", as %s; wrote \"%s\"",
-                prf_path_expansion(&output->path), first_refusal.excuse, delivery->name);
+                prf_path_expansion(&prf_workspace.path), first_refusal.excuse, delivery->name);
     return attempt.error;
 }
 
 int prf_deliver(struct prf_output *output, struct prf_delivery *delivery)
 {
     const struct prf_stream *const stream = &output->stream;
-    delivery->name = stream->handle ? "(file object)" : prf_path_expansion(&output->path);
+    delivery->name = stream->handle ? "(file object)" : prf_path_expansion(&prf_workspace.path);
     if (stream->handle && stream->merges)
         return deliver_to_file_object(output, delivery);
     if (stream->handle || delivery->destination->is_device)

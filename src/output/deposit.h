@@ -28,6 +28,7 @@ struct prf_deposit {
     size_t value_limit;
     size_t page_size; /* if set, claim a slot: a profile whose counters can be mapped */
     size_t known_at;  /* the profile that this process last wrote to in this file */
+    size_t sealed_at; /* a profile that is known to have the module's records and names */
     bool known_is_checked;
     bool pool;      /* the file outlasts runs, so all of it is checked */
     bool exclusive; /* other modules' profiles are a reason to refuse */

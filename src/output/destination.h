@@ -5,11 +5,11 @@
 #include "output/output.h"
 
 /* The stream's, or that of the name as it expands now, whose run is joined if `join` is set. For
- * a name, sets `output->path`. */
+ * a name, sets `prf_workspace.path`. */
 struct prf_destination *prf_current_destination(struct prf_output *output, bool join);
 
-/* The file that has, or will have, the destination's counts, given `output->path`. */
-struct prf_path *prf_destination_path(struct prf_output *output, uint64_t alternative);
+/* The file that has, or will have, the destination's counts, given `prf_workspace.path`. */
+struct prf_path *prf_destination_path(uint64_t alternative);
 
 /* Makes `pattern` the name, or with NULL the default. */
 void prf_rename(struct prf_output *output, const char *pattern);
@@ -18,6 +18,9 @@ void prf_rename(struct prf_output *output, const char *pattern);
 void prf_name_from_outside(struct prf_output *output);
 
 void prf_forget_baselines(struct prf_output *output);
-void prf_destination_free(struct prf_destination *destination);
+
+/* Makes a destination as new. */
+void prf_destination_reset(struct prf_destination *destination, uint64_t key);
+void prf_free_destinations(struct prf_output *output);
 
 #endif

@@ -31,7 +31,7 @@ static void hide_inherited(const struct prf_output *output)
 static int freeze(struct prf_output *output, struct prf_snapshot *own)
 {
     prf_gather_unbiased(output);
-    prf_snapshot_scan(own, output->module, prf_scratch(output));
+    prf_snapshot_scan(own, output->module, prf_scratch());
     return prf_snapshot_freeze(own);
 }
 
@@ -145,7 +145,7 @@ static int claim_slot(struct prf_output *output, const char **name)
                                     .use_slot = use_slot};
     *name = "";
     /* With a name of "%c" alone, the program means to hand over a file object. */
-    if (!output->stream.handle && !*output->path.text)
+    if (!output->stream.handle && !*prf_workspace.path.text)
         return 0;
     const int error = prf_deliver(output, &delivery);
     *name = delivery.name;
@@ -229,8 +229,7 @@ void prf_live_check_file(struct prf_output *output)
         return;
     const struct prf_destination *const destination = prf_current_destination(output, false);
     struct prf_file_info info;
-    const int error =
-        prf_os_path_info(prf_destination_path(output, destination->alternative)->text, &info);
+    const int error = prf_os_path_info(prf_destination_path(destination->alternative)->text, &info);
     if ((error ? error == ENOENT : !prf_same_file(info.id, destination->file)) &&
         !root_has_changed(output))
         detach(output, true);

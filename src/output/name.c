@@ -31,44 +31,56 @@ static void complain(enum prf_pattern_fault fault, const char *pattern)
     else if (fault == PRF_PATTERN_TOO_LONG)
         prf_say(PRF_WARNING, "File name too long (the limit is %u bytes): %s. Using %s.",
                 (unsigned)PRF_MAX_PATH, pattern, default_pattern);
+    else if (fault == PRF_PATTERN_NO_MEMORY)
+        prf_say(PRF_WARNING, "No memory for the file name %s. Using %s.", pattern, default_pattern);
     else
         prf_say(PRF_WARNING, "%%%s specifier can only be specified once in %s. Using %s.",
                 fault == PRF_PATTERN_TWO_POOLS ? "m" : "c", pattern, default_pattern);
 }
 
-/* Copies a string to `*space`, and moves that on. False if it had to be cut. */
-static bool keep(char **space, const char *string, const char **copy)
+/* Points the name's strings at copies of its own. */
+static bool keep_strings(struct prf_name *name)
 {
-    struct prf_text text = prf_text_in(*space, PRF_MAX_PATH + 1);
-    prf_text_add(&text, string ? string : "");
-    *copy = text.data;
-    *space += text.size + 1;
-    return !text.overflowed;
+    const char **const strings[] = {&name->pattern, &name->temporary_directory, &name->directory};
+    size_t size = 0;
+    for (size_t i = 0; i < PRF_LENGTH(strings); i++)
+        size += strlen(*strings[i]) + 1;
+    name->strings = prf_allocate(size);
+    char *space = (char *)name->strings.data;
+    for (size_t i = 0; space && i < PRF_LENGTH(strings); i++, space += size) {
+        size = strlen(*strings[i]) + 1;
+        prf_copy(space, *strings[i], size);
+        *strings[i] = space;
+    }
+    return space != NULL;
 }
 
 static enum prf_pattern_fault try_pattern(struct prf_name *name, const char *pattern,
                                           const struct prf_module *module, struct prf_path *scratch)
 {
-    char *space = name->strings;
-    const char *const temporary = strstr(pattern, "%t") ? prf_os_variable("TMPDIR") : NULL;
-    if (!keep(&space, pattern, &name->pattern) ||
-        !keep(&space, temporary, &name->temporary_directory))
-        return PRF_PATTERN_TOO_LONG;
+    const char *const temporary = prf_os_variable("TMPDIR");
+    prf_release(&name->strings);
+    *name = (struct prf_name){
+        .pattern = pattern, .temporary_directory = temporary ? temporary : "", .directory = ""};
     struct prf_text text = prf_text_in(scratch->text, sizeof scratch->text);
     const struct prf_pattern_traits traits =
         expand(name, module, module->records.format, false, &text);
+    if (traits.fault || strlen(pattern) > PRF_MAX_PATH)
+        return traits.fault ? traits.fault : PRF_PATTERN_TOO_LONG;
     name->pool = traits.pool;
     name->live = traits.live;
 
     struct prf_file_info directory;
-    name->directory = "";
-    name->directory_id = (struct prf_file_id){0};
     if (text.size && text.data[0] != '/' && !prf_os_path_info(".", &directory) &&
-        !prf_os_working_directory(space, PRF_MAX_PATH + 1)) {
-        name->directory = space;
+        !prf_os_working_directory(scratch->text, sizeof scratch->text)) {
+        name->directory = scratch->text;
         name->directory_id = directory.id;
     }
-    return traits.fault;
+    if (keep_strings(name))
+        return PRF_PATTERN_FINE;
+    *name =
+        (struct prf_name){.pattern = default_pattern, .temporary_directory = "", .directory = ""};
+    return PRF_PATTERN_NO_MEMORY;
 }
 
 void prf_name_set(struct prf_name *name, const char *pattern, const struct prf_module *module,

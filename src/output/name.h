@@ -10,8 +10,8 @@ struct prf_name {
     bool pool, live;
     struct prf_file_id directory_id;
     const char *pattern, *temporary_directory;
-    const char *directory; /* what a relative name is relative to; otherwise empty */
-    char strings[3 * (PRF_MAX_PATH + 1)];
+    const char *directory;   /* what a relative name is relative to; otherwise empty */
+    struct prf_span strings; /* holds those three */
 };
 
 struct prf_path {

@@ -6,19 +6,21 @@
 
 #include <string.h>
 
+struct prf_workspace prf_workspace;
+
 const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
                                            prf_version_set candidates)
 {
-    struct prf_output *const output = ((struct prf_state *)binary->state)->output;
-    if (output)
-        return prf_format_by_comment(prf_os_read_comment(binary->image, prf_scratch(output)),
-                                     candidates);
+    enum { PIECE = 1024, OVERLAP = 32 };
+    uint8_t space[PIECE];
+    struct prf_span piece = {space, sizeof space};
+    const struct prf_format *format = NULL;
     struct prf_pause pause;
     prf_os_pause(&pause);
-    struct prf_span buffer = prf_allocate(PRF_SCRATCH_SIZE);
-    const struct prf_format *const format =
-        prf_format_by_comment(prf_os_read_comment(binary->image, buffer), candidates);
-    prf_release(&buffer);
+    for (size_t at = 0; !format && piece.size == PIECE; at += PIECE - OVERLAP) {
+        piece = prf_os_read_comment(binary->image, at, piece);
+        format = prf_format_by_comment(piece, candidates);
+    }
     prf_os_resume(&pause);
     return format;
 }
@@ -122,16 +124,17 @@ void prf_close_output(struct prf_output *output, const struct prf_guard *guard)
 {
     prf_depart(guard, &output->member);
     output->state->output = NULL;
-    for (size_t i = 0; i < output->destination_count; i++)
-        prf_destination_free(&output->destinations[i]);
+    prf_free_destinations(output);
+    prf_release(&output->names[0].strings);
+    prf_release(&output->names[1].strings);
+    prf_release(&output->prefix);
     prf_release(&(struct prf_span){(uint8_t *)output, sizeof *output});
 }
 
-void prf_verify_unless_pooled(const struct prf_output *output)
+bool prf_is_ordinary_pool(const struct prf_output *output)
 {
-    if (!output->name || !output->name->pool || output->stream.handle || output->live.wanted ||
-        output->options.sparse)
-        prf_recognise(output->client->binary);
+    return output->name && output->name->pool && !output->stream.handle && !output->live.wanted &&
+           !output->options.sparse;
 }
 
 static void say_left_out(const struct prf_format *format, const char *what)

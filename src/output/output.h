@@ -4,14 +4,13 @@
 
 #include "core/binary.h"
 #include "output/client.h"
-#include "output/name.h"
 #include "output/options.h"
 #include "output/snapshot.h"
-
-enum { PRF_MAX_DESTINATIONS = 256, PRF_SCRATCH_SIZE = 68 * 1024 };
+#include "output/workspace.h"
 
 /* An expanded name or a stream, and what this process knows about it. */
 struct prf_destination {
+    struct prf_destination *next;
     uint64_t key, last_use;
     struct prf_snapshot baseline; /* what it has been given since the last reset */
 
@@ -57,21 +56,16 @@ struct prf_output {
     struct prf_module *module;
     struct prf_options options;
     unsigned directory_mode;
-    bool may_map, named_by_program, dumped, writes_at_exit, saved_at_exit;
+    bool may_map, named_by_program, dumped, saved_at_exit;
     int exit_error;
     const struct prf_format *explained_format;
     struct prf_name *name; /* NULL until it is first needed */
     struct prf_stream stream;
     struct prf_live live;
-    size_t destination_count;
     uint64_t uses;
-
-    /* Large, but only the pages that are used cost anything. */
-    struct prf_destination destinations[PRF_MAX_DESTINATIONS];
-    struct prf_name names[2]; /* a fork must never see half of a new name */
-    struct prf_path path, sibling, spare_path;
-    char prefix[PRF_MAX_PATH + 1];
-    _Alignas(8) uint8_t scratch[PRF_SCRATCH_SIZE];
+    struct prf_destination destinations; /* the first of a list */
+    struct prf_name names[2];            /* a fork must never see half of a new name */
+    struct prf_span prefix;              /* what __llvm_profile_get_path_prefix last returned */
 };
 
 /* Enters, and sets the module's output up the first time. If NULL there is nothing to leave. */
@@ -92,17 +86,12 @@ int prf_act(struct prf_member *member, enum prf_action action, const char *text)
 /* The version to write. The first time, says what it cannot hold. */
 const struct prf_format *prf_file_format(struct prf_output *output);
 
-/* Finishes recognising the module, unless an ordinary pool may make that needless. */
-void prf_verify_unless_pooled(const struct prf_output *output);
+/* Whether whole profiles go to a name with %m. Such a pool can vouch for the module's records. */
+bool prf_is_ordinary_pool(const struct prf_output *output);
 
 static inline bool prf_has_profile(const struct prf_output *output)
 {
     return output->module->area[PRF_COUNTER_AREA].size != 0;
-}
-
-static inline struct prf_span prf_scratch(struct prf_output *output)
-{
-    return (struct prf_span){output->scratch, sizeof output->scratch};
 }
 
 #endif

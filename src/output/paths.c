@@ -11,7 +11,7 @@ static struct prf_text copy_file_name(struct prf_output *output, char *space)
     output->stream.handle = NULL;
     const uint64_t alternative = prf_current_destination(output, false)->alternative;
     output->stream.handle = handle;
-    prf_text_add(&text, prf_path_expansion(prf_destination_path(output, alternative)));
+    prf_text_add(&text, prf_path_expansion(prf_destination_path(alternative)));
     return text;
 }
 
@@ -26,7 +26,9 @@ const char *prf_get_path_prefix(const struct prf_client *client)
 {
     const char *prefix = "";
     PRF_WITH_OUTPUT (client) {
-        struct prf_text text = copy_file_name(output, output->prefix);
+        if (!output->prefix.data && !(output->prefix = prf_allocate(PRF_MAX_PATH + 1)).data)
+            continue;
+        struct prf_text text = copy_file_name(output, (char *)output->prefix.data);
         while (text.size && text.data[text.size - 1] != '/')
             text.data[--text.size] = '\0';
         prefix = text.data;
@@ -60,13 +62,14 @@ int prf_write_order_file(const struct prf_client *client, struct prf_bounds buff
     int error = -1;
     PRF_WITH_OUTPUT (client) {
         prf_current_destination(output, false);
-        struct prf_text name = prf_text_in(output->sibling.text, sizeof output->sibling.text);
-        prf_text_add(&name, output->path.text);
+        struct prf_text name =
+            prf_text_in(prf_workspace.sibling.text, sizeof prf_workspace.sibling.text);
+        prf_text_add(&name, prf_workspace.path.text);
         prf_text_add(&name, ".order");
-        output->sibling.too_long = name.overflowed;
+        prf_workspace.sibling.too_long = name.overflowed;
         error = !contents.size ? ENODATA
-                               : prf_publish(&output->sibling, contents, true,
-                                             output->directory_mode, &output->spare_path);
+                               : prf_publish(&prf_workspace.sibling, contents, true,
+                                             output->directory_mode, &prf_workspace.spare_path);
         if (error)
             prf_say_write_failed(name.data, error);
     }

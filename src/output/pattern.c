@@ -84,10 +84,12 @@ struct prf_pattern_traits prf_pattern_expand(const char *pattern,
 {
     struct prf_pattern_traits traits = {0};
     while (*pattern && !name->overflowed) {
-        if (*pattern == '%')
+        const char *const plain = pattern;
+        while (*pattern && *pattern != '%')
+            pattern++;
+        prf_text_add_part(name, plain, (size_t)(pattern - plain));
+        if (*pattern && !name->overflowed)
             pattern += 1 + expand_one(pattern + 1, inputs, name, &traits);
-        else
-            prf_text_add_part(name, pattern++, 1);
     }
     if (name->overflowed)
         traits.fault = PRF_PATTERN_TOO_LONG;

@@ -18,7 +18,8 @@ enum prf_pattern_fault {
     PRF_PATTERN_TWO_LIVES,
     PRF_PATTERN_NO_TMPDIR,
     PRF_PATTERN_NO_BUILD_ID,
-    PRF_PATTERN_TOO_LONG
+    PRF_PATTERN_TOO_LONG,
+    PRF_PATTERN_NO_MEMORY
 };
 
 struct prf_pattern_traits {

@@ -3,23 +3,40 @@
 #include "core/atomic.h"
 #include "output/message.h"
 
-/* This copy's view. It holds on to the process only while it has members there. */
-static struct prf_process *known_process;
-static uint32_t own_members, threads_inside;
+static int ignore(struct prf_member *member, enum prf_action action, const char *text)
+{
+    (void)member;
+    (void)action;
+    (void)text;
+    return 0;
+}
+
+/* One initialised object, so that it lies on a page which the loader has already touched. */
+static struct {
+    /* This copy holds on to the process only while it has members there. */
+    struct prf_process *process;
+    uint32_t members, threads_inside;
+    /* The main program outlasts every module, so it can hold the process without a mapping. A
+     * member that never departs keeps any copy of the runtime from releasing that. */
+    struct prf_process resident;
+    struct prf_member keeper;
+} own = {.resident.members = &own.keeper, .keeper.act = ignore};
 
 static void release(struct prf_process *process)
 {
-    prf_release(&(struct prf_span){(uint8_t *)process, sizeof *process});
+    prf_release(&(struct prf_span){(uint8_t *)process, PRF_OWN_MAPPING});
 }
 
 static struct prf_process *find_process(void)
 {
-    struct prf_process *known = PRF_LOAD(&known_process);
+    struct prf_process *known = PRF_LOAD(&own.process);
     if (known)
         return known;
-    struct prf_process *const found = prf_os_find_anchored();
-    struct prf_process *const process = found ? found : (void *)prf_allocate(sizeof *process).data;
-    if (PRF_SWAP_IF(&known_process, &known, process))
+    struct prf_process *found = prf_os_find_anchored();
+    if (!found && prf_os_runs_in_main_program())
+        found = &own.resident;
+    struct prf_process *const process = found ? found : (void *)prf_allocate(PRF_OWN_MAPPING).data;
+    if (PRF_SWAP_IF(&own.process, &known, process))
         return process;
     if (!found)
         release(process);
@@ -29,13 +46,13 @@ static struct prf_process *find_process(void)
 bool prf_enter(struct prf_guard *guard)
 {
     prf_os_pause(&guard->pause);
-    PRF_ADD(&threads_inside, 1);
+    PRF_ADD(&own.threads_inside, 1);
     guard->process = find_process();
     if (guard->process && !prf_os_mutex_lock(&guard->process->mutex))
         return true;
     if (!guard->process)
         prf_say(PRF_ERROR, "Failed to write file : %s", prf_os_error_text(ENOMEM));
-    PRF_ADD(&threads_inside, UINT32_MAX);
+    PRF_ADD(&own.threads_inside, UINT32_MAX);
     prf_os_resume(&guard->pause);
     return false;
 }
@@ -43,9 +60,9 @@ bool prf_enter(struct prf_guard *guard)
 void prf_leave(const struct prf_guard *guard)
 {
     const bool deserted = !guard->process->members;
-    PRF_STORE(&known_process, own_members ? guard->process : NULL);
+    PRF_STORE(&own.process, own.members ? guard->process : NULL);
     prf_os_mutex_unlock(&guard->process->mutex);
-    if (PRF_ADD(&threads_inside, UINT32_MAX) == 0 && deserted)
+    if (PRF_ADD(&own.threads_inside, UINT32_MAX) == 0 && deserted)
         release(guard->process);
     prf_os_resume(&guard->pause);
 }
@@ -55,7 +72,7 @@ void prf_join(const struct prf_guard *guard, struct prf_member *member)
     member->next = guard->process->members;
     PRF_STORE(&guard->process->members, member);
     *member->anchor = guard->process;
-    own_members++;
+    own.members++;
 }
 
 void prf_depart(const struct prf_guard *guard, struct prf_member *member)
@@ -77,7 +94,7 @@ void prf_depart(const struct prf_guard *guard, struct prf_member *member)
     /* The handler's code may be about to be unloaded. */
     if (member->signal && prf_os_handler(member->signal) == member->on_signal)
         prf_os_set_handler(member->signal, successor);
-    own_members--;
+    own.members--;
 }
 
 int prf_broadcast(const struct prf_guard *guard, enum prf_action action, const char *text)
@@ -102,7 +119,7 @@ int prf_enter_and_broadcast(enum prf_action action)
 static void on_signal(int signal)
 {
     (void)signal;
-    if (own_members)
+    if (own.members)
         prf_enter_and_broadcast(PRF_WRITE);
 }
 
@@ -119,7 +136,7 @@ void prf_write_on_signal(const struct prf_guard *guard, struct prf_member *membe
 
 static void on_fork(void)
 {
-    if (own_members)
+    if (own.members)
         prf_enter_and_broadcast(PRF_FORKED);
 }
 

@@ -35,14 +35,13 @@ static void empty(const struct prf_path *path, const struct prf_file *file)
     prf_os_lock(file, PRF_WRITER_LOCK, PRF_UNLOCKED);
 }
 
-static void clear(struct prf_output *output, const struct prf_path *path,
-                  const struct prf_opened *opened)
+static void clear(const struct prf_path *path, const struct prf_opened *opened)
 {
     if (opened->info.size)
         empty(path, &opened->file);
     for (uint64_t number = 1; number <= CONSECUTIVE_SIBLINGS; number++) {
-        prf_path_sibling(&output->spare_path, path, PRF_ALTERNATIVE_TAG, number, true);
-        if (output->spare_path.too_long || prf_os_remove(output->spare_path.text))
+        prf_path_sibling(&prf_workspace.spare_path, path, PRF_ALTERNATIVE_TAG, number, true);
+        if (prf_workspace.spare_path.too_long || prf_os_remove(prf_workspace.spare_path.text))
             break;
     }
 }
@@ -65,7 +64,7 @@ static bool join_file(struct prf_output *output, struct prf_destination *destina
         if (!opened->created && !prf_os_is_signed_by_us(&opened->file)) {
             if (output->options.keep)
                 return false;
-            clear(output, path, opened);
+            clear(path, opened);
         }
         prf_os_sign(&opened->file);
         destination->signer = prf_os_process_id();
@@ -77,7 +76,7 @@ static bool join_file(struct prf_output *output, struct prf_destination *destina
 
 void prf_run_join(struct prf_output *output, struct prf_destination *destination)
 {
-    struct prf_path *path = &output->path;
+    struct prf_path *path = &prf_workspace.path;
     struct prf_file_info info;
     destination->joined = true;
     destination->is_device = prf_os_path_info(path->text, &info) == 0 && !info.regular;
@@ -91,25 +90,26 @@ void prf_run_join(struct prf_output *output, struct prf_destination *destination
         prf_os_close(&opened.file);
         if (!joined) {
             destination->kept_number = prf_next_sibling(destination->kept_number);
-            path = &output->sibling;
-            prf_path_sibling(path, &output->path, ".", destination->kept_number, true);
+            path = &prf_workspace.sibling;
+            prf_path_sibling(path, &prf_workspace.path, ".", destination->kept_number, true);
         }
     }
 }
 
-void prf_run_abandon(struct prf_output *output, struct prf_destination *destination)
+void prf_run_abandon(struct prf_destination *destination)
 {
     if (!destination->created || destination->writer)
         return;
     prf_release(&destination->pin);
-    *destination = (struct prf_destination){.key = destination->key};
+    *destination = (struct prf_destination){
+        .next = destination->next, .key = destination->key, .last_use = destination->last_use};
     struct prf_file file;
     struct prf_file_info info;
-    if (prf_os_open(output->path.text, PRF_OPEN_EXISTING, &file))
+    if (prf_os_open(prf_workspace.path.text, PRF_OPEN_EXISTING, &file))
         return;
     if (!prf_os_lock(&file, PRF_PRESENCE_LOCK, PRF_EXCLUSIVE) && !prf_os_file_info(&file, &info) &&
         !info.size)
-        prf_os_remove(output->path.text);
+        prf_os_remove(prf_workspace.path.text);
     prf_os_lock(&file, PRF_PRESENCE_LOCK, PRF_UNLOCKED);
     prf_os_close(&file);
 }

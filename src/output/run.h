@@ -11,13 +11,14 @@
 /* The number for the next sibling of a name: 1, 2, 3 and so on while that is cheap. */
 uint64_t prf_next_sibling(uint64_t number);
 
-/* Joins the run at `output->path`, or starts one. Failures are left for the write to report. */
+/* Joins the run at `prf_workspace.path`, or starts one. Failures are left for the write to report.
+ */
 void prf_run_join(struct prf_output *output, struct prf_destination *destination);
 
 /* Stays in the run even if its file is a new one by now. */
 void prf_run_stay(struct prf_destination *destination, const struct prf_opened *opened);
 
 /* Removes the empty file that joining made, unless another module or process is waiting on it. */
-void prf_run_abandon(struct prf_output *output, struct prf_destination *destination);
+void prf_run_abandon(struct prf_destination *destination);
 
 #endif

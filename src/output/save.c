@@ -63,7 +63,7 @@ static int save_snapshot(struct prf_output *output, struct prf_delivery *deliver
 {
     const bool live = output->live.attached;
     if (!live || !delivery->exiting)
-        prf_snapshot_scan(now, output->module, prf_scratch(output));
+        prf_snapshot_scan(now, output->module, prf_scratch());
     if (occasion == PRF_BEFORE_DESTRUCTORS && is_postponed(output, delivery->destination, now))
         return 0;
     if (delivery->repeated && !has_news(output, delivery->destination, now))
@@ -99,9 +99,19 @@ static int report(struct prf_output *output, const struct prf_delivery *delivery
     return error ? -1 : 0;
 }
 
+static bool pool_can_vouch(struct prf_output *output)
+{
+    struct prf_file_info pool;
+    if (!prf_is_ordinary_pool(output))
+        return false;
+    const uint64_t alternative = prf_current_destination(output, false)->alternative;
+    return !prf_os_path_info(prf_destination_path(alternative)->text, &pool) && pool.size;
+}
+
 static int save(struct prf_output *output, enum prf_occasion occasion, bool *again)
 {
-    prf_verify_unless_pooled(output);
+    if (output->module->unverified && !pool_can_vouch(output))
+        prf_recognise(output->client->binary);
     if (output->state->status) {
         if (occasion != PRF_BEFORE_DESTRUCTORS)
             prf_hosted_report(output->client->binary, output->state->status);
@@ -122,8 +132,8 @@ static int save(struct prf_output *output, enum prf_occasion occasion, bool *aga
         .format = output->live.attached ? output->live.format : prf_file_format(output),
         .exiting = exiting,
         .repeated = occasion == PRF_AFTER_DESTRUCTORS && output->saved_at_exit,
-        .name = prf_path_expansion(&output->path)};
-    if (!output->stream.handle && !*output->path.text) {
+        .name = prf_path_expansion(&prf_workspace.path)};
+    if (!output->stream.handle && !*prf_workspace.path.text) {
         if (occasion != PRF_BEFORE_DESTRUCTORS)
             prf_say(PRF_ERROR, "Failed to write file : Filename not set");
         return -1;

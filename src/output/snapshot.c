@@ -3,7 +3,7 @@
 #include "os/os.h"
 
 /* Below these sizes, finding what to skip costs more than it saves. */
-enum { WORTH_SCANNING = 8 * PRF_CHUNK_SIZE, WORTH_ASKING = 128 * PRF_CHUNK_SIZE };
+enum { WORTH_SCANNING = 8 * PRF_CHUNK_SIZE, WORTH_ASKING = 256 * PRF_CHUNK_SIZE };
 
 struct prf_counts prf_blank_counts(const struct prf_module *module)
 {

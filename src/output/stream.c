@@ -68,7 +68,7 @@ int prf_deliver_to_stream(struct prf_output *output, struct prf_delivery *delive
 {
     struct prf_destination *const destination = delivery->destination;
     struct stream_sink stream = {
-        .sink = {put}, .handle = output->stream.handle, .buffer = prf_scratch(output)};
+        .sink = {put}, .handle = output->stream.handle, .buffer = prf_scratch()};
     if (stream.handle) {
         /* A program that has rewound its file is writing over what it was given before. */
         const bool rewound = prf_os_stream_position(stream.handle) < destination->stream_position;
@@ -76,7 +76,7 @@ int prf_deliver_to_stream(struct prf_output *output, struct prf_delivery *delive
         if (!stream.error)
             stream.error = prf_os_stream_flush(stream.handle);
         destination->stream_position = prf_os_stream_position(stream.handle);
-    } else if (!(stream.error = open_device(output->path.text, &stream.file))) {
+    } else if (!(stream.error = open_device(prf_workspace.path.text, &stream.file))) {
         write_profile(output, delivery->format, delivery->news, &stream);
         prf_os_close(&stream.file);
     }

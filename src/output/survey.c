@@ -1,6 +1,7 @@
 #include "output/survey.h"
 
 #include "output/append.h"
+#include "output/examine.h"
 #include "output/growth.h"
 
 struct surveyor {
@@ -43,62 +44,14 @@ static bool is_candidate(const struct surveyor *surveyor, const struct prf_profi
     return !needs_counters || !prf_os_lock_is_held(surveyor->view->file, PRF_SLOT_LOCKS + at);
 }
 
-/* A profile that is nearly ours is either another program's, which must stay, or ours and
- * damaged, perhaps in the compressed names where no check of ours could see it. */
-static bool is_damaged_twin(const struct prf_deposit *deposit, const struct prf_profile *profile,
-                            enum prf_likeness likeness)
-{
-    if (likeness == PRF_OTHER_MODE)
-        return deposit->pool && deposit->format->signs_version;
-    const struct prf_span id = deposit->module->build_id;
-    const bool has_ids = id.size && prf_has_field(deposit->format, PRF_IDS_SIZE);
-    if (has_ids && !prf_span_equal(profile->build_id, id))
-        return false;
-    return likeness >= (has_ids ? PRF_SAME_SIZES : PRF_SAME_RECORDS);
-}
-
 static void skip_values(struct prf_profile *profile)
 {
     profile->value_data.size =
         prf_skip_blocks(prf_span_from(profile->bytes, profile->layout.values_at));
 }
 
-/* No run counts to 2^56, and recent readers refuse the whole file for one such counter. A merge
- * must not cost more as the module grows, so each looks at one stretch of a large pool. */
-static bool has_impossible_count(const struct prf_module *module, const struct prf_profile *profile)
-{
-    enum { MAX_COUNT_BITS = 56, STRETCH = 512 * 1024 };
-    if (module->area[PRF_COUNTER_AREA].rule != PRF_ADD_WORDS || prf_is_temporal(module))
-        return false;
-    const struct prf_span counters = prf_profile_part(profile, PRF_COUNTERS);
-    const size_t stretches = counters.size / STRETCH + 1;
-    const size_t first = (size_t)(prf_os_nanoseconds() / 1000 % stretches) * STRETCH;
-    uint64_t bits = 0;
-    for (size_t at = first; at < prf_min(first + STRETCH, counters.size); at += sizeof bits)
-        bits |= prf_load_u64(counters.data + at);
-    return bits >> MAX_COUNT_BITS;
-}
-
-enum finding { DAMAGED, UNEXAMINED, OTHER, OWN, OWN_SPARSE };
-
-static enum finding examine(const struct prf_deposit *deposit, struct prf_profile *profile)
-{
-    const struct prf_module *const module = deposit->module;
-    const enum prf_likeness likeness = prf_profile_likeness(profile, module, PRF_SAME_MODULE);
-    if (likeness == PRF_SAME_MODULE && deposit->pool && has_impossible_count(module, profile))
-        return DAMAGED;
-    if (likeness == PRF_SAME_MODULE)
-        return module->traits.has_sites && prf_profile_check_values(profile) ? DAMAGED : OWN;
-    if (is_damaged_twin(deposit, profile, likeness) || prf_profile_check_alone(profile))
-        return DAMAGED;
-    const bool is_sparse = likeness == PRF_SAME_MODE &&
-                           profile->records.count < module->records.count &&
-                           prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names);
-    return is_sparse ? OWN_SPARSE : OTHER;
-}
-
-static enum finding classify(const struct surveyor *surveyor, struct prf_profile *profile,
-                             size_t at, bool candidate)
+static enum prf_finding classify(const struct surveyor *surveyor, struct prf_profile *profile,
+                                 size_t at, bool candidate)
 {
     const struct prf_deposit *const deposit = surveyor->deposit;
     /* Slots can be many, so each is checked by the process that claims it. */
@@ -108,9 +61,9 @@ static enum finding classify(const struct surveyor *surveyor, struct prf_profile
         surveyor->ran && profile->layout.part[PRF_NAMES].size == deposit->module->names.size;
     const bool trusted = deposit->known_is_checked && at == deposit->known_at && candidate;
     if (!trusted && (candidate || thorough || maybe_sparse))
-        return examine(deposit, profile);
+        return prf_examine(deposit, profile, candidate && at == deposit->sealed_at);
     skip_values(profile);
-    return trusted ? OWN : UNEXAMINED;
+    return trusted ? PRF_OWN : PRF_UNEXAMINED;
 }
 
 /* `next` is where the following profile starts, or the end of the file. */
@@ -169,23 +122,23 @@ static enum prf_refusal visit(struct surveyor *surveyor, size_t *at)
         return prf_profile_check_alone(&profile) ? PRF_FILE_DAMAGED : PRF_FILE_OF_OTHER_VERSION;
 
     const bool candidate = !cover && is_candidate(surveyor, &profile, *at);
-    enum finding finding = UNEXAMINED;
+    enum prf_finding finding = PRF_UNEXAMINED;
     if (cover)
         skip_values(&profile);
     else
         finding = classify(surveyor, &profile, *at, candidate);
-    if (finding == DAMAGED)
+    if (finding == PRF_DAMAGED)
         return PRF_FILE_DAMAGED;
 
     const size_t next = skip_zeros(file, *at + profile.layout.values_at + profile.value_data.size);
     if (cover && next == file.size)
         surveyor->survey->end = *at;
-    if (finding == OWN && candidate)
+    if (finding == PRF_OWN && candidate)
         consider_home(surveyor, &profile, *at, next);
-    if (finding == OWN_SPARSE)
+    if (finding == PRF_OWN_SPARSE)
         consider_sparse_home(surveyor, &profile);
-    surveyor->saw_own |= finding >= OWN;
-    surveyor->saw_other |= !cover && finding < OWN;
+    surveyor->saw_own |= finding >= PRF_OWN;
+    surveyor->saw_other |= !cover && finding < PRF_OWN;
     *at = next;
     return PRF_ACCEPTED;
 }

@@ -7,11 +7,11 @@ from harness import Clang, profiles, run_profiled, source
 
 FRONT_END = "-fprofile-instr-generate"
 FUNCTIONS = 2500
-BRANCHES = "if (n & 1) n++; " * 31
+BRANCHES = "if (n & 1) n++; " * 55
 
 
 def bulk(clang, name, *flags):
-    """An object with 640 KB of counters, and a table of its functions."""
+    """An object with 1.1 MB of counters, and a table of its functions."""
     names = [f"{name}{i}" for i in range(FUNCTIONS)]
     text = "".join(f"void {n}(int n) {{ {BRANCHES} }}\n" for n in names)
     text += f"void (*const {name}[])(int) = {{{','.join(names)}}};"
@@ -30,7 +30,7 @@ SHARE_COUNTERS = """
          MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 """
 PAGE_OUT = """
-    madvise(__llvm_profile_begin_counters(), 600000, MADV_PAGEOUT);
+    madvise(__llvm_profile_begin_counters(), 1100000, MADV_PAGEOUT);
 """
 
 

@@ -43,6 +43,7 @@ static struct prf_deposit deposit_counts(struct specimen *specimen, uint32_t ver
                                   .value_limit = kind & FEW_VALUES ? 2 : PRF_MAX_SITE_VALUES,
                                   .page_size = kind & SLOT ? 512 : 0,
                                   .known_at = PRF_NOWHERE,
+                                  .sealed_at = PRF_NOWHERE,
                                   .pool = kind & POOL,
                                   .exclusive = kind & EXCLUSIVE,
                                   .sparse = kind & SPARSE,
@@ -97,7 +98,7 @@ static void require_sound_home(struct specimen *specimen, const struct prf_depos
 {
     struct prf_profile home;
     REQUIRE(!prf_profile_open(&home, prf_span_from(file, deposit->profile_at)));
-    REQUIRE(!prf_profile_check_values(&home));
+    REQUIRE(!prf_profile_check_values(&home, &home.records));
     REQUIRE(deposit->sparse ||
             prf_profile_likeness(&home, module_of(specimen), PRF_SAME_MODULE) == PRF_SAME_MODULE);
 }
