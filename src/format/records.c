@@ -26,37 +26,70 @@ static bool within(size_t at, uint64_t size, size_t limit)
     return at <= limit && size <= limit - at;
 }
 
+static bool bitmaps_fit(const struct prf_records *records, size_t bitmap_size)
+{
+    for (size_t i = 0; i < records->count; i++) {
+        const struct prf_record record = prf_record_at(records, i);
+        if (!within(record.bitmap_at, record.bitmap_size, bitmap_size))
+            return false;
+    }
+    return true;
+}
+
+/* In every version the sites, the bitmap's size and the padding lie in a record's last bytes. */
+enum { TAIL_SIZE = 16 };
+
+/* Checks each record's counters, and sets in `tail` every bit that the tail of any whole
+ * record has. This is the one walk that a large module must pay for, so it decodes no more. */
+static bool counters_fit(const struct prf_records *records, struct prf_bounds_check *check,
+                         uint8_t *tail)
+{
+    const size_t step = records->format->record.size;
+    const size_t drift = records->format->relative_counters ? step : 0;
+    const size_t count_at = records->format->record.counter_count;
+    uint64_t low = 0, high = 0;
+    size_t origin = -records->counters_delta, end = 0, offsets = 0;
+    bool in_order = true;
+    for (size_t next = 0; next < records->size; origin += drift) {
+        const uint8_t *const bytes = records->data + next;
+        const size_t at = prf_close_gap(records->counters_gap,
+                                        prf_load_address(bytes + PRF_RECORD_COUNTERS) + origin);
+        const uint64_t size = (uint64_t)prf_load_u32(bytes + count_at) * check->counter_size;
+        if (!size || !within(at, size, check->counters_size))
+            return false;
+        if (at < end)
+            in_order = false;
+        end = at + (size_t)size;
+        offsets |= at;
+        if ((next += step) <= records->size) {
+            low |= prf_load_u64(bytes + step - TAIL_SIZE);
+            high |= prf_load_u64(bytes + step - TAIL_SIZE + 8);
+        }
+    }
+    prf_store_u64(tail, low);
+    prf_store_u64(tail + 8, high);
+    check->in_order = in_order;
+    return !(offsets & (check->counter_size - 1));
+}
+
 bool prf_records_fit(const struct prf_records *records, struct prf_bounds_check *check)
 {
     const struct prf_format *const format = records->format;
     const size_t missing = records->count * format->record.size - records->size;
     const size_t fields_end = prf_max(format->record.bitmap_size + sizeof(uint32_t),
                                       format->record.sites + 2U * format->record.value_kinds);
-    if (missing > format->record.size - fields_end)
+    uint8_t any[PRF_MAX_RECORD_SIZE] = {0}; /* a record with the bits of all of them in its tail */
+    if (missing > format->record.size - fields_end ||
+        !counters_fit(records, check, any + format->record.size - TAIL_SIZE) ||
+        (format->record.padding && prf_load_u16(any + format->record.padding)))
         return false;
+    for (size_t at = format->record.sites; missing && at < fields_end; at++)
+        any[at] |= prf_record_bytes(records, records->count - 1)[at];
 
-    const size_t padded_records = format->record.padding ? records->count - (missing != 0) : 0;
-    uint32_t sites[LIBPROFILE_VALUE_KINDS] = {0};
-    size_t counters_end = 0;
-    bool in_order = true;
-    for (size_t i = 0; i < records->count; i++) {
-        const struct prf_record record = prf_record_at(records, i);
-        const uint64_t size = (uint64_t)record.counter_count * check->counter_size;
-        if (!size || record.counters_at & (check->counter_size - 1) ||
-            !within(record.counters_at, size, check->counters_size) ||
-            !within(record.bitmap_at, record.bitmap_size, check->bitmap_size) ||
-            (i < padded_records &&
-             prf_load_u16(prf_record_bytes(records, i) + format->record.padding)))
-            return false;
-        in_order &= record.counters_at >= counters_end;
-        counters_end = record.counters_at + (size_t)size;
-        sites[0] |= record.sites[0];
-        sites[1] |= record.sites[1];
-        sites[2] |= record.sites[2];
-    }
-    check->in_order = in_order;
     check->kinds_seen = 0;
-    for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++)
-        check->kinds_seen |= (uint32_t)(sites[kind] != 0) << kind;
-    return true;
+    for (uint32_t kind = 0; kind < format->record.value_kinds; kind++)
+        check->kinds_seen |= (uint32_t)(prf_load_u16(any + format->record.sites + 2 * kind) != 0)
+                             << kind;
+    return !format->record.bitmap_size || !prf_load_u32(any + format->record.bitmap_size) ||
+           bitmaps_fit(records, check->bitmap_size);
 }
