@@ -25,6 +25,8 @@ class Row:
     mode: str = "coverage"
     name: str = "p%m.profraw"
     options: str = ""
+    fresh: bool = False  # every run makes a new file
+    build_id: bool = True
     functions: int = 0  # zero for the size that the command line gives
     rounds: int = 1  # a multiple of the number that it gives
 
@@ -35,15 +37,17 @@ class Sample:
     peak_kib: int
 
 
-NEW = "p.profraw"
-SMALL = Row("start and exit, ten functions", 1, "exit", "all", name=NEW, functions=10, rounds=30)
+PLAIN = "p.profraw"
+SMALL = Row("ten functions, into a pool", 1, "exit", "all", functions=10, rounds=30)
 POOL = Row("exit into a pool, 1% run", 5, "exit", "some")
+NEW = Row("exit into a new file, 1% run", 1.5, "exit", "some", name=PLAIN, fresh=True)
 SIZED_ROWS = [
     POOL,
-    replace(POOL, title="the same, PGO with value sites", target=3, mode="pgo"),
-    Row("exit into a pool, everything run", 1.5, "exit", "all"),
-    Row("exit into a new file, 1% run", 1.5, "exit", "some", name=NEW),
-    Row("the same with sparse=1", 4, "exit", "some", name=NEW, options="sparse=1"),
+    replace(POOL, title="exit into a pool, 1% run, no build id", build_id=False),
+    replace(POOL, title="exit into a pool, 1% run, PGO", target=3, mode="pgo"),
+    replace(POOL, title="exit into a pool, everything run", target=1.5, arguments="all"),
+    NEW,
+    replace(NEW, title="exit into a new file, 1% run, sparse=1", target=4, options="sparse=1"),
     Row("merge_from_buffer, 1% run", 5, "buffers", "merge some"),
     Row("merge_from_buffer, everything run", 5, "buffers", "merge all"),
     Row("reset_counters, 1% run", 2, "buffers", "reset some"),
@@ -58,7 +62,8 @@ OTHER_ROWS = [
     Row("copy-size hook, 1 size", 1, "loops", "copies 1", "pgo", functions=1),
     Row("copy-size hook, 16 sizes", 1, "loops", "copies 16", "pgo", functions=1),
     SMALL,
-    replace(SMALL, title="the same, into a pool", name=POOL.name),
+    replace(SMALL, title="ten functions, into a new pool", fresh=True),
+    replace(SMALL, title="ten functions, into a new plain file", name=PLAIN, fresh=True),
 ]
 
 
@@ -71,14 +76,13 @@ def clear(runtime: str) -> None:
     directory_of(runtime).mkdir(parents=True)
 
 
-def measure(row: Row, runtime: str) -> Sample:
-    if row.name == NEW:
-        (directory_of(runtime) / NEW).unlink(missing_ok=True)
-    program = link(row.program, row.mode, row.functions, runtime)
-    environment = {
-        "LLVM_PROFILE_FILE": str(directory_of(runtime) / row.name),
-        "LIBPROFILE_OPTIONS": row.options,
-    }
+def measure(row: Row, runtime: str, directory: Path) -> Sample:
+    for path in directory.iterdir() if row.fresh else ():
+        path.unlink()
+    program = link(row.program, row.mode, row.functions, runtime, row.build_id)
+    environment = {"LLVM_PROFILE_FILE": str(directory / row.name)}
+    if row.options:
+        environment["LIBPROFILE_OPTIONS"] = row.options
     command = [str(stopwatch()), str(program), *row.arguments.split()]
     result = subprocess.run(command, env=environment, check=True, capture_output=True, text=True)
     assert not result.stderr, result.stderr
@@ -98,13 +102,19 @@ def counters_that_ran(runtime: str) -> list[str]:
 
 def alternate(jobs: list[tuple[Row, str]], rounds: int) -> list[list[Sample]]:
     """Each job's samples. The order turns with every round, and the first round only warms up."""
-    for _, runtime in jobs:
+    for runtime in RUNTIMES:
         clear(runtime)
     samples: list[list[Sample]] = [[] for _ in jobs]
     for turn in range(rounds + 1):
         for place in range(len(jobs)):
             job = (place + turn) % len(jobs)
-            samples[job].append(measure(*jobs[job]))
+            row, runtime = jobs[job]
+            # What it costs to create a file depends on its place, so all use the same one.
+            directory = directory_of("empty" if row.fresh else runtime)
+            samples[job].append(measure(row, runtime, directory))
+    for row, runtime in jobs:
+        if row.fresh:
+            measure(row, runtime, directory_of(runtime))
     return [series[1:] for series in samples]
 
 
@@ -146,6 +156,14 @@ def report(row: Row, rounds: int) -> None:
     )
 
 
+def report_merge_floor(functions: int, rounds: int) -> None:
+    """A merge that validates must read its whole buffer, so none can be faster than that."""
+    merge = Row("", None, "buffers", "merge some", name="/dev/null", functions=functions)
+    jobs = [(merge, "stock"), (replace(merge, arguments="read some"), "stock")]
+    stock, read = (median(series) / 1e6 for series in alternate(jobs, rounds))
+    print(f"Stock's merge {stock:.2f} ms, one read of its buffer {read:.2f} ms: {stock / read:.2f}")
+
+
 def report_live(rounds: int) -> None:
     plain = Row("", None, "loops", "branches 1", name="/dev/null", functions=1)
     live = replace(plain, name="p%c.profraw")
@@ -159,10 +177,11 @@ def report_suite(functions: int) -> None:
     row, seconds = replace(POOL, functions=functions), []
     for runtime in RUNTIMES:
         clear(runtime)
-        measure(row, runtime)
+        directory = directory_of(runtime)
+        measure(row, runtime, directory)
         start = time.monotonic()
         with ThreadPoolExecutor(4) as workers:
-            list(workers.map(measure, [row] * 1000, [runtime] * 1000))
+            list(workers.map(measure, [row] * 1000, [runtime] * 1000, [directory] * 1000))
         seconds.append(time.monotonic() - start)
     assert counters_that_ran("stock") == counters_that_ran("ours")
     print("1,000 processes, s: stock {:.1f}, ours {:.1f}, empty {:.1f}".format(*seconds))
@@ -170,7 +189,7 @@ def report_suite(functions: int) -> None:
 
 def report_duktape() -> None:
     script = str(ROOT / "test" / "demo" / "workload.js")
-    row = Row("", None, "duktape", script, "pgo", name=NEW, functions=1)
+    row = Row("", None, "duktape", script, "pgo", name=PLAIN, fresh=True, functions=1)
     times = [median(s) / 1e6 for s in alternate([(row, runtime) for runtime in RUNTIMES], 7)]
     print("Duktape training: stock {:.0f} ms, ours {:.0f} ms, empty {:.0f} ms".format(*times))
 
@@ -199,13 +218,15 @@ def main() -> None:
         for size in options.functions
     }
     for heading, rows in {**tables, "Any size": OTHER_ROWS}.items():
-        print(f"\n| {heading} | Stock, ms | Ours, ms | Ratio | Spread | Target | Stock / ours |")
-        print("|---" * 7 + "|")
-        for row in rows:
-            if re.search(options.only, row.title):
-                report(row, max(options.rounds, BATCHES))
+        chosen = [row for row in rows if re.search(options.only, row.title)]
+        if chosen:
+            print(f"\n| {heading} | Stock, ms | Ours, ms | Ratio | Spread | Target | Stock / ours |")
+            print("|---" * 7 + "|")
+        for row in chosen:
+            report(row, max(options.rounds, BATCHES))
     if not options.only:
         print()
+        report_merge_floor(options.functions[0], options.rounds)
         report_live(options.rounds)
         report_suite(options.functions[0])
         report_duktape()

@@ -60,7 +60,7 @@ def objects_of(program: str, mode: str, functions: int) -> list[Path]:
 
 
 @cache
-def link(program: str, mode: str, functions: int, runtime: str) -> Path:
+def link(program: str, mode: str, functions: int, runtime: str, build_id: bool = True) -> Path:
     WORK.mkdir(parents=True, exist_ok=True)
     libraries: dict[str, list[str]] = {
         "stock": [],
@@ -68,10 +68,11 @@ def link(program: str, mode: str, functions: int, runtime: str) -> Path:
         "empty": ["-noprofilelib", str(compile_once(HERE / "empty_runtime.c", "none"))],
     }
     # Names of one length, as even the size of the arguments shifts timings.
-    output = WORK / f"{program}-{mode}-{functions}-{runtime[:4]}"
+    output = WORK / f"{program}-{mode}-{functions}-{build_id:d}-{runtime[:4]}"
     inputs = [*map(str, objects_of(program, mode, functions)), *libraries[runtime]]
     maths = ["-lm"] if program == "duktape" else []
-    command = [*CLANG, FLAGS[mode][0], "-fuse-ld=lld", *inputs, *maths, "-o", str(output)]
+    linker = ["-fuse-ld=lld", "-Wl,--build-id" if build_id else "-Wl,--build-id=none"]
+    command = [*CLANG, FLAGS[mode][0], *linker, *inputs, *maths, "-o", str(output)]
     subprocess.run(command, check=True)
     return output
 
