@@ -34,10 +34,11 @@ int prf_os_prepare_stores(struct prf_span memory)
     return 0;
 }
 
-bool prf_os_find_written(struct prf_span section, const void *written, struct prf_span scratch,
-                         prf_range_visitor *visit, void *context)
+bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
+                         struct prf_span scratch, prf_range_visitor *visit, void *context)
 {
     (void)section;
+    (void)image;
     (void)written;
     (void)scratch;
     (void)visit;

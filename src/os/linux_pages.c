@@ -10,8 +10,40 @@
 #define SWAPPED (UINT64_C(1) << 62)
 #define FROM_FILE (UINT64_C(1) << 61)
 
-/* A shared page can be absent here and yet hold counts. Lines read "begin-end rwxp ...". */
-static bool is_private(struct prf_span section, struct prf_span scratch)
+struct mapping {
+    uintptr_t begin, end;
+    bool shared;
+    struct prf_file_id file; /* its inode is zero if there is none */
+};
+
+/* Takes a number and the character after it off a line. */
+static uint64_t take_number(char **line, int base)
+{
+    const uint64_t number = strtoull(*line, line, base);
+    *line += **line != '\0';
+    return number;
+}
+
+/* "begin-end rwxp offset major:minor inode ..." */
+static struct mapping parse_mapping(char *line)
+{
+    struct mapping mapping;
+    mapping.begin = (uintptr_t)take_number(&line, 16);
+    mapping.end = (uintptr_t)take_number(&line, 16);
+    if (strlen(line) < sizeof "rwxp")
+        return (struct mapping){0};
+    mapping.shared = line[3] != 'p';
+    line += sizeof "rwxp";
+    take_number(&line, 16);
+    mapping.file.device = take_number(&line, 16) << 32;
+    mapping.file.device |= take_number(&line, 16);
+    mapping.file.inode = take_number(&line, 10);
+    return mapping;
+}
+
+/* An unwritten page can hold counts if it is shared, or comes from a file other than the module's,
+ * as when a program moves its data to huge pages. */
+static bool is_as_loaded(struct prf_span section, uintptr_t image, struct prf_span scratch)
 {
     enum { READ_SIZE = 1024 };
     struct prf_file maps;
@@ -19,11 +51,12 @@ static bool is_private(struct prf_span section, struct prf_span scratch)
         return false;
     uintptr_t covered = (uintptr_t)section.data;
     const uintptr_t end = covered + section.size;
-    char line[48];
+    struct prf_file_id binary = {0};
+    char line[96];
     size_t length = 0;
-    bool shared = false;
-    for (ssize_t size;
-         covered < end && !shared && (size = read(maps.descriptor, scratch.data, READ_SIZE)) > 0;) {
+    bool foreign = false;
+    for (ssize_t size; covered < end && !foreign &&
+                       (size = read(maps.descriptor, scratch.data, READ_SIZE)) > 0;) {
         for (size_t i = 0; i < (size_t)size && covered < end; i++) {
             if (scratch.data[i] != '\n') {
                 if (length < sizeof line - 1)
@@ -32,17 +65,18 @@ static bool is_private(struct prf_span section, struct prf_span scratch)
             }
             line[length] = '\0';
             length = 0;
-            char *rest = line;
-            const uintptr_t first = strtoul(rest, &rest, 16);
-            const uintptr_t last = *rest ? strtoul(rest + 1, &rest, 16) : 0;
-            if (first <= covered && covered < last) {
-                shared |= strlen(rest) < 5 || rest[4] != 'p';
-                covered = last;
+            const struct mapping mapping = parse_mapping(line);
+            if (mapping.begin <= image && image < mapping.end)
+                binary = mapping.file;
+            if (mapping.begin <= covered && covered < mapping.end) {
+                foreign |=
+                    mapping.shared || (mapping.file.inode && !prf_same_file(mapping.file, binary));
+                covered = mapping.end;
             }
         }
     }
     prf_os_close(&maps);
-    return covered >= end && !shared;
+    return covered >= end && !foreign;
 }
 
 /* An emulator's or a sandbox's map may describe other memory, or nothing. */
@@ -53,11 +87,12 @@ static bool shows_as_written(const struct prf_file *map, const void *address, si
            (entry & (PRESENT | FROM_FILE)) == PRESENT;
 }
 
-bool prf_os_find_written(struct prf_span section, const void *written, struct prf_span scratch,
-                         prf_range_visitor *visit, void *context)
+bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
+                         struct prf_span scratch, prf_range_visitor *visit, void *context)
 {
     struct prf_file map;
-    if (!is_private(section, scratch) || prf_os_open("/proc/self/pagemap", PRF_OPEN_TO_READ, &map))
+    if (!is_as_loaded(section, (uintptr_t)image, scratch) ||
+        prf_os_open("/proc/self/pagemap", PRF_OPEN_TO_READ, &map))
         return false;
     const size_t page_size = prf_os_page_size();
     const uintptr_t begin = (uintptr_t)section.data, end = begin + section.size;

@@ -103,11 +103,11 @@ int prf_os_map_zeros(struct prf_span memory);
 /* Makes sure that stores to mapped memory will succeed, where the system can tell. */
 int prf_os_prepare_stores(struct prf_span memory);
 
-/* Reports every part of a loaded section that may differ from the binary's file, as offsets.
- * False if that cannot be known. `written` is some static data that has been written to. */
+/* Reports every part of a section of the module at `image` that may differ from the module's file,
+ * as offsets. False if that cannot be known. `written` is static data that has been written to. */
 typedef void prf_range_visitor(void *context, size_t at, size_t size);
-bool prf_os_find_written(struct prf_span section, const void *written, struct prf_span scratch,
-                         prf_range_visitor *visit, void *context);
+bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
+                         struct prf_span scratch, prf_range_visitor *visit, void *context);
 
 /* The process */
 

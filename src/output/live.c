@@ -31,7 +31,7 @@ static void hide_inherited(const struct prf_output *output)
 static int freeze(struct prf_output *output, struct prf_snapshot *own)
 {
     prf_gather_unbiased(output);
-    prf_snapshot_scan(own, output->module, prf_scratch());
+    prf_snapshot_scan(own, output->module, output->client->binary->image);
     return prf_snapshot_freeze(own);
 }
 

@@ -63,7 +63,7 @@ static int save_snapshot(struct prf_output *output, struct prf_delivery *deliver
 {
     const bool live = output->live.attached;
     if (!live || !delivery->exiting)
-        prf_snapshot_scan(now, output->module, prf_scratch());
+        prf_snapshot_scan(now, output->module, output->client->binary->image);
     if (occasion == PRF_BEFORE_DESTRUCTORS && is_postponed(output, delivery->destination, now))
         return 0;
     if (delivery->repeated && !has_news(output, delivery->destination, now))

@@ -1,6 +1,6 @@
 #include "output/snapshot.h"
 
-#include "os/os.h"
+#include "output/workspace.h"
 
 /* Below these sizes, finding what to skip costs more than it saves. */
 enum { WORTH_SCANNING = 8 * PRF_CHUNK_SIZE, WORTH_ASKING = 256 * PRF_CHUNK_SIZE };
@@ -25,7 +25,7 @@ static void flag_range(void *context, size_t at, size_t size)
 }
 
 void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_module *module,
-                       struct prf_span scratch)
+                       const void *image)
 {
     *snapshot = (struct prf_snapshot){.counts.area = {module->area[0], module->area[1]}};
     struct prf_area *const counters = &snapshot->counts.area[PRF_COUNTER_AREA];
@@ -36,8 +36,9 @@ void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_module *m
     if (!snapshot->flags.data)
         return;
     const struct prf_span section = {counters->data, counters->size + counters->gap.size};
-    const bool narrowed = scratch.data && counters->size >= WORTH_ASKING &&
-                          prf_os_find_written(section, module, scratch, flag_range, snapshot);
+    const bool narrowed =
+        counters->size >= WORTH_ASKING &&
+        prf_os_find_written(section, image, module, prf_scratch(), flag_range, snapshot);
     for (size_t chunk = 0; chunk < snapshot->flags.size; chunk++) {
         const size_t at = chunk * PRF_CHUNK_SIZE;
         if (!narrowed || snapshot->flags.data[chunk])

@@ -20,10 +20,9 @@ struct prf_snapshot {
 /* Counts in the module's shape, with nothing counted. */
 struct prf_counts prf_blank_counts(const struct prf_module *module);
 
-/* Finds the counters that ran, leaving them where they are. With `scratch` set, the system is
- * asked which pages to look at: the counters must then be in their section. */
+/* Finds the counters that ran, leaving them where they are. `image` is the module's first byte. */
 void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_module *module,
-                       struct prf_span scratch);
+                       const void *image);
 
 /* The memory that freezing would take. */
 size_t prf_snapshot_weight(const struct prf_snapshot *snapshot);
