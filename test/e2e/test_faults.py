@@ -52,11 +52,11 @@ def contents():
     return tuple((path, path.read_bytes()) for path in sorted(Path("out").glob("*")))
 
 
-def restore(files):
-    shutil.rmtree("out", ignore_errors=True)
-    for path, data in files:
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(data)
+def copy_directory(origin, copy):
+    """With the files' times and attributes, so that a seal still holds."""
+    shutil.rmtree(copy, ignore_errors=True)
+    if Path(origin).exists():
+        shutil.copytree(origin, copy)
 
 
 @dataclass
@@ -102,12 +102,13 @@ class Sweep:
         return seen
 
     def run(self):
-        start, old = contents(), self.totals()
+        old = self.totals()
+        copy_directory("out", "start")
         calls = [int(line) for line in self.launch("list", 0).stdout.split()]
         outcomes, recovered = set(), set()
         for number, call in enumerate(calls, 1):
             for fault in self.faults(call):
-                restore(start)
+                copy_directory("start", "out")
                 try:
                     seen = self.check(fault, number, old)
                     if (left := contents()) not in recovered:
@@ -125,9 +126,9 @@ class Sweep:
         assert self.totals() == tuple(total + 1 if self.accumulates else 1 for total in seen)
 
 
-def build_subject(clang, flags, library=False):
+def build_subject(clang, flags, library=False, pads=300):
     """Calls every pad once, and the target that its argument picks once from every site."""
-    text = many_functions(300) + many_sites(SITES) + """
+    text = many_functions(pads) + many_sites(SITES) + """
         void target_a(void) {}
         void target_b(void) {}
         void all_libs(void) __attribute__((weak));
@@ -176,6 +177,24 @@ def test_one_module(clang, inject, name, mode, earlier_runs):
         run_profiled(name, app, "a")
     read = reader(clang, target="target_a" if mode == "pgo" else None)
     Sweep(inject, name, [app, "a"], read, accumulates=name != PLAIN).run()
+
+
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+@pytest.mark.parametrize("mode", MODES)
+def test_sealed_pool(clang, inject, mode, earlier_runs):
+    app = build_subject(clang, [*MODES[mode], "-Wl,--build-id"], pads=2100)
+    for _ in range(earlier_runs):
+        run_profiled(POOL, app, "a")
+    read = reader(clang, target="target_a" if mode == "pgo" else None)
+    Sweep(inject, POOL, [app, "a"], read).run()
+
+
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_pool_of_less_than_a_page(clang, inject, earlier_runs):
+    app = build(clang, many_functions(20) + "int main(void) { all_pads(); }")
+    for _ in range(earlier_runs):
+        run_profiled(POOL, app)
+    Sweep(inject, POOL, [app], reader(clang, in_part=True)).run()
 
 
 @pytest.mark.parametrize(
@@ -302,3 +321,11 @@ def test_file_size_limit_keeps_a_pool_that_must_grow(clang, slack):
     assert "File too large" in run_profiled(POOL, "prlimit", f"--fsize={limit}", app, "b").stderr
     profile = clang.read()
     assert (pad_counts(profile), profile.values()) == ({2}, {"target_a": SITES})
+
+
+@pytest.mark.parametrize("pads", [20, 300])
+def test_file_size_limit_does_not_stop_a_merge(clang, pads):
+    app = build(clang, many_functions(pads) + "int main(void) { all_pads(); }")
+    run_profiled(POOL, app)
+    assert run_profiled(POOL, "prlimit", "--fsize=1000", app).stderr == ""
+    assert pad_counts(clang.read()) == {2}

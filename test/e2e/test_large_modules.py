@@ -7,14 +7,15 @@ from harness import Clang, profiles, run_profiled, source
 
 FRONT_END = "-fprofile-instr-generate"
 FUNCTIONS = 2500
-BRANCHES = "if (n & 1) n++; " * 55
+BRANCHES = "if (n & 1) n++; " * 10
+FILLER = 'static char filler[{} << 20] __attribute__((used, section("__llvm_prf_cnts")));'
 
 
 def bulk(clang, name, *flags):
-    """An object with 1.1 MB of counters, and a table of its functions."""
+    """An object with over 1 MiB of counters, and a table of its functions."""
     names = [f"{name}{i}" for i in range(FUNCTIONS)]
     text = "".join(f"void {n}(int n) {{ {BRANCHES} }}\n" for n in names)
-    text += f"void (*const {name}[])(int) = {{{','.join(names)}}};"
+    text += f"void (*const {name}[])(int) = {{{','.join(names)}}};" + FILLER.format(1)
     return clang.compile(f"{name}.o", FRONT_END, *flags, source(f"{name}.c", text, prelude=False))
 
 
@@ -30,7 +31,18 @@ SHARE_COUNTERS = """
          MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 """
 PAGE_OUT = """
-    madvise(__llvm_profile_begin_counters(), 1100000, MADV_PAGEOUT);
+    madvise(__llvm_profile_begin_counters(), 1200000, MADV_PAGEOUT);
+"""
+
+
+COUNTER_PAGES = """
+    char *begin = __llvm_profile_begin_counters();
+    long size = (__llvm_profile_end_counters() - begin) & -4096L;
+"""
+MOVE_TO_A_FILE = COUNTER_PAGES + """
+    int file = memfd_create("counters", 0);
+    write(file, begin, size);
+    mmap(begin, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, 0);
 """
 
 
@@ -38,6 +50,7 @@ PAGE_OUT = """
     pytest.param("scatter();", id="plain"),
     pytest.param("scatter();" + PAGE_OUT, id="paged out"),
     pytest.param("scatter(); if (fork()) { wait(NULL); _exit(0); }", id="inherited"),
+    pytest.param("scatter();" + MOVE_TO_A_FILE, id="moved to a file"),
     pytest.param(SHARE_COUNTERS + "if (!fork()) { scatter(); _exit(0); } wait(NULL);", id="shared"),
 ])
 def test_pages_that_ran_are_found(clang, body):
@@ -46,6 +59,26 @@ def test_pages_that_ran_are_found(clang, body):
     for _ in range(3):
         assert run_profiled("out/%m.profraw", app).stderr == ""
     assert ran(clang.read()) == {name: 3 for name in ONCE}
+
+
+def test_counters_in_huge_pages(clang):
+    around = clang.compile("around.o", source("around.c", FILLER.format(2), prelude=False))
+    text = """void scatter(void); int main() {""" + COUNTER_PAGES + """
+        mmap(begin, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        madvise(begin, size, MADV_HUGEPAGE);
+        scatter();
+        madvise(begin, size, 25 /* MADV_COLLAPSE, which works whatever the system's setting */);
+        char line[99], *wanted = "AnonHugePages:";
+        for (FILE *usage = fopen("/proc/self/smaps_rollup", "r"); fgets(line, 99, usage);)
+            if (strstr(line, wanted)) puts(line + strlen(wanted));
+    }"""
+    main = clang.compile("main.o", source("main.c", text))
+    objects = [main, around, source("scatter.c", SCATTER), bulk(clang, "f"), around]
+    app = clang.link("app", FRONT_END, *objects)
+    huge_kib = [run_profiled("out/%m.profraw", app).stdout.split()[0] for _ in range(2)]
+    assert ran(clang.read()) == {name: 2 for name in ONCE}
+    if huge_kib == ["0", "0"]:
+        pytest.skip("the kernel gave no huge page")
 
 
 def test_without_proc(clang):

@@ -55,6 +55,18 @@ def test_dump_and_reset_bracket_regions(clang, name):
     assert calls(clang) == 7
 
 
+@pytest.mark.parametrize("others, expected", [(254, 1), (300, 2)])
+def test_the_last_256_destinations_are_remembered(clang, others, expected):
+    body = f"""via(work); rename_to("first/%m.profraw"); save();
+        TIMES({others}) {{
+            char name[32]; sprintf(name, "others/%ld.profraw", i_); rename_to(name); save();
+        }}
+        rename_to("first/%m.profraw");"""
+    assert run_profiled(PLAIN, build_saver(clang, body)).stderr == ""
+    assert calls(clang, *profiles("first")) == expected
+    assert calls(clang, *profiles("others")) == others
+
+
 @pytest.mark.parametrize("suffix", ["", "%m"])
 def test_each_destination_gets_each_event_once(clang, suffix):
     body = f"""TIMES(10) {{

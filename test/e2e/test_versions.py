@@ -40,6 +40,14 @@ def test_coverage_builds_are_recognised(version):
         assert written_version(program, f"raw_version={native}") == native
 
 
+@pytest.mark.parametrize("others", [1, 985, 1000, 1012, 1023, 70000])
+def test_the_compiler_is_found_anywhere_in_a_long_comment(clang, others):
+    program = strip(link(clang, "static", *compile_sample(clang, COVERAGE)))
+    Path("comment").write_text("x" * (others - 1) + "\0clang version 18.1.3\0")
+    run("objcopy", "--add-section", ".comment=comment", program)
+    assert written_version(program) == 9
+
+
 @pytest.mark.parametrize("version", CLANGS)
 def test_the_hint_or_the_version_symbol_survives_stripping(version):
     clang = Clang(version)

@@ -1,0 +1,68 @@
+/* The real allocator, whose small requests share static memory. */
+#include "unit.h"
+
+#include "core/host.h"
+#include "core/vector.h"
+
+#include <pthread.h>
+
+struct prf_span __real_prf_allocate(size_t size);
+void __real_prf_release(struct prf_span *memory);
+
+enum { HELD = 12, THREADS = 4 };
+
+/* Each block is zero when it comes, and still has its own mark when it goes. */
+static void *churn(void *number)
+{
+    uint64_t seed = 1 + (uintptr_t)number;
+    struct prf_span held[HELD] = {0};
+    for (size_t round = 0; round < 5000 + HELD; round++) {
+        const size_t slot = round < 5000 ? random_below(&seed, HELD) : round - 5000;
+        const uint8_t mark = (uint8_t)(1 + slot + HELD * (uintptr_t)number);
+        REQUIRE(!held[slot].data || prf_is_filled(held[slot].data, held[slot].size, mark));
+        __real_prf_release(&held[slot]);
+        if (round >= 5000)
+            continue;
+        const size_t size = 1 + random_below(&seed, round % 8 ? 600 : PRF_OWN_MAPPING + 100);
+        held[slot] = __real_prf_allocate(size);
+        REQUIRE(held[slot].size == size && (uintptr_t)held[slot].data % 16 == 0);
+        REQUIRE(prf_is_filled(held[slot].data, size, 0));
+        prf_fill(held[slot].data, mark, size);
+    }
+    return NULL;
+}
+
+TEST(blocks_are_zeroed_kept_apart_and_given_back)
+{
+    struct prf_span first = __real_prf_allocate(PRF_OWN_MAPPING - 1);
+    const uint8_t *const place = first.data;
+    __real_prf_release(&first);
+
+    pthread_t threads[THREADS];
+    churn(NULL);
+    for (uintptr_t i = 0; i < THREADS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, churn, (void *)i), 0);
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+
+    first = __real_prf_allocate(PRF_OWN_MAPPING - 1);
+    assert_ptr_equal(first.data, place);
+    __real_prf_release(&first);
+}
+
+TEST(a_page_or_more_is_a_mapping)
+{
+    struct prf_span memory = __real_prf_allocate(PRF_OWN_MAPPING);
+    assert_non_null(memory.data);
+    assert_int_equal((uintptr_t)memory.data % PRF_OWN_MAPPING, 0);
+    __real_prf_release(&memory);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(blocks_are_zeroed_kept_apart_and_given_back),
+        CASE(a_page_or_more_is_a_mapping),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
