@@ -61,8 +61,6 @@ int prf_os_resize(const struct prf_file *file, uint64_t size);
 int prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size);
 
 int prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds);
-/* Whether this process may write up to `size`. Stores to a mapping know no such limit. */
-bool prf_os_allows_size(uint64_t size);
 
 int prf_os_rename(const char *from, const char *to);
 /* Gives a file a second name. EEXIST if that is taken. */
@@ -130,7 +128,6 @@ struct prf_mutex {
 int prf_os_mutex_lock(struct prf_mutex *mutex);
 void prf_os_mutex_unlock(struct prf_mutex *mutex);
 
-/* Only while a mutex is held. */
 uint32_t prf_os_process_id(void);
 uint64_t prf_os_nanoseconds(void);
 void prf_os_sleep(uint32_t microseconds);

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -173,12 +172,6 @@ int prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds)
                                      {.tv_sec = (time_t)(nanoseconds / 1000000000),
                                       .tv_nsec = (long)(nanoseconds % 1000000000)}};
     return error_of(futimens(file->descriptor, times));
-}
-
-bool prf_os_allows_size(uint64_t size)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
 }
 
 int prf_os_rename(const char *from, const char *to)

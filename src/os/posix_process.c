@@ -46,9 +46,6 @@ int prf_posix_write_error(void)
     return error;
 }
 
-/* As of the last lock, which is as good as asking again: nothing forks while it is held. */
-static int32_t locking_process = -1;
-
 /* A real mutex rather than a spin lock, so that ThreadSanitizer sees the ordering. Each process
  * sets it up afresh, since the thread that held it at a fork does not exist in the child. */
 int prf_os_mutex_lock(struct prf_mutex *mutex)
@@ -66,9 +63,7 @@ int prf_os_mutex_lock(struct prf_mutex *mutex)
         pthread_mutex_init(native, &checked);
         PRF_STORE(&mutex->process, process);
     }
-    const int error = pthread_mutex_lock(native);
-    locking_process = process;
-    return error;
+    return pthread_mutex_lock(native);
 }
 
 void prf_os_mutex_unlock(struct prf_mutex *mutex)
@@ -78,7 +73,7 @@ void prf_os_mutex_unlock(struct prf_mutex *mutex)
 
 uint32_t prf_os_process_id(void)
 {
-    return (uint32_t)locking_process;
+    return (uint32_t)getpid();
 }
 
 uint64_t prf_os_nanoseconds(void)

@@ -14,12 +14,6 @@ static bool wrote_last(const struct prf_destination *destination, const struct p
            prf_same_file(destination->file, opened->info.id);
 }
 
-/* Reading and writing less than a page costs a fraction of mapping it. */
-static bool prefers_copy(const struct prf_opened *opened)
-{
-    return opened->info.size < PRF_OWN_MAPPING && prf_os_allows_size(opened->info.size);
-}
-
 static int deposit_under_seal(struct prf_deposit *deposit, const struct prf_opened *opened)
 {
     struct prf_seal seal;
@@ -54,12 +48,11 @@ static int deposit_in(struct prf_output *output, struct prf_delivery *delivery,
         .pool = output->stream.handle || output->name->pool,
         .exclusive = output->stream.handle != NULL,
         .sparse = output->options.sparse,
-        .may_map =
-            delivery->use_slot || (output->may_map && opened->info.size && !prefers_copy(opened))};
+        .may_map = output->may_map || delivery->use_slot};
     const bool seals = prf_is_ordinary_pool(output) && prf_is_worth_sealing(output->module);
     int error = seals ? deposit_under_seal(&deposit, opened) : prf_deposit(&deposit, opened);
     *refusal = deposit.refusal;
-    if (!deposit.mapped && (deposit.may_map || !output->may_map) && output->options.verbose)
+    if (!deposit.could_map && output->options.verbose)
         prf_say(PRF_NOTE, "could not use mmap; using fread instead");
     if (!deposit.stored)
         return error;

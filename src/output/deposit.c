@@ -83,6 +83,10 @@ static int update(struct prf_deposit *deposit, const struct prf_survey *survey,
     prf_growth_finish(&growth, grows && !error);
     if (!error)
         error = for_changed_counts(prf_view_commit, deposit, survey, view);
+    if (view->whole) {
+        error = prf_view_write_back(view);
+        deposit->stored = !error;
+    }
     deposit->profile_at = prf_view_offset(view, survey->home.bytes.data);
     deposit->layout = survey->home.layout;
     return error ? error : growth_error;
@@ -108,6 +112,15 @@ static int append(struct prf_deposit *deposit, const struct prf_survey *survey,
     return error;
 }
 
+static enum prf_view_wish wish_for(const struct prf_deposit *deposit)
+{
+    if (!deposit->may_map)
+        return PRF_COPY;
+    /* Growing value data writes to the file behind the view's back. */
+    return deposit->page_size || deposit->counts->tally.count ? PRF_MAPPING
+                                                              : PRF_MAPPING_UNLESS_SMALL;
+}
+
 int prf_deposit(struct prf_deposit *deposit, const struct prf_opened *opened)
 {
     struct prf_subset subset = {0};
@@ -116,9 +129,9 @@ int prf_deposit(struct prf_deposit *deposit, const struct prf_opened *opened)
     const struct prf_subset *const ran = sparse ? &subset : NULL;
 
     struct prf_view view;
-    int error = prf_view_open(&view, opened, deposit->may_map);
+    int error = prf_view_open(&view, opened, wish_for(deposit));
     deposit->refusal = PRF_ACCEPTED;
-    deposit->mapped = view.mapped;
+    deposit->could_map = view.mapped || view.whole;
     if (!error) {
         struct prf_survey survey;
         prf_survey(&survey, deposit, ran, &view);

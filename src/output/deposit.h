@@ -36,7 +36,7 @@ struct prf_deposit {
 
     /* Results. Counts may have been stored even if there was an error. */
     enum prf_refusal refusal;
-    bool stored, appended, mapped;
+    bool stored, appended, could_map;
     size_t profile_at;
     struct prf_layout layout;
 };

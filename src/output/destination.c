@@ -64,8 +64,9 @@ static uint64_t key_of_name(struct prf_output *output, const struct prf_name *na
 static struct prf_destination *look_up(struct prf_output *output, bool join)
 {
     const bool named = !output->stream.handle;
+    const uint64_t name_key = key_of_name(output, output->name);
     struct prf_destination *const destination =
-        find(output, named ? key_of_name(output, output->name) : key_of_stream(&output->stream));
+        find(output, named ? name_key : key_of_stream(&output->stream));
     destination->last_use = ++output->uses;
     if (named && join && !output->name->pool && !destination->joined && *prf_workspace.path.text)
         prf_run_join(output, destination);

@@ -4,8 +4,8 @@
 
 #include "output/output.h"
 
-/* The stream's, or that of the name as it expands now, whose run is joined if `join` is set. For
- * a name, sets `prf_workspace.path`. */
+/* The stream's, or that of the name as it expands now, whose run is joined if `join` is set.
+ * Either way `prf_workspace.path` becomes the name's path. */
 struct prf_destination *prf_current_destination(struct prf_output *output, bool join);
 
 /* The file that has, or will have, the destination's counts, given `prf_workspace.path`. */

@@ -98,7 +98,7 @@ static int use_slot(struct prf_output *output, const struct prf_delivery *delive
 {
     const struct prf_area *const areas = output->module->area;
     struct prf_snapshot *const baseline = &delivery->destination->baseline;
-    if (!deposit->mapped)
+    if (!deposit->could_map)
         return ENODEV;
     /* Without locks the file is ours alone. */
     if (opened->locked &&

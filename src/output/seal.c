@@ -23,7 +23,7 @@ bool prf_seal_read(struct prf_seal *seal, const struct prf_module *module,
     prf_copy(seal->build_id, module->build_id.data, module->build_id.size);
     if (!prf_os_get_note(&opened->file, note_name, &found, sizeof found) ||
         found.modified != opened->info.modified || found.size != opened->info.size ||
-        found.uses >= MAX_USES ||
+        found.uses >= MAX_USES - 1 ||
         __builtin_memcmp(found.build_id, seal->build_id, sizeof found.build_id) != 0)
         return false;
     seal->profile_at = found.profile_at;

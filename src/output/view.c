@@ -1,6 +1,6 @@
 #include "output/view.h"
 
-int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool may_map)
+int prf_view_open(struct prf_view *view, const struct prf_opened *opened, enum prf_view_wish wish)
 {
     *view = (struct prf_view){.file = &opened->file, .mapped = true};
     const size_t size = (size_t)opened->info.size;
@@ -8,9 +8,11 @@ int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool m
         return EFBIG;
     if (!size)
         return 0;
+    view->whole = wish == PRF_MAPPING_UNLESS_SMALL && size < PRF_OWN_MAPPING;
     /* On a full disk, touching a hole through a mapping is SIGBUS. */
     struct prf_span mapping = {NULL, size};
-    if (may_map && (!opened->info.has_holes || !prf_os_reserve(view->file, 0, size)) &&
+    if (wish != PRF_COPY && !view->whole &&
+        (!opened->info.has_holes || !prf_os_reserve(view->file, 0, size)) &&
         !prf_os_map(view->file, 0, &mapping)) {
         view->bytes = mapping;
         return 0;
@@ -32,9 +34,22 @@ int prf_view_prepare(const struct prf_view *view, struct prf_span part)
 
 int prf_view_commit(const struct prf_view *view, struct prf_span part)
 {
-    if (view->mapped)
+    if (view->mapped || view->whole)
         return 0;
     return prf_os_write(view->file, prf_view_offset(view, part.data), part.data, part.size);
+}
+
+int prf_view_write_back(const struct prf_view *view)
+{
+    if (!prf_os_write(view->file, 0, view->bytes.data, view->bytes.size))
+        return 0;
+    /* A mapping gets past a file size limit, and completes a write that stopped half way. */
+    struct prf_span mapping = {NULL, view->bytes.size};
+    int error = prf_os_map(view->file, 0, &mapping);
+    if (!error && !(error = prf_os_prepare_stores(mapping)))
+        prf_copy(mapping.data, view->bytes.data, mapping.size);
+    prf_release(&mapping);
+    return error;
 }
 
 int prf_extend(const struct prf_file *file, uint64_t size, uint64_t new_size)

@@ -8,14 +8,23 @@ struct prf_view {
     const struct prf_file *file;
     struct prf_span bytes;
     bool mapped;
+    bool whole; /* a copy that is committed all at once, by prf_view_write_back */
 };
 
-int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool may_map);
+enum prf_view_wish {
+    PRF_COPY,
+    PRF_MAPPING,
+    /* Reading and writing less than a page costs a fraction of mapping it. */
+    PRF_MAPPING_UNLESS_SMALL
+};
+
+int prf_view_open(struct prf_view *view, const struct prf_opened *opened, enum prf_view_wish wish);
 void prf_view_close(struct prf_view *view);
 
 /* To be called on a part of the view before it is changed, and after. */
 int prf_view_prepare(const struct prf_view *view, struct prf_span part);
 int prf_view_commit(const struct prf_view *view, struct prf_span part);
+int prf_view_write_back(const struct prf_view *view);
 
 static inline size_t prf_view_offset(const struct prf_view *view, const uint8_t *place)
 {

@@ -197,6 +197,20 @@ def test_pool_of_less_than_a_page(clang, inject, earlier_runs):
     Sweep(inject, POOL, [app], reader(clang, in_part=True)).run()
 
 
+@pytest.mark.parametrize("pads", [20, 300])
+def test_snapshot_that_fails_is_made_up_for(clang, inject, pads):
+    main = "int main(void) { TIMES(2) { all_pads(); __llvm_profile_write_file(); } }"
+    app = build(clang, many_functions(pads) + main)
+    run_profiled(POOL, app)
+    calls = [int(line) for line in run_profiled(POOL, inject, "list", 0, app).stdout.split()]
+    expected = 4
+    for number, call in enumerate(calls, 1):
+        if call in (PREAD, PWRITE, MMAP):
+            run_profiled(POOL, inject, f"fail={errno.EIO}", number, app)
+            expected += 2
+    assert expected > 4 and pad_counts(clang.read()) == {expected}
+
+
 @pytest.mark.parametrize(
     "version, name, env",
     [(22, POOL, {}), (14, POOL, {}), (22, LIVE, {}), (22, POOL, {"LLVM_PROFILE_NO_MMAP": 1})],

@@ -265,6 +265,16 @@ int main(void) { seldom(); often(); seldom(); return __llvm_orderfile_dump(); }
 """
 
 
+def test_order_file_follows_the_name_while_a_file_object_is_set():
+    text = """int main(void) {
+        __llvm_profile_set_file_object(fopen("object", "w"), 0);
+        __llvm_profile_set_filename("named");
+        return __llvm_orderfile_dump();
+    }"""
+    run(Clang(14).link("app", source("main.c", text), "-O1", "-forder-file-instrumentation"))
+    assert Path("named.order").read_bytes()[:8] == md5(b"main").digest()[:8]
+
+
 @pytest.mark.parametrize("version", since(11, 20))
 def test_order_file(version):
     clang = Clang(version)

@@ -93,6 +93,18 @@ def test_pid_is_that_of_the_writer(clang, name):
     assert (len(pids), clang.read()["work"]) == (4, 3)
 
 
+@pytest.mark.parametrize("runtime", ["static", "shared"])
+def test_pid_is_the_childs_in_every_module(clang, runtime):
+    flags = [*COVERAGE, "-shared", "-fPIC"]
+    library = build(clang, "void other(void) {}", *flags, name="libx.so", runtime=runtime)
+    body = """if (fork()) { wait(NULL); _exit(0); }
+        work(); other(); libprofile_write_all(); printf("%d.profraw", getpid());"""
+    app = build_main(clang, body, *COVERAGE, library, before="void other(void);", runtime=runtime)
+    profile = clang.read(Path("out") / run_profiled("out/%p.profraw", app).stdout)
+    assert (profile["work"], profile["other"]) == (1, 1)
+    assert clang.read().counters == profile.counters
+
+
 @each_name
 def test_daemon_keeps_its_parents_counts(clang, name):
     app = build_main(clang, "TIMES(10) work(); if (daemon(0, 1)) return 1; TIMES(3) work();")

@@ -1,6 +1,7 @@
 """A large pool is compared with its module only when its seal does not hold."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,13 @@ def test_a_write_straight_after_ours_breaks_it(clang):
     assert clang.read()["work"] == 2
 
 
+def test_the_sealed_time_is_one_that_no_later_write_can_get(clang):
+    """Where file times are coarse, the next write would otherwise get the same one."""
+    trace = run_profiled(POOL, "strace", "-v", build_large(clang)).stderr
+    written = re.findall(r"st_mtime_nsec=(\d+)", trace.split("utimensat(")[0])[-1]
+    assert profiles()[0].stat().st_mtime_ns % 10**9 == (int(written) - 1) % 10**9
+
+
 def test_a_write_between_the_steps_of_exit_is_not_sealed_in(clang):
     destructor = '__attribute__((destructor)) void end(void) { if (getenv("DAMAGE")) damage(); }'
     app = build_large(clang, before=DAMAGE + destructor)
@@ -94,7 +102,7 @@ def test_damage_that_leaves_no_trace_is_found_when_the_seal_expires(clang):
     app = build_large(clang)
     quietly(app)
     flip_bit(last_record(), unseen=True)
-    quietly(app, times=MAX_USES)
+    quietly(app, times=MAX_USES - 1)
     assert "is damaged" in run_profiled(POOL, app).stderr
 
 
