@@ -52,9 +52,10 @@ static bool find_comment(const struct prf_file *file, const ElfW(Ehdr) * loaded,
         read_section_header(file, &header, header.e_shstrndx, &names))
         return false;
     /* Linkers put it among the last. */
-    for (size_t index = header.e_shnum;
-         index-- && !read_section_header(file, &header, index, section);) {
+    for (size_t index = header.e_shnum - 1U; index; index--) {
         char name[sizeof ".comment"];
+        if (read_section_header(file, &header, index, section))
+            return false;
         if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) &&
             !prf_os_read(file, names.sh_offset + section->sh_name, name, sizeof name) &&
             memcmp(name, ".comment", sizeof name) == 0)

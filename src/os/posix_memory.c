@@ -42,7 +42,9 @@ static uint8_t *take_from_pocket(size_t size)
 
 struct prf_span prf_allocate(size_t size)
 {
-    uint8_t *const small = size && size < PRF_OWN_MAPPING ? take_from_pocket(size) : NULL;
+    if (!size)
+        return (struct prf_span){0};
+    uint8_t *const small = size < PRF_OWN_MAPPING ? take_from_pocket(size) : NULL;
     if (small)
         return (struct prf_span){small, size};
     if (!IS_LINKED(mmap))
