@@ -163,8 +163,7 @@ int prf_os_stream_flush(void *stream);
 bool prf_os_is_main_program(const void *image);
 /* Whether this copy of the runtime is part of the main program, and so is never unloaded. */
 bool prf_os_runs_in_main_program(void);
-/* Reads the module's .comment section from `at` on, as far as fits. Returns that part of `buffer`.
- */
+/* Reads a module's .comment section from `at` on. Returns the part of `buffer` that it fills. */
 struct prf_span prf_os_read_comment(const void *image, size_t at, struct prf_span buffer);
 /* The first value other than NULL among the anchors of all modules: see abi/anchor.c. */
 void *prf_os_find_anchored(void);

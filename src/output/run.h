@@ -11,8 +11,7 @@
 /* The number for the next sibling of a name: 1, 2, 3 and so on while that is cheap. */
 uint64_t prf_next_sibling(uint64_t number);
 
-/* Joins the run at `prf_workspace.path`, or starts one. Failures are left for the write to report.
- */
+/* Joins the run at `prf_workspace.path`, or starts one. The write reports any failure. */
 void prf_run_join(struct prf_output *output, struct prf_destination *destination);
 
 /* Stays in the run even if its file is a new one by now. */

@@ -127,8 +127,9 @@ static int save(struct prf_output *output, enum prf_occasion occasion, bool *aga
     if (was_live && !output->live.attached && !exiting)
         prf_live_attach(output);
 
+    struct prf_destination *const destination = prf_current_destination(output, true);
     struct prf_delivery delivery = {
-        .destination = prf_current_destination(output, true),
+        .destination = destination,
         .format = output->live.attached ? output->live.format : prf_file_format(output),
         .exiting = exiting,
         .repeated = occasion == PRF_AFTER_DESTRUCTORS && output->saved_at_exit,
