@@ -78,8 +78,10 @@ static bool is_blank_at(const uint8_t *data, size_t at, size_t size, size_t end,
  * page that is never written costs no memory now and no time at exit. */
 static bool next_counted(const uint8_t *data, size_t end, uint8_t blank, struct prf_range *stretch)
 {
+    /* A long stride that meets a count is read twice, which pays only beyond the cache. */
+    enum { CACHED = 2 * 1024 * 1024 };
     size_t at = stretch->at + stretch->size;
-    while (at < end && is_blank_at(data, at, PRF_LONG_RANGE, end, blank))
+    while (end > CACHED && at < end && is_blank_at(data, at, PRF_LONG_RANGE, end, blank))
         at += PRF_LONG_RANGE;
     while (at < end && is_blank_at(data, at, PRF_CHUNK_SIZE, end, blank))
         at += PRF_CHUNK_SIZE;

@@ -14,6 +14,7 @@ from programs import ROOT, WORK, link, stopwatch
 
 RUNTIMES = ("stock", "ours", "empty")
 BATCHES = 5
+TARGET_SIZE = 100_000  # the module that the targets are set for
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def report(row: Row, rounds: int) -> None:
         notes += f"disk {disk_kib('stock')} / {disk_kib('ours')} KiB"
     print(
         f"| {row.title} | {stock / 1e6:.3f} | {ours / 1e6:.3f} | {ratio(stock, ours)} "
-        f"| {spread[0]} to {spread[-1]} | {row.target}{missed} | {notes} |",
+        f"| {spread[0]} to {spread[-1]} | {row.target or ''}{missed} | {notes} |",
         flush=True,
     )
 
@@ -207,14 +208,17 @@ def report_sizes() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--functions", type=int, nargs="+", default=[100_000],
+    parser.add_argument("--functions", type=int, nargs="+", default=[TARGET_SIZE],
                         help="module sizes, in multiples of 10000")
     parser.add_argument("--rounds", type=int, default=25, help=f"at least {BATCHES}")
     parser.add_argument("--only", default="", help="run the rows whose title matches this regex")
     options = parser.parse_args()
 
     tables = {
-        f"{size:,} functions": [replace(row, functions=size) for row in SIZED_ROWS]
+        f"{size:,} functions": [
+            replace(row, functions=size, target=row.target if size == TARGET_SIZE else None)
+            for row in SIZED_ROWS
+        ]
         for size in options.functions
     }
     for heading, rows in {**tables, "Any size": OTHER_ROWS}.items():

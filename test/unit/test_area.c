@@ -141,8 +141,8 @@ TEST(long_ranges_are_combined_and_filled_like_short_ones)
 
 TEST(scattered_counts_in_a_long_area_are_merged_and_cleared)
 {
-    for (uint32_t round = 0; round < 60; round++) {
-        const size_t size = 4 * random_long_size();
+    for (uint32_t round = 0; round < 36; round++) {
+        const size_t size = (round % 4 < 2 ? 4 : 40) * random_long_size();
         const struct prf_span from = new_zeros(size), sum = new_zeros(size);
         for (size_t stretches = round % 6; stretches--;) {
             const size_t at = random_below(&seed, size);
