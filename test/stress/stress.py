@@ -21,6 +21,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LIBPROFILE_BUILD", ROOT / "build")).resolve()
+# With its targets the program is large enough to seal its pool. The library is not.
 FUNCTIONS, SITES, TARGETS, STEPS = 2000, 200, 64, 3
 WRITERS, ROUNDS_PER_DIRECTORY = 8, 3
 
