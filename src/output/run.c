@@ -1,5 +1,7 @@
 #include "output/run.h"
 
+#include "output/destination.h"
+
 enum { CONSECUTIVE_SIBLINGS = 99 };
 
 uint64_t prf_next_sibling(uint64_t number)
@@ -100,9 +102,7 @@ void prf_run_abandon(struct prf_destination *destination)
 {
     if (!destination->created || destination->writer)
         return;
-    prf_release(&destination->pin);
-    *destination = (struct prf_destination){
-        .next = destination->next, .key = destination->key, .last_use = destination->last_use};
+    prf_destination_reset(destination, destination->key);
     struct prf_file file;
     struct prf_file_info info;
     if (prf_os_open(prf_workspace.path.text, PRF_OPEN_EXISTING, &file))
