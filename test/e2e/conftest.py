@@ -2,9 +2,18 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("kit")
 
-from harness import Clang  # noqa: E402
+from kit.cache import keep_cache_in  # noqa: E402
+from kit.compilers import Clang  # noqa: E402
+from kit.puppet import build_puppet  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_directory(request, tmp_path_factory):
+    """Each xdist worker has a directory inside that of the run."""
+    own = tmp_path_factory.getbasetemp()
+    keep_cache_in((own.parent if hasattr(request.config, "workerinput") else own) / "cache")
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +25,12 @@ def own_directory(tmp_path, monkeypatch):
 def clang():
     """The compiler for tests that do not depend on its version."""
     return Clang(22)
+
+
+@pytest.fixture
+def app():
+    """The puppet, built for coverage."""
+    return build_puppet()
 
 
 def pytest_sessionfinish(session):

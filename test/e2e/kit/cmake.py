@@ -1,0 +1,62 @@
+"""Building libprofile, and projects that use it, with CMake."""
+
+from pathlib import Path
+
+from kit.cache import cached
+from kit.commands import need, run
+from kit.config import ROOT
+
+# A program whose profile has work() called seven times.
+SEVEN_CALLS = """
+__attribute__((noinline)) int work(int n) { return n + 1; }
+int main(void) { int n = 0; for (int i = 0; i < 7; i++) n = work(n); return n != 7; }
+"""
+
+
+def configure(sources, build, *options, status=0, **variables):
+    settings = [f"-D{name}={value}" for name, value in variables.items()]
+    command = [need("cmake"), "-S", sources, "-B", build, "-G", "Ninja", *options, *settings]
+    return run(*command, status=status)
+
+
+def build_project(directory, *targets, status=0):
+    chosen = ["--target", *targets] if targets else []
+    result = run("cmake", "--build", directory, *chosen, status=None, timeout=600)
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def installed(**variables):
+    """Builds and installs libprofile once a run, and returns the prefix, which was moved.
+    The build is beside it, in build/."""
+    def make(place):
+        configure(ROOT, place / "build", BUILD_TESTING="OFF", LIBPROFILE_WERROR="ON", **variables)
+        build_project(place / "build")
+        run("cmake", "--install", place / "build", "--prefix", place / "first")
+        (place / "first").rename(place / "moved")
+
+    return cached(("install", variables), make) / "moved"
+
+
+def native():
+    return installed(CMAKE_C_COMPILER=need("gcc"))
+
+
+def pkg_config(prefix, package="libprofile"):
+    env = {"PKG_CONFIG_LIBDIR": prefix / "lib" / "pkgconfig"}
+    return run(need("pkg-config"), "--cflags", "--libs", package, env=env).stdout.split()
+
+
+def project(body, languages="C", minimum="3.21", directory="."):
+    """Writes a CMakeLists.txt, and main.c with SEVEN_CALLS."""
+    Path(directory).mkdir(exist_ok=True)
+    Path(directory, "main.c").write_text(SEVEN_CALLS)
+    Path(directory, "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION {minimum})\nproject(user {languages})\n{body}\n"
+    )
+
+
+def line_counts(lcov):
+    """{line: count} from an lcov report on one file."""
+    fields = [line[3:].split(",") for line in lcov.splitlines() if line.startswith("DA:")]
+    return {int(line): int(count) for line, count in fields}

@@ -1,0 +1,192 @@
+"""Live mode under each way of linking, and what its alignment must leave alone."""
+
+import shutil
+
+import pytest
+from kit.commands import KILLED, run, run_profiled
+from kit.compilers import (
+    CLANGS, COVERAGE, LINKERS, MCDC, OURS, PGO, RELOCATION, RUNTIMES, Clang, each_runtime,
+)
+from kit.config import ARCHIVE
+from kit.outputs import LIVE, file_names, pad_counts, profiles
+from kit.programs import build, cached_object, many_functions
+
+# Both processes change the variables. One that lay in a shared page would show it.
+MAIN = """
+int second(int, int);
+int near_data = 1, near_bss;
+__attribute__((section("neighbour"))) int near_section = 1;
+int first(int a, int b) { return a && b; }
+int main(int argc, char **argv) {
+    for (int i = 0; i < 5; i++) first(i & 1, i & 2), second(i & 1, i & 2);
+    if (!fork()) { near_data = near_bss = near_section = 9; _exit(0); }
+    wait(NULL);
+    if (*(volatile int *)&near_data + *(volatile int *)&near_bss + near_section != 2) return 1;
+    if (argc > 1) raise(SIGKILL);
+}
+"""
+SECOND = "int second(int a, int b) { return a || b; }\n"
+
+
+def objects(flags, version=22):
+    clang, flags = Clang(version), [*flags, "-fPIC"]
+    return [cached_object(clang, MAIN, *flags),
+            cached_object(clang, SECOND, *flags, name="second.o", prelude=False)]
+
+
+def link(clang, order, main, second, *flags, runtime="static"):
+    ours = RUNTIMES[runtime]
+    inputs = {
+        "last": [main, second, *ours],
+        "first": [*ours, main, second],
+        "whole": ["-noprofilelib", "-Wl,--whole-archive", ARCHIVE, "-Wl,--no-whole-archive",
+                  main, second],
+        "between": [main, *ours, second],
+        "first-too": [*ours, main, *ours, second],
+    }[order]
+    run(*clang.command(), *flags, *inputs, "-o", "app")
+    return "./app"
+
+
+def decisions(profile):
+    return [block.split("\n\n")[0] for block in profile.text.split("# Bitmap Byte Values:\n")[1:]]
+
+
+def check_live(clang, program):
+    """Two killed runs must leave what two ordinary ones do."""
+    for _ in range(2):
+        assert run_profiled(LIVE, program, "die", status=KILLED).stderr == ""
+        run_profiled("ordinary/%m.profraw", program)
+    live, ordinary = clang.read(), clang.read(*profiles("ordinary"))
+    assert (live["first"], live["second"]) == (10, 10)
+    assert live.counters["first"] == ordinary.counters["first"]
+    assert decisions(live) == decisions(ordinary) and len(decisions(live)) == 2
+    assert all(int(byte, 16) for bitmap in decisions(live) for byte in bitmap.split())
+
+
+VARIANTS = {
+    "pie": ([], ["-pie"]),
+    "non-pie": ([], ["-no-pie"]),
+    "gc": (["-ffunction-sections", "-fdata-sections"], ["-Wl,--gc-sections"]),
+    "lto": (["-flto"], ["-flto"]),
+    "thin-lto-gc": (["-flto=thin"], ["-flto=thin", "-Wl,--gc-sections"]),
+}
+
+
+@each_runtime
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("linker", LINKERS)
+def test_no_flag(clang, linker, variant, runtime):
+    compiling, linking = VARIANTS[variant]
+    check_live(clang, link(clang, "last", *objects(MCDC + compiling), f"-fuse-ld={linker}",
+                           *linking, runtime=runtime))
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_static_executable(clang, linker):
+    check_live(clang, link(clang, "last", *objects(MCDC), f"-fuse-ld={linker}", "-static",
+                           "-Wl,--gc-sections"))
+
+
+@pytest.mark.parametrize("lto", [[], ["-flto"]], ids=["plain", "lto"])
+@each_runtime
+@pytest.mark.parametrize("linker", LINKERS)
+def test_shared_object(clang, linker, runtime, lto):
+    main, second = objects(MCDC + lto)
+    flags = [f"-fuse-ld={linker}", "-Wl,--gc-sections", *lto]
+    library = clang.link("libsecond.so", second, "-shared", *flags, runtime=runtime)
+    check_live(clang, clang.link("app", main, library, *flags, runtime=runtime))
+
+
+@pytest.mark.parametrize("order", ["first", "whole", "first-too"])
+@pytest.mark.parametrize("linker", LINKERS)
+def test_runtime_before_the_objects(clang, linker, order):
+    check_live(clang, link(clang, order, *objects(MCDC), f"-fuse-ld={linker}"))
+
+
+@pytest.mark.parametrize("flags", [RELOCATION, ["-fprofile-continuous"]], ids=["mllvm", "flag"])
+@pytest.mark.parametrize("order", ["last", "first", "whole", "between"])
+@pytest.mark.parametrize("linker", LINKERS)
+def test_relocated_counters_in_any_order(clang, linker, order, flags):
+    check_live(clang, link(clang, order, *objects(MCDC + flags), f"-fuse-ld={linker}"))
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_relocated_and_plain_objects_together(clang, linker):
+    main, second = objects(MCDC + RELOCATION)[0], objects(MCDC)[1]
+    check_live(clang, link(clang, "last", main, second, f"-fuse-ld={linker}"))
+
+
+@pytest.mark.parametrize("extra, order", [([], "last"), (RELOCATION, "between")],
+                         ids=["no-flag", "relocated"])
+@pytest.mark.parametrize("version", CLANGS)
+def test_every_compiler_with_every_linker(clang, version, extra, order):
+    main, second = objects(COVERAGE + extra + ["-ffunction-sections"], version)
+    for runs, linker in enumerate(LINKERS, 1):
+        # Before clang 13, only the bounds of a section keep it from lld's collector.
+        keep = ["-Wl,-z,nostart-stop-gc"] if linker == "lld" and version < 13 else []
+        program = link(clang, order, main, second, f"-fuse-ld={linker}", "-Wl,--gc-sections", *keep)
+        assert run_profiled(LIVE, program, "die", status=KILLED,
+                            options="raw_version=10" if version == 23 else None).stderr == ""
+        assert Clang(version).read()["second"] == 5 * runs
+
+
+@pytest.mark.parametrize("linker, flag", [
+    ("bfd", "--sort-section=alignment"), ("bfd", "--sort-section=name"), ("bfd", "-znorelro"),
+    ("gold", "--sort-section=name"), ("gold", "--icf=all"), ("lld", "--sort-section=alignment"),
+    ("lld", "--shuffle-sections=*=-1"), ("lld", "--shuffle-sections=*=1"),
+    ("lld", "--shuffle-sections=*=2"), ("lld", "--shuffle-sections=*=3"),
+    ("mold", "--reverse-sections"),
+])
+def test_linkers_that_reorder_sections(clang, linker, flag):
+    """Live mode may have to stand down, but no count is lost and no neighbour is mapped."""
+    program = link(clang, "last", *objects(MCDC), f"-fuse-ld={linker}", f"-Wl,{flag}")
+    assert run_profiled("out/%m.profraw", program).stderr == ""
+    message = run_profiled(LIVE, program).stderr
+    assert message.count("\n") == message.count("writing at exit instead") <= 1
+    assert (clang.read()["first"], clang.read()["second"]) == (10, 10)
+
+
+def test_the_continuous_flag_needs_no_variable(clang):
+    program = link(clang, "last", *objects(COVERAGE + ["-fprofile-continuous"]))
+    run(program, "die", status=KILLED)
+    assert clang.read("default.profraw")["first"] == 5
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_a_shared_page_is_never_mapped(clang, linker):
+    program = link(clang, "between", *objects(MCDC), f"-fuse-ld={linker}")
+    message = run_profiled(LIVE, program).stderr
+    assert message.startswith("LLVM Profile Warning: Cannot keep counters live")
+    assert message.count("\n") == 1
+    assert clang.read()["second"] == 5
+
+
+def test_mold_needs_no_particular_order(clang):
+    check_live(clang, link(clang, "between", *objects(MCDC), "-fuse-ld=mold"))
+
+
+@pytest.mark.parametrize("count", [510, 511, 512, 1023])
+@pytest.mark.parametrize("lto", [[], ["-flto"]], ids=["plain", "lto"])
+def test_counters_that_end_near_a_page_boundary(clang, count, lto):
+    # With all_pads, `count` counters come before main's.
+    text = many_functions(count - 1) + "int main(void) { all_pads(); _exit(0); }"
+    program = build(clang, text, *COVERAGE, *lto, "-fuse-ld=lld")
+    assert run_profiled(LIVE, program).stderr == ""
+    assert pad_counts(clang.read()) == {1} and clang.read()["all_pads"] == 1
+
+
+@pytest.mark.parametrize("mode", [MCDC, PGO, MCDC + ["-flto"]], ids=["coverage", "pgo", "lto"])
+@pytest.mark.parametrize("linker", LINKERS)
+def test_an_ordinary_run_writes_what_stock_does(clang, linker, mode):
+    def outcome(order, runtime):
+        shutil.rmtree("out", ignore_errors=True)
+        flags = [*mode, f"-fuse-ld={linker}", "-Wl,--build-id=sha1"]
+        run_profiled("out/%m.profraw", link(clang, order, *objects(mode), *flags, runtime=runtime))
+        return file_names(), profiles()[0].stat().st_size, clang.read().text
+
+    stock = outcome("last", "stock")
+    assert outcome("whole", "static") == stock
+    for order in ("last", "first", "between"):
+        for runtime in OURS:
+            assert outcome(order, runtime) == stock, (order, runtime)

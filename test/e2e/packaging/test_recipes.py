@@ -1,0 +1,54 @@
+"""Runs the recipes exactly as docs/recipes.md gives them."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from kit.commands import run
+from kit.config import BUILD, ROOT
+from kit.outputs import profiles
+
+
+@pytest.fixture
+def follow(clang):
+    """Saves a section's files, runs its script, and gives the output."""
+    for directory in ("bin", "prefix"):
+        os.mkdir(directory)
+    for tool in ("clang", "llvm-profdata", "llvm-cov"):
+        os.symlink(clang.tool(tool), f"bin/{tool}")
+    os.symlink(BUILD / "lib", "prefix/lib")
+    os.symlink(ROOT / "include", "prefix/include")
+
+    def recipe(title):
+        text = (ROOT / "docs" / "recipes.md").read_text().split(f"\n## {title}\n")[1]
+        files = re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)^```", text.split("\n## ")[0], re.M | re.S)
+        for name, contents in files:
+            Path(name).write_text(contents)
+        (script,) = (name for name, _ in files if name.endswith(".sh"))
+        settings = {"LIBPROFILE": Path("prefix").absolute(),
+                    "PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}"}
+        result = run("sh", "-e", script, env=settings)
+        assert "LLVM Profile" not in result.stderr
+        assert re.search(r"^TOTAL .* 100\.00%", result.stdout, re.M)
+        return result.stdout
+
+    return recipe
+
+
+def test_suite_of_many_processes(follow, clang):
+    assert follow("A test suite of many processes").count(" failed\n") == 2
+    profile = clang.read("suite.profdata")
+    assert [profile[f] for f in ("passes", "crashes", "times_out")] == [98, 1, 1]
+    assert len(profiles("profiles")) == 1
+
+
+def test_running_server(follow, clang):
+    follow("A running server")
+    assert [clang.read(f"{when}.profdata")["handle"] for when in ("running", "killed")] == [2, 3]
+
+
+def test_fuzzer_loop(follow, clang):
+    assert follow("A fuzzer loop on buffers").startswith("kept aa\nkept oa\nkept ok\n")
+    profile = clang.read("corpus.profdata")
+    assert (profile["parse"], profile["deep"]) == (3, 1)

@@ -1,0 +1,161 @@
+"""Linux on other processors, and musl. The host's llvm-profdata checks every count."""
+
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from kit.cmake import installed, pkg_config
+from kit.commands import need, run, run_profiled
+from kit.compilers import COVERAGE, DEBIAN_CLANGS, PGO, Clang
+from kit.outputs import profiles
+from kit.programs import source
+
+FUNCTIONS = """
+void often(void) {}
+void seldom(void) {}
+void (*volatile call)(void);
+char from[64], to[64];
+volatile size_t size = 5;
+void work(void) {
+    TIMES(10) { call = i_ < 7 ? often : seldom; call(); }
+    TIMES(4) memcpy(to, from, size);
+}
+"""
+VALUES = {"often": 7, "seldom": 3, "5": 4}
+
+
+@dataclass
+class Target:
+    name: str
+    prefix: Path
+    flags: list
+    runner: list
+
+    def link(self, text, *flags, clang=Clang(22), package="libprofile"):
+        source("main.c", text)
+        run(clang.tool("clang"), *self.flags, *flags, "-c", "main.c", f"-I{self.prefix}/include")
+        runtime = pkg_config(self.prefix, package)
+        if self.name == "musl":
+            runtime.remove("-noprofilelib")
+            run("musl-gcc", "-static", "main.o", *runtime, "-o", "main")
+        else:
+            run(clang.tool("clang"), *self.flags, "main.o", *runtime, "-o", "main",
+                f"-Wl,-rpath,{self.prefix}/lib")
+
+    def run(self, name, *arguments, **options):
+        result = run_profiled(name, *self.runner, "./main", *arguments, **options)
+        # qemu reports a signal that ends its program.
+        assert "LLVM Profile" not in result.stderr
+
+
+def make_target(name):
+    if name == "musl":
+        prefix = installed(CMAKE_C_COMPILER=need("musl-gcc"), CMAKE_C_FLAGS="-static")
+        return Target(name, prefix, ["-nostdlibinc", "-isystem/usr/include/x86_64-linux-musl"], [])
+    processor, _, page_size = name.partition("-")
+    triple = f"{processor}-linux-gnu"
+    prefix = installed(CMAKE_SYSTEM_NAME="Linux", CMAKE_SYSTEM_PROCESSOR=processor,
+                       CMAKE_C_COMPILER=Clang(22).tool("clang"), CMAKE_C_COMPILER_TARGET=triple)
+    runner = [] if processor == "i686" else [need(f"qemu-{processor}"), "-L", f"/usr/{triple}"]
+    if page_size:
+        runner += ["-p", page_size]
+    return Target(name, prefix, [f"--target={triple}"], runner)
+
+
+@pytest.fixture(params=["i686", "aarch64", "s390x", "musl"])
+def target(request):
+    return make_target(request.param)
+
+
+@pytest.mark.parametrize("version", DEBIAN_CLANGS)
+@pytest.mark.parametrize("flags", [COVERAGE, PGO], ids=["coverage", "pgo"])
+def test_files_and_pools(target, version, flags):
+    target.link(FUNCTIONS + "int main(void) { work(); }", *flags, clang=Clang(version))
+    # Older readers cannot name the call targets in a profile of the other byte order.
+    converts = target.name == "s390x" and flags is PGO and version < 19
+    clang = Clang(22 if converts else version)
+    for name, runs in ("plain.profraw", 1), ("out/%m.profraw", 3):
+        for _ in range(3):
+            target.run(name, options="raw_version=10" if converts else None)
+        (file,) = profiles() or [name]
+        profile = clang.read(file)
+        assert (profile["often"], profile["seldom"]) == (7 * runs, 3 * runs)
+        if flags is PGO:
+            assert profile.values() == {value: count * runs for value, count in VALUES.items()}
+
+
+def test_buffers(clang, target):
+    target.link(FUNCTIONS + """
+        int main(void) {
+            work();
+            const uint64_t size = __llvm_profile_get_size_for_buffer();
+            char *const unaligned = (char *)malloc(size + 1) + 1;
+            if (__llvm_profile_write_buffer(unaligned)) return 1;
+            if (!__llvm_profile_merge_from_buffer(unaligned, size - 9)) return 2;
+            if (__llvm_profile_merge_from_buffer(unaligned, size)) return 3;
+            return write(creat("buffer.profraw", 0644), unaligned, size) != size;
+        }
+    """, *PGO)
+    target.run("out/a.profraw")
+    assert clang.read("buffer.profraw").values() == VALUES
+    assert clang.read().values() == {value: 2 * count for value, count in VALUES.items()}
+    assert clang.read()["often"] == 14
+
+
+@pytest.mark.parametrize("raw_version, reader", [(7, 13), (8, 16)])
+def test_conversion(target, raw_version, reader):
+    target.link(FUNCTIONS + "int main(void) { work(); }", *PGO)
+    target.run("out/a.profraw", options=f"raw_version={raw_version}")
+    profile = Clang(reader).read()
+    assert (profile["often"], profile["seldom"], profile.values()["5"]) == (7, 3, 4)
+    assert sum(profile.values().values()) == sum(VALUES.values())
+
+
+@pytest.mark.parametrize("name", ["i686", "aarch64", "aarch64-65536", "s390x", "musl"])
+@pytest.mark.parametrize("flags", [[], ["-mllvm", "-runtime-counter-relocation"]],
+                         ids=["mapped", "relocated"])
+def test_live_mode_survives_a_kill(clang, name, flags):
+    target = make_target(name)
+    target.link(FUNCTIONS + "int main(void) { work(); kill(getpid(), SIGKILL); }",
+                *COVERAGE, *flags)
+    for _ in range(2):
+        target.run("out/%m%c.profraw", status=-signal.SIGKILL)
+    assert (clang.read()["often"], clang.read()["seldom"]) == (14, 6)
+
+
+@pytest.mark.parametrize("name", ["i686", "aarch64", "s390x"])
+def test_shared_runtime(clang, name):
+    target = make_target(name)
+    target.link(FUNCTIONS + "int main(void) { work(); }", *PGO, package="libprofile-shared")
+    target.run("out/a.profraw")
+    assert clang.read().values() == VALUES
+
+
+@pytest.mark.parametrize("version", [13, 14, 16])
+def test_i386_keeps_the_last_function(version):
+    """With these compilers the last record lacks its 4 bytes of tail padding."""
+    clang, target = Clang(version), make_target("i686")
+    target.link("""
+        void first(void) {}
+        void last(void);
+        int main(void) {
+            first();
+            TIMES(5) last();
+            const char *const begin = __llvm_profile_begin_data();
+            const char *const end = __llvm_profile_end_data();
+            if (end - begin != 3 * 40 - 4) return 1;
+            if (__llvm_profile_get_num_data(begin, end) != 3) return 2;
+            if (__llvm_profile_get_data_size(begin, end) != (__clang_major__ < 14 ? 3 : 120))
+                return 3;
+            static char buffer[4096];
+            const uint64_t size = __llvm_profile_get_size_for_buffer();
+            return __llvm_profile_write_buffer(buffer) ||
+                   __llvm_profile_check_compatibility(buffer, size) ||
+                   __llvm_profile_merge_from_buffer(buffer, size);
+        }
+        void last(void) {}
+    """, *COVERAGE, clang=clang)
+    for _ in range(2):
+        target.run("out/%m.profraw")
+    assert (clang.read()["first"], clang.read()["last"]) == (4, 20)
