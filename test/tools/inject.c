@@ -2,14 +2,16 @@
  *
  *     inject list 0 PROGRAM...    print the number of each call, and disturb none
  *     inject kill N PROGRAM...    SIGKILL just before the call
- *     inject tear N PROGRAM...    cut a pwrite at its last page boundary, then SIGKILL
+ *     inject tear N PROGRAM...    cut a write at its last page boundary, then SIGKILL
  *     inject short N PROGRAM...   halve the length of a read or write
  *     inject fail=E N PROGRAM...  fail the call with errno E
  *     inject jam=E N PROGRAM...   the same, and every later call of its kind
- *     inject fill=E N PROGRAM...  cut a pwrite as tear does, and fail every later one
+ *     inject fill=E N PROGRAM...  cut a write as tear does, and fail every later one
  *
- * Calls count from 1, without the dynamic loader's. Addresses are not randomised. The exit status
- * is the program's, or 128 plus the signal that ended it. */
+ * When the fault fires, "disturbed" and the number of the call are printed. Calls count from 1,
+ * without the dynamic loader's. Later writes to stderr are spared, so that messages get out.
+ * Addresses are not randomised. The exit status is the program's, or 128 plus the signal that ended
+ * it. */
 #include <elf.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -117,13 +119,28 @@ static void kill_child(pid_t child)
     exit(SIGNALLED + SIGKILL);
 }
 
+/* Where in its file a write or a pwrite starts. */
+static unsigned long long position_of(pid_t child, const struct user_regs_struct *call)
+{
+    if (call->orig_rax != SYS_write)
+        return call->r10;
+    char path[64], line[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/fdinfo/%llu", child, call->rdi);
+    FILE *const file = fopen(path, "r");
+    require(file && fgets(line, sizeof line, file), path);
+    (void)fclose(file);
+    return strtoull(line + strlen("pos:"), NULL, 10);
+}
+
 /* Takes the child from the entry of the chosen call to its return. */
 static void disturb(struct injector *injector, struct user_regs_struct call)
 {
-    const unsigned long long boundary = (call.r10 + call.rdx - 1) / PAGE * PAGE;
+    const unsigned long long position = position_of(injector->child, &call);
+    const unsigned long long boundary = (position + call.rdx - 1) / PAGE * PAGE;
     injector->kind = call.orig_rax;
-    if ((injector->action == TEAR || injector->action == FILL) && boundary > call.r10)
-        shorten_call(injector->child, call, boundary - call.r10);
+    printf("disturbed %llu\n", call.orig_rax);
+    if ((injector->action == TEAR || injector->action == FILL) && boundary > position)
+        shorten_call(injector->child, call, boundary - position);
     else if (injector->action == SHORT)
         shorten_call(injector->child, call, (call.rdx + 1) / 2);
     else if (injector->action != KILL)
@@ -138,12 +155,13 @@ static void follow(struct injector *injector)
     for (;;) {
         const struct user_regs_struct call = run_to_next_stop(injector->child);
         const bool counts = call.rip < injector->loader;
+        const bool spared = call.orig_rax == SYS_write && call.rdi == STDERR_FILENO;
         injector->calls += counts;
         if (counts && injector->action == LIST)
             printf("%llu\n", call.orig_rax);
         if (counts && injector->calls == injector->target)
             disturb(injector, call);
-        else if (counts && lasting && call.orig_rax == injector->kind)
+        else if (counts && lasting && !spared && call.orig_rax == injector->kind)
             fail_call(injector, call);
         else
             run_to_next_stop(injector->child);

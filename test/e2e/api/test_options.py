@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from kit.commands import KILLED, in_namespaces, run, run_profiled
+from kit.commands import KILLED, run, run_profiled
 from kit.compilers import COVERAGE, LINKERS, PGO, READABLE_CLANGS, Clang, each_runtime
 from kit.outputs import PLAIN, POOL, file_names, profiles
 from kit.programs import build, many_functions, source
@@ -236,29 +236,6 @@ def test_sparse_keeps_values(clang):
     build_puppet(PGO)(POOL, "a=7 write b=3", options="sparse=1")
     values = clang.read().values()
     assert (values["target_a"], values["target_b"]) == (14, 3)
-
-
-@pytest.mark.parametrize("live", [0, 1])
-def test_keep_gives_each_run_a_file_for_all_its_modules(clang, live):
-    program = build_puppet(library="static")
-    for calls in (1, 2, 3):
-        result = program(PLAIN, f"work={calls} lib={calls} write show-name",
-                         options=f"keep=1:live={live}")
-    assert result.stdout == "0\nout/p.2.profraw\n"
-    for calls, name in enumerate(["p", "p.1", "p.2"], 1):
-        assert counts(clang, f"out/{name}.profraw") == [calls, calls, None]
-
-
-def test_keep_saves_containers_with_equal_process_ids(app, clang):
-    for _ in range(3):
-        app("out/%p.profraw", "work=5", options="keep=1", before=in_namespaces("-pf"))
-    assert (clang.read()["work"], file_names()) == (15, ["1.1.profraw", "1.2.profraw", "1.profraw"])
-
-
-def test_keep_leaves_a_pool_to_merge(app, clang):
-    for _ in range(2):
-        app(POOL, "work=5", options="keep=1")
-    assert (clang.read()["work"], len(profiles())) == (10, 1)
 
 
 @each_runtime

@@ -91,18 +91,20 @@ def test_pool_stays_small_while_values_keep_coming(clang):
 @each_name
 def test_threads_add_values_during_writes(clang, name):
     before = many_functions(16) + many_sites(500) + """
+        volatile int started;
         void *churn(void *unused) {
-            for (;;) TIMES(16) { all_sites(pads[i_]); usleep(50); }
+            for (;;) TIMES(16) { all_sites(pads[i_]); started = 1; usleep(50); }
         }"""
     body = """pthread_t thread;
         TIMES(3) pthread_create(&thread, 0, churn, 0);
+        while (!started) {}
         TIMES(20) { work(); if (__llvm_profile_write_file()) return 1; }"""
     app = build_main(clang, body, *PGO, before=before)
     for runs in range(1, 6):
         assert run_profiled(name, app).stderr == ""
         profile = clang.read()
         assert profile["work"] == 20 * (1 if name == PLAIN else runs)
-        assert set(profile.values()) <= {f"pad{number}" for number in range(16)}
+        assert {"pad0"} <= set(profile.values()) <= {f"pad{number}" for number in range(16)}
 
 
 @each_mode

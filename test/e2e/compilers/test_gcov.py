@@ -1,9 +1,7 @@
 """--coverage: the .gcda files, against stock's and through the tools that read them."""
 
-import fcntl
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -92,19 +90,6 @@ def test_gcov_and_source_coverage_in_one_program(clang):
     program = build_gcov(clang, WORK + "int main(void) { TIMES(3) work(); }", *COVERAGE)
     run(program)
     assert gcov_calls(clang)["work"] == clang.read("default.profraw")["work"] == 3
-
-
-@each_runtime
-def test_concurrent_processes_all_count(clang, runtime):
-    text = WORK + "int main(void) { getchar(); TIMES(5) work(); }"
-    program = build_gcov(clang, text, runtime=runtime)
-    gate, opener = os.pipe()
-    children = [subprocess.Popen([program], stdin=gate) for _ in range(40)]
-    os.close(opener)
-    os.close(gate)
-    assert [child.wait() for child in children] == [0] * 40
-    assert gcov_calls(clang)["work"] == 200
-    assert gcda_files() == ["main.gcda"]
 
 
 # Each gives the calls of work() that must be written, and whether stock agrees.
@@ -210,81 +195,3 @@ def test_prefix_and_strip_give_stocks_paths(clang, prefix):
             assert path.startswith("moved/") == bool(prefix)
             found.append((path, Path(path).read_bytes()))
         assert found[0] == found[1]
-
-
-def test_a_rebuilt_object_starts_again(clang):
-    run(build_gcov(clang, WORK + "void more(void) {}\nint main(void) { TIMES(9) work(); }"))
-    assert run(build_gcov(clang, WORK + "int main(void) { work(); }")).stderr == ""
-    assert gcov_calls(clang) == {"work": 1, "main": 1}
-
-
-@pytest.mark.parametrize("size", [5, 12, 30, -4])
-def test_a_file_cut_short_is_set_aside(clang, size):
-    program = build_gcov(clang, WORK + "int main(void) { work(); }")
-    run(program)
-    damaged = Path("main.gcda").read_bytes()[:size]
-    Path("main.gcda").write_bytes(damaged)
-    assert "is damaged" in run(program).stderr
-    assert gcov_calls(clang)["work"] == 1
-    assert [path.read_bytes() for path in Path().glob("*damaged*")] == [damaged]
-
-
-def test_a_failed_write_is_reported_and_keeps_counts_and_errno(clang):
-    program = build_gcov(clang, WORK + """int main(void) {
-        TIMES(4) work();
-        mkdir("main.gcda", 0777);
-        errno = EDOM;
-        __gcov_dump();
-        if (errno != EDOM) return 1;
-        return rmdir("main.gcda");
-    }""")
-    [message] = run(program).stderr.splitlines()
-    assert message.startswith("LLVM Profile Error: ") and "main.gcda" in message
-    assert gcov_calls(clang)["work"] == 4
-
-
-def test_a_file_size_limit_leaves_no_partial_file(clang):
-    text = "int main(void) { setrlimit(RLIMIT_FSIZE, &(struct rlimit){20, 20}); }"
-    program = build_gcov(clang, text)
-    assert "main.gcda" in run(program).stderr
-    assert gcda_files() == []
-
-
-def test_a_stuck_lock_does_not_hang_the_program(clang):
-    program = build_gcov(clang, WORK + "int main(void) { work(); }")
-    run(program)
-    with open("main.gcda", "r+b") as held:
-        fcntl.lockf(held, fcntl.LOCK_EX)
-        assert "lock is not being released" in run(program).stderr
-    [aside] = Path().glob("*unmerged*")
-    assert aside.read_bytes() == Path("main.gcda").read_bytes()
-
-
-def test_a_prepared_file_in_a_closed_directory_is_written(clang):
-    program = build_gcov(clang, WORK + """int main(void) {
-        work();
-        return geteuid() == 0 && (chroot(".") || setuid(65534));
-    }""")
-    Path("closed").mkdir()
-    Path("closed/main.gcda").touch()
-    Path("closed/main.gcda").chmod(0o666)
-    Path("closed").chmod(0o555)
-    Path().chmod(0o755)
-    prefix = "/closed" if os.geteuid() == 0 else "closed"
-    assert run(program, env={"GCOV_PREFIX": prefix, "GCOV_PREFIX_STRIP": 99}).stderr == ""
-    Path("closed").chmod(0o755)
-    shutil.copy("closed/main.gcda", ".")
-    assert gcov_calls(clang)["work"] == 1
-
-
-def test_a_kill_at_any_moment_leaves_a_readable_file(clang):
-    program = build_gcov(clang, WORK + """int main(void) {
-        for (;;) { work(); __gcov_dump(); write(1, ".", 1); }
-    }""")
-    acknowledged = 0
-    for kills in range(1, 16):
-        with subprocess.Popen([program], stdout=subprocess.PIPE, bufsize=0) as child:
-            acknowledged += sum(len(child.stdout.read(1)) for _ in range(kills))
-            child.kill()
-            acknowledged += len(child.stdout.readall())
-        assert acknowledged <= gcov_calls(clang)["work"] <= acknowledged + kills

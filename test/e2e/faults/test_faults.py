@@ -3,7 +3,6 @@
 import errno
 import re
 import shutil
-import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,41 +10,33 @@ import pytest
 from kit.commands import run, run_profiled
 from kit.compilers import COVERAGE, MODES, PGO, READABLE_CLANGS, Clang
 from kit.outputs import LIVE, PLAIN, POOL, each_name, pad_counts, profiles
-from kit.programs import build, build_tool, many_functions, many_sites, source
+from kit.programs import build, many_functions, many_sites, source
+from kit.syscalls import KILLED_UNDER_TOOL, run_disturbed, traced_calls
 
-KILLED = 128 + signal.SIGKILL
 SITES = 300
-
-# x86-64 numbers.
-READ, WRITE, MMAP, PREAD, PWRITE, FTRUNCATE, FALLOCATE = 0, 1, 9, 17, 18, 77, 285
-MUNMAP, BRK, SIGPROCMASK, GETPID, EXIT_GROUP = 11, 12, 14, 39, 231
-CANNOT_FAIL = {MUNMAP, BRK, SIGPROCMASK, GETPID, EXIT_GROUP}
-TRANSFERS = {READ, WRITE, PREAD, PWRITE}
+CANNOT_FAIL = {"munmap", "brk", "rt_sigprocmask", "getpid", "gettid", "exit_group"}
+WRITES = {"write", "pwrite64"}
+TRANSFERS = {"read", "pread64", *WRITES}
 
 
 def faults_for(call):
     """What can go wrong with one system call, as actions of test/tools/inject.c."""
     faults = ["kill"]
-    if call == MMAP:
+    if call == "mmap":
         faults += [f"fail={errno.ENOMEM}", f"jam={errno.ENOMEM}"]
     elif call not in CANNOT_FAIL:
         faults += [f"fail={errno.EINTR}", f"fail={errno.EIO}", f"jam={errno.ENOSPC}"]
     if call in TRANSFERS:
         faults.append("short")
-    if call == PWRITE:
+    if call in WRITES:
         faults += ["tear", f"fill={errno.ENOSPC}"]
-    if call == FALLOCATE:
+    if call == "fallocate":
         faults.append(f"jam={errno.EOPNOTSUPP}")
     return faults
 
 
 def is_harmless(fault):
     return fault in ("short", f"fail={errno.EINTR}", f"jam={errno.EOPNOTSUPP}")
-
-
-@pytest.fixture
-def inject():
-    return build_tool("inject")
 
 
 def contents():
@@ -63,7 +54,6 @@ def copy_directory(origin, copy):
 class Sweep:
     """`read` gives a tuple of totals, each of which one whole run raises by 1."""
 
-    inject: Path
     name: str
     command: list
     read: object
@@ -74,10 +64,6 @@ class Sweep:
     def __post_init__(self):
         self.known = {}
 
-    def launch(self, fault, number):
-        command = [self.inject, fault, number, *self.command]
-        return run_profiled(self.name, *command, env=self.env, status=None)
-
     def totals(self):
         """Most faults leave the same bytes as some other, so readers are run once for each."""
         files = contents()
@@ -85,10 +71,10 @@ class Sweep:
             self.known[files] = self.read()
         return self.known[files]
 
-    def check(self, fault, number, old):
-        result = self.launch(fault, number)
+    def check(self, fault, number, call, old):
         killed = fault in ("kill", "tear")
-        assert result.returncode == (KILLED if killed else 0), result.stderr
+        result = run_disturbed(self.name, fault, number, call, *self.command, env=self.env,
+                               status=KILLED_UNDER_TOOL if killed else 0)
         seen = self.totals()
         whole = tuple(total + 1 if self.accumulates else 1 for total in old)
         if is_harmless(fault):
@@ -104,13 +90,13 @@ class Sweep:
     def run(self):
         old = self.totals()
         copy_directory("out", "start")
-        calls = [int(line) for line in self.launch("list", 0).stdout.split()]
+        calls = traced_calls(self.name, *self.command, env=self.env)
         outcomes, recovered = set(), set()
         for number, call in enumerate(calls, 1):
             for fault in self.faults(call):
                 copy_directory("start", "out")
                 try:
-                    seen = self.check(fault, number, old)
+                    seen = self.check(fault, number, call, old)
                     if (left := contents()) not in recovered:
                         recovered.add(left)
                         self.check_next_run(seen)
@@ -121,8 +107,7 @@ class Sweep:
         assert len(outcomes) > 1, "no fault had any effect"
 
     def check_next_run(self, seen):
-        result = self.launch("kill", 0)
-        assert (result.returncode, result.stderr) == (0, "")
+        traced_calls(self.name, *self.command, env=self.env)  # for its fixed addresses
         assert self.totals() == tuple(total + 1 if self.accumulates else 1 for total in seen)
 
 
@@ -171,42 +156,42 @@ def reader(clang, prefixes=("pad",), target=None, kept=None, in_part=False):
 @pytest.mark.parametrize("earlier_runs", [0, 1])
 @pytest.mark.parametrize("mode", MODES)
 @each_name
-def test_one_module(clang, inject, name, mode, earlier_runs):
+def test_one_module(clang, name, mode, earlier_runs):
     app = build_subject(clang, MODES[mode])
     for _ in range(earlier_runs):
         run_profiled(name, app, "a")
     read = reader(clang, target="target_a" if mode == "pgo" else None)
-    Sweep(inject, name, [app, "a"], read, accumulates=name != PLAIN).run()
+    Sweep(name, [app, "a"], read, accumulates=name != PLAIN).run()
 
 
 @pytest.mark.parametrize("earlier_runs", [0, 1])
 @pytest.mark.parametrize("mode", MODES)
-def test_sealed_pool(clang, inject, mode, earlier_runs):
+def test_sealed_pool(clang, mode, earlier_runs):
     app = build_subject(clang, [*MODES[mode], "-Wl,--build-id"], pads=2100)
     for _ in range(earlier_runs):
         run_profiled(POOL, app, "a")
     read = reader(clang, target="target_a" if mode == "pgo" else None)
-    Sweep(inject, POOL, [app, "a"], read).run()
+    Sweep(POOL, [app, "a"], read).run()
 
 
 @pytest.mark.parametrize("earlier_runs", [0, 1])
-def test_pool_of_less_than_a_page(clang, inject, earlier_runs):
+def test_pool_of_less_than_a_page(clang, earlier_runs):
     app = build(clang, many_functions(20) + "int main(void) { all_pads(); }")
     for _ in range(earlier_runs):
         run_profiled(POOL, app)
-    Sweep(inject, POOL, [app], reader(clang, in_part=True)).run()
+    Sweep(POOL, [app], reader(clang, in_part=True)).run()
 
 
 @pytest.mark.parametrize("pads", [20, 300])
-def test_snapshot_that_fails_is_made_up_for(clang, inject, pads):
+def test_snapshot_that_fails_is_made_up_for(clang, pads):
     main = "int main(void) { TIMES(2) { all_pads(); __llvm_profile_write_file(); } }"
     app = build(clang, many_functions(pads) + main)
     run_profiled(POOL, app)
-    calls = [int(line) for line in run_profiled(POOL, inject, "list", 0, app).stdout.split()]
+    calls = traced_calls(POOL, app)
     expected = 4
     for number, call in enumerate(calls, 1):
-        if call in (PREAD, PWRITE, MMAP):
-            run_profiled(POOL, inject, f"fail={errno.EIO}", number, app)
+        if call in {*TRANSFERS, "mmap"}:
+            run_disturbed(POOL, f"fail={errno.EIO}", number, call, app)
             expected += 2
     assert expected > 4 and pad_counts(clang.read()) == {expected}
 
@@ -216,34 +201,34 @@ def test_snapshot_that_fails_is_made_up_for(clang, inject, pads):
     [(22, POOL, {}), (14, POOL, {}), (22, LIVE, {}), (22, POOL, {"LLVM_PROFILE_NO_MMAP": 1})],
     ids=["pool", "pool-14", "live", "unmapped"],
 )
-def test_value_data_that_must_grow(inject, version, name, env):
+def test_value_data_that_must_grow(version, name, env):
     clang = Clang(version)
     app = build_subject(clang, PGO)
     run_profiled(name, app, "a")
     read = reader(clang, target="target_b", kept="target_a", in_part=bool(env))
-    Sweep(inject, name, [app, "b"], read, env=env).run()
+    Sweep(name, [app, "b"], read, env=env).run()
 
 
 @pytest.mark.parametrize("version, mode", [(14, "coverage"), (22, "pgo")])
-def test_second_module_appends(inject, version, mode):
+def test_second_module_appends(version, mode):
     clang = Clang(version)
     app = build_subject(clang, MODES[mode], library=True)
-    Sweep(inject, PLAIN, [app, "a"], reader(clang, ("pad", "lib")), accumulates=False).run()
+    Sweep(PLAIN, [app, "a"], reader(clang, ("pad", "lib")), accumulates=False).run()
 
 
 @pytest.mark.parametrize("version", READABLE_CLANGS)
-def test_each_reader_accepts_a_killed_append(inject, version):
+def test_each_reader_accepts_a_killed_append(version):
     def at_writes(call):
-        return ["kill", "tear"] if call in (PWRITE, FALLOCATE, FTRUNCATE) else []
+        return ["kill", "tear"] if call in {*WRITES, "fallocate", "ftruncate"} else []
 
     clang = Clang(version)
     app = build_subject(clang, PGO, library=True)
     read = reader(clang, ("pad", "lib"))
-    Sweep(inject, PLAIN, [app, "a"], read, accumulates=False, faults=at_writes).run()
+    Sweep(PLAIN, [app, "a"], read, accumulates=False, faults=at_writes).run()
 
 
 @pytest.mark.parametrize("earlier_runs", [0, 1])
-def test_gcov_file(clang, inject, earlier_runs):
+def test_gcov_file(clang, earlier_runs):
     Path("out").mkdir()
     text = "void work(void) {}\nint main(void) { work(); }\n"
     clang.compile("out/app.o", "--coverage", source("app.c", text, prelude=False))
@@ -257,7 +242,7 @@ def test_gcov_file(clang, inject, earlier_runs):
         count = re.search(r"^ *(\d+|#+): +1:", result.stdout, re.MULTILINE)[1]
         return (int(count) if count.isdigit() else 0,)
 
-    Sweep(inject, PLAIN, [app], read).run()
+    Sweep(PLAIN, [app], read).run()
 
 
 def on_small_disk(script, free_pages=0):

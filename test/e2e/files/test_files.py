@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 from kit.commands import KILLED, run, run_profiled
 from kit.compilers import COVERAGE, OURS, PGO, RELOCATION, Clang, each_mode, each_runtime
+from kit.environments import needs, once
 from kit.outputs import PLAIN, POOL, file_names, profiles
 from kit.programs import source
-from kit.puppet import build_plugin, build_puppet
+from kit.puppet import build_plugin, build_puppet, successes
 
 BUILD_ID = "0123456789abcdef"
 
@@ -36,6 +37,7 @@ def test_name_precedence(clang, flag, variable, steps, expected):
 @pytest.mark.parametrize("pattern", [
     "out/a/b/c/p", "out/%m", "out/%1m", "out/%h.x", "out/%b", "%t/x/%h-%m", "out//p", "out/a b",
 ])
+@once
 def test_patterns_expand_as_stocks_do(clang, pattern):
     seen = []
     for runtime in ("stock", "static"):
@@ -82,12 +84,14 @@ def test_a_pool_file_waits_for_the_first_write(app):
 
 
 @pytest.mark.parametrize("name, count", [(PLAIN, 2), (POOL, 7)])
+@needs("locks")
 def test_a_second_run(app, clang, name, count):
     app(name, "work=5")
     app(name, "work=2")
     assert (clang.read()["work"], len(profiles())) == (count, 1)
 
 
+@needs("locks")
 def test_a_killed_run_leaves_no_stale_counts(app):
     app(PLAIN, "work=5")
     app(PLAIN, "kill", status=KILLED)
@@ -105,7 +109,7 @@ def test_a_killed_run_leaves_no_stale_counts(app):
     ("work=5 reset work=2", 2),
 ])
 def test_write_dump_and_reset(app, clang, name, steps, count):
-    assert set(app(name, steps).stdout.split()) <= {"0"}
+    assert app(name, steps).stdout == successes(steps)
     assert clang.read()["work"] == count
 
 
@@ -129,6 +133,7 @@ def test_back_from_a_file_object_to_the_name(app, clang):
 
 
 @each_runtime
+@needs("locks")
 def test_modules_share_a_plain_file_that_is_cleared_once(clang, runtime):
     program = build_puppet(runtime=runtime, library=runtime)
     visit = f"load={build_plugin(runtime=runtime)} plug=2 unload"
@@ -138,6 +143,7 @@ def test_modules_share_a_plain_file_that_is_cleared_once(clang, runtime):
         assert [profile[f] for f in ("work", "lib_work", "plugin_work")] == [6, 3, 4]
 
 
+@once
 def test_clang_13_with_a_library_and_a_20_byte_build_id():
     flags = [*COVERAGE, "-DSTOCK", "-fuse-ld=lld", "-Wl,--build-id=sha1"]
     build_puppet(flags, "stock", 13, library="stock")("stock.profraw", "work=5 lib=3")
@@ -192,6 +198,7 @@ def test_message_for_an_unknown_version(clang):
              *(run(clang.link(r, *COVERAGE, main, runtime=r)) for r in ("static", "stock")))
 
 
+@needs("mappings")
 def test_message_for_a_bad_profile_in_a_file_object(app, stock):
     junk = b"not a profile\n" * 100
     for program in (stock, app):
@@ -210,6 +217,7 @@ def test_message_for_merging_a_temporal_profile():
                for r in ("static", "stock")))
 
 
+@needs("locks", "mappings")
 def test_message_for_merging_without_mmap(app, stock, clang):
     settings = {"LLVM_PROFILE_NO_MMAP": 1, "LLVM_PROFILE_VERBOSE": 1}
     for program, name in ((stock, "stock/%m"), (app, POOL)):
@@ -219,6 +227,7 @@ def test_message_for_merging_without_mmap(app, stock, clang):
     assert clang.read()["work"] == 7
 
 
+@needs("mappings")
 def test_message_for_a_live_file_object_without_merging():
     ours, theirs = (build_puppet(COVERAGE + RELOCATION, r)(f"{r}%c", "open=mine object=0",
                                                                 noisy=True)

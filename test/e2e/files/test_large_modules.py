@@ -1,12 +1,15 @@
 """The shortcuts that only large modules take must change no count."""
 
+import os
 from pathlib import Path
 
 import pytest
 from kit.commands import run_profiled
 from kit.compilers import Clang
+from kit.environments import needs, once
+from kit.mounts import swap_space
 from kit.outputs import profiles
-from kit.programs import cached_object, source
+from kit.programs import build, cached_object, source
 
 FRONT_END = "-fprofile-instr-generate"
 FUNCTIONS = 2500
@@ -33,11 +36,6 @@ SHARE_COUNTERS = """
     mmap(begin, __llvm_profile_end_counters() - begin, PROT_READ | PROT_WRITE,
          MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 """
-PAGE_OUT = """
-    madvise(__llvm_profile_begin_counters(), 1200000, MADV_PAGEOUT);
-"""
-
-
 COUNTER_PAGES = """
     char *begin = __llvm_profile_begin_counters();
     long size = (__llvm_profile_end_counters() - begin) & -4096L;
@@ -45,25 +43,57 @@ COUNTER_PAGES = """
 MOVE_TO_A_FILE = COUNTER_PAGES + """
     int file = memfd_create("counters", 0);
     write(file, begin, size);
-    mmap(begin, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, 0);
+    if (mmap(begin, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, 0) != begin)
+        return 1;
 """
 
 
 @pytest.mark.parametrize("body", [
     pytest.param("scatter();", id="plain"),
-    pytest.param("scatter();" + PAGE_OUT, id="paged out"),
     pytest.param("scatter(); if (fork()) { wait(NULL); _exit(0); }", id="inherited"),
     pytest.param("scatter();" + MOVE_TO_A_FILE, id="moved to a file"),
     pytest.param(SHARE_COUNTERS + "if (!fork()) { scatter(); _exit(0); } wait(NULL);", id="shared"),
 ])
 def test_pages_that_ran_are_found(clang, body):
-    main = clang.compile("main.o", source("main.c", f"void scatter(void); int main() {{ {body} }}"))
-    app = clang.link("app", FRONT_END, main, source("scatter.c", SCATTER), bulk(clang, "f"))
+    main = cached_object(clang, f"void scatter(void); int main() {{ {body} }}")
+    app = build(clang, SCATTER, FRONT_END, main, bulk(clang, "f"))
     for _ in range(3):
         assert run_profiled("out/%m.profraw", app).stderr == ""
     assert ran(clang.read()) == {name: 3 for name in ONCE}
 
 
+if os.geteuid() == 0:  # nobody else can add swap space
+
+    @once
+    def test_pages_that_ran_are_found_in_swap(clang):
+        """The program fails unless each page that ran has left memory by the time it exits."""
+        text = "void scatter(void); int main() { scatter();" + COUNTER_PAGES + """
+            long ran[3], count = 0, swapped = 0;
+            TIMES(size / 8) if (((long *)begin)[i_]) {
+                long page = (long)(begin + 8 * i_) / 4096;
+                if (!count || ran[count - 1] != page) ran[count++] = page;
+                if (count == 3) break;
+            }
+            int map = open("/proc/self/pagemap", O_RDONLY);
+            for (int tries = 0; tries < 500 && swapped < 3; tries++, usleep(10000)) {
+                madvise(begin, size, MADV_PAGEOUT);
+                swapped = 0;
+                TIMES(count) {
+                    unsigned long entry = 0;
+                    pread(map, &entry, 8, ran[i_] * 8);
+                    swapped += entry >> 62 == 1;
+                }
+            }
+            return swapped != 3;
+        }"""
+        app = build(clang, SCATTER, FRONT_END, cached_object(clang, text), bulk(clang, "f"))
+        with swap_space("swap"):
+            for _ in range(3):
+                assert run_profiled("out/%m.profraw", app).stderr == ""
+        assert ran(clang.read()) == {name: 3 for name in ONCE}
+
+
+@once
 def test_counters_in_huge_pages(clang):
     around = clang.compile("around.o", source("around.c", FILLER.format(2), prelude=False))
     text = """void scatter(void); int main() {""" + COUNTER_PAGES + """
@@ -84,6 +114,7 @@ def test_counters_in_huge_pages(clang):
         pytest.skip("the kernel gave no huge page")
 
 
+@once
 def test_without_proc(clang):
     main = source("main.c", SCATTER + "int main() { scatter(); }")
     app = clang.link("app", FRONT_END, main, bulk(clang, "f"))
@@ -92,6 +123,7 @@ def test_without_proc(clang):
     assert ran(clang.read()) == {name: 2 for name in [*ONCE, "main"]}
 
 
+@needs("locks")
 def test_value_sites_beyond_the_first_records(clang):
     flags = ["-mllvm", "-enable-value-profiling", "-mllvm", "-vp-static-alloc=false"]
     text = "extern void (*const f[])(int); int main(int n, char **v) { if (n > 1) f[7](0); }"
@@ -103,6 +135,7 @@ def test_value_sites_beyond_the_first_records(clang):
     assert len(list(Path("out").iterdir())) == 1
 
 
+@once
 def test_another_version_beyond_the_first_records(clang):
     # Four records of version 8 are as long as three of version 10.
     text = "void a(void) {} void b(void) {} void c(void) {} int main(void) {}"
@@ -116,7 +149,7 @@ def test_another_version_beyond_the_first_records(clang):
 def test_sparse_file_has_exactly_what_ran(clang, stride):
     text = "extern void (*const f[])(int);"
     text += f"int main() {{ for (int i = 15; i < {FUNCTIONS}; i += {stride}) f[i](0); }}"
-    app = clang.link("app", FRONT_END, bulk(clang, "f"), source("main.c", text))
+    app = build(clang, text, FRONT_END, bulk(clang, "f"))
     run_profiled("out/p.profraw", app, options="sparse=1")
     expected = {f"f{i}": 1 for i in range(15, FUNCTIONS, stride)} | {"main": 1}
     profile = clang.read()

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from kit.commands import run, run_profiled, run_together
 from kit.compilers import COVERAGE, MODES, PGO, READABLE_CLANGS, Clang
-from kit.outputs import LIVE, PLAIN, POOL, file_names, pad_counts, profiles
+from kit.environments import needs, once
+from kit.outputs import LIVE, PLAIN, POOL, file_names, profiles
 from kit.programs import GATE, build, build_main, many_functions
 
 TWO_TARGETS = """
@@ -17,23 +18,10 @@ void target_b(void) {}
 void via(void (*f)(void)) { f(); }
 """
 
-# Stands in for a network file system without locks.
-NO_LOCKS = """
-#include <stdarg.h>
-#include <sys/syscall.h>
-int fcntl(int descriptor, int command, ...) {
-    va_list rest;
-    va_start(rest, command);
-    if (command == F_SETLK || command == F_OFD_SETLK || command == F_OFD_GETLK)
-        return errno = ENOLCK, -1;
-    return syscall(SYS_fcntl, descriptor, command, va_arg(rest, long));
-}
-int fcntl64(int, int, ...) __attribute__((alias("fcntl")));
-"""
-
 
 @pytest.mark.parametrize("name, most_files", [(POOL, 1), ("out/%4m.profraw", 4), (PLAIN, 1)])
 @pytest.mark.parametrize("version", [14, 22])
+@needs("locks")
 def test_64_processes_give_exact_totals(version, name, most_files):
     clang = Clang(version)
     body = "all_pads(); TIMES(atoi(argv[1])) via(pads[atoi(argv[1])]); gate();"
@@ -46,14 +34,7 @@ def test_64_processes_give_exact_totals(version, name, most_files):
 
 
 @pytest.mark.parametrize("name", [POOL, PLAIN, LIVE])
-def test_64_processes_without_locks(clang, name):
-    app = build_main(clang, "all_pads(); gate();", before=GATE + NO_LOCKS + many_functions(500))
-    said = run_together(name, [[app]] * 64)
-    assert pad_counts(clang.read()) == {64}
-    assert said.count("its file system has no locks") == 63
-
-
-@pytest.mark.parametrize("name", [POOL, PLAIN, LIVE])
+@needs("locks")
 def test_stuck_lock_holder_costs_a_sibling_file(clang, name):
     app = build_main(clang, "TIMES(5) work();")
     run_profiled(name, app)
@@ -67,6 +48,7 @@ def test_stuck_lock_holder_costs_a_sibling_file(clang, name):
     assert clang.read()["work"] == 10
 
 
+@needs("locks")
 def test_new_run_does_not_empty_a_file_that_is_being_written(clang):
     app = build_main(clang, "work();")
     run_profiled(PLAIN, app)
@@ -89,6 +71,7 @@ def damaged_copies(good):
         yield f"{len(tail)} more bytes", good + tail
 
 
+@once
 @pytest.mark.parametrize(
     "version, mode, name",
     [(14, "pgo", POOL), (22, "pgo", POOL), (22, "coverage", POOL), (22, "pgo", LIVE)],
@@ -101,7 +84,7 @@ def test_damage_anywhere_leaves_a_directory_that_merges(version, mode, name):
     run_profiled(name, app)
     (pool,) = profiles()
     good = pool.read_bytes()
-    problems = []
+    problems, set_aside = [], 0
     for what, data in damaged_copies(good):
         shutil.rmtree("out")
         pool.parent.mkdir()
@@ -110,15 +93,17 @@ def test_damage_anywhere_leaves_a_directory_that_merges(version, mode, name):
         if aside := [path for path in Path("out").iterdir() if path.suffix != ".profraw"]:
             assert [path.read_bytes() for path in aside] == [data], what
             assert "is damaged; moved it to" in said and pool.read_bytes() == good, what
+            set_aside += 1
             continue
         merged = run(clang.tool("llvm-profdata"), "merge", *profiles(), "-o", "x", status=None)
         if merged.returncode:
             problems.append(f"{what}: {merged.stderr}")
-    assert not problems, "".join(problems)
+    assert set_aside and not problems, "".join(problems)
 
 
 @pytest.mark.parametrize("name", [POOL, LIVE])
 @pytest.mark.parametrize("version", READABLE_CLANGS)
+@needs("locks")
 def test_collection_goes_on_after_a_cut(version, name):
     clang = Clang(version)
     app = build_main(clang, "TIMES(5) work();", before=many_functions(200))
@@ -130,6 +115,7 @@ def test_collection_goes_on_after_a_cut(version, name):
     assert (profiles(), len(file_names()), clang.read()["work"]) == ([pool], 2, 10)
 
 
+@needs("locks")
 def test_64_processes_meet_one_damaged_file(clang):
     app = build_main(clang, "work(); gate();", before=GATE)
     run_together(POOL, [[app]])
@@ -141,6 +127,7 @@ def test_64_processes_meet_one_damaged_file(clang):
 @pytest.mark.parametrize("build_id", ["none", "sha1"])
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("version", [14, 22])
+@needs("locks")
 def test_two_programs_with_one_signature(version, mode, build_id):
     clang = Clang(version)
     flags = [*MODES[mode], "-mllvm", "-enable-name-compression=false", f"-Wl,--build-id={build_id}"]

@@ -1,18 +1,18 @@
 """A large pool is compared with its module only when its seal does not hold."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
 from kit.commands import run_profiled, run_together
 from kit.compilers import COVERAGE, PGO, Clang
+from kit.environments import needs, once
 from kit.outputs import POOL, file_names, profiles
-from kit.programs import GATE, build, build_main, many_functions
-from kit.rawfile import RawFile
+from kit.programs import GATE, build, build_main
+from kit.seals import PADS, flip_bit, is_sealed, last_record
 
-PADS = many_functions(2100)
-SEAL = "user.libprofile.seal"
+pytestmark = needs("locks")
+
 MAX_USES = 100
 DAMAGE = """void damage(void) {
     static const char record[64];
@@ -31,30 +31,8 @@ def quietly(app, *arguments, times=1):
         assert run_profiled(POOL, app, *arguments).stderr == ""
 
 
-def is_sealed():
-    (pool,) = profiles()
-    return SEAL in os.listxattr(pool)
-
-
-def flip_bit(at, unseen=False):
-    """With `unseen`, as a failing disk would: the file's time stays."""
-    (pool,) = profiles()
-    before = pool.stat()
-    with pool.open("r+b") as file:
-        file.seek(at, os.SEEK_END if at < 0 else os.SEEK_SET)
-        (byte,) = file.read(1)
-        file.seek(-1, os.SEEK_CUR)
-        file.write(bytes([byte ^ 1]))
-    if unseen:
-        os.utime(pool, ns=(before.st_atime_ns, before.st_mtime_ns))
-
-
-def last_record():
-    (pool,) = profiles()
-    return pool.stat().st_size - len(RawFile.load(pool).rest) - 64
-
-
 @pytest.mark.parametrize("version", [13, 14, 22])
+@needs("attributes", "times")
 def test_totals_are_exact(version):
     clang = Clang(version)
     app = build_large(clang, "work(); gate();", before=GATE)
@@ -62,6 +40,7 @@ def test_totals_are_exact(version):
     assert is_sealed() and clang.read()["work"] == 32
 
 
+@needs("attributes", "times")
 def test_values_add_up_and_grow(clang):
     app = build_large(clang, "pads[atoi(argv[1])]();", *PGO)
     for target in 3, 3, 2000, 3:
@@ -86,10 +65,12 @@ def test_a_write_straight_after_ours_breaks_it(clang):
     assert clang.read()["work"] == 2
 
 
+@needs("attributes", "times")
 def test_the_sealed_time_is_one_that_no_later_write_can_get(clang):
     """Where file times are coarse, the next write would otherwise get the same one."""
     trace = run_profiled(POOL, "strace", "-v", build_large(clang)).stderr
-    written = re.findall(r"st_mtime_nsec=(\d+)", trace.split("utimensat(")[0])[-1]
+    times = r"(?:st_mtime_nsec|stx_mtime=\{tv_sec=\d+, tv_nsec)=(\d+)"
+    written = re.findall(times, trace.split("utimensat(")[0])[-1]
     assert profiles()[0].stat().st_mtime_ns % 10**9 == (int(written) - 1) % 10**9
 
 
@@ -100,6 +81,7 @@ def test_a_write_between_the_steps_of_exit_is_not_sealed_in(clang):
     assert "is damaged" in run_profiled(POOL, app).stderr
 
 
+@needs("attributes", "times")
 def test_damage_that_leaves_no_trace_is_found_when_the_seal_expires(clang):
     app = build_large(clang)
     quietly(app)
@@ -117,6 +99,7 @@ def test_value_data_is_checked_even_under_a_seal(clang):
 
 
 @pytest.mark.parametrize("build_id", ["none", "sha1"])
+@needs("attributes", "times")
 def test_one_build_does_not_vouch_for_another(clang, build_id):
     flags = [*COVERAGE, "-mllvm", "-enable-name-compression=false", f"-Wl,--build-id={build_id}"]
     for name in "east", "west":
@@ -128,6 +111,7 @@ def test_one_build_does_not_vouch_for_another(clang, build_id):
     assert is_sealed() == (build_id != "none")
 
 
+@needs("mappings")
 def test_stock_can_share_a_sealed_pool(clang):
     ours, stock = build_large(clang), build_large(clang, name="stock", runtime="stock")
     for program in ours, ours, stock, ours, ours:
@@ -135,6 +119,7 @@ def test_stock_can_share_a_sealed_pool(clang):
     assert (len(file_names()), clang.read()["work"]) == (1, 5)
 
 
+@once
 def test_file_system_without_notes(clang):
     app = build_large(clang)
     Path("disk").mkdir()

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from kit.commands import KILLED, run_profiled
 from kit.compilers import COVERAGE, MODES, PGO
+from kit.environments import needs
 from kit.outputs import LIVE, PLAIN, POOL, each_name, profiles
 from kit.programs import build, build_main, many_functions, source
 
@@ -140,7 +141,7 @@ def test_threads_write_at_once(clang, name):
     assert calls(clang) == 800
 
 
-@pytest.mark.parametrize("name", [PLAIN, POOL])
+@pytest.mark.parametrize("name", [pytest.param(PLAIN, marks=needs("locks")), POOL])
 def test_thread_keeps_writing_through_exit(clang, name):
     before = "void *loop(void *unused) { for (;;) { __llvm_profile_write_file(); usleep(1); } }"
     body = "pthread_t thread; pthread_create(&thread, 0, loop, 0); TIMES(9) via(work); usleep(900);"

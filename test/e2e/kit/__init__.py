@@ -1,14 +1,19 @@
 """What the end-to-end tests share. Fixtures are in conftest.py.
 
-config      where the checkout, the build and the tools are
-commands    running programs
-cache       builds that all workers share
-compilers   each clang, its flags, and the runtimes to link with
-programs    sources and one-source programs
-outputs     profile names, the files they give, and the counts in them
-puppet      one program that does what its arguments say
-sample      one program to compare with stock
-gcov        programs built with --coverage, and their counts
-cmake       installs of libprofile, and projects that use them
-rawfile     raw profiles, taken apart
+config        where the checkout, the build and the tools are
+commands      running programs
+cache         builds that all workers share
+compilers     each clang, its flags, and the runtimes to link with
+programs      sources and one-source programs
+outputs       profile names, the files they give, and the counts in them
+puppet        one program that does what its arguments say
+sample        one program to compare with stock
+gcov          programs built with --coverage, and their counts
+cmake         installs of libprofile, and projects that use them
+rawfile       raw profiles, taken apart
+seals         sealed pools, and damage to them
+released      release 1.0, to link with
+syscalls      system calls that are refused or disturbed
+mounts        file systems and swap space for one test
+environments  the file systems and missing features that the file layer is tested with
 """

@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -12,6 +12,26 @@ KILLED = -signal.SIGKILL
 
 # Root ignores permissions. In a user namespace with no mapping it is an ordinary owner.
 UNPRIVILEGED = ["unshare", "-U"] if os.geteuid() == 0 else []
+
+_launcher, _expected_warning = [], ""
+
+
+@contextmanager
+def launching(launcher, expected_warning=""):
+    """Meanwhile, profiled programs and those named ./NAME start through the launcher."""
+    global _launcher, _expected_warning
+    _launcher, _expected_warning = launcher, expected_warning
+    try:
+        yield
+    finally:
+        _launcher, _expected_warning = [], ""
+
+
+def unexpected(said):
+    """What a program said, without the warning that the environment calls for."""
+    if not _expected_warning or isinstance(said, bytes):
+        return said
+    return "".join(line for line in said.splitlines(True) if _expected_warning not in line)
 
 
 def in_namespaces(*flags):
@@ -35,16 +55,18 @@ def _settings(name, options, env):
     return {"LLVM_PROFILE_FILE": name, **chosen, **(env or {})}
 
 
-def _words(command):
-    return [str(word) for word in command]
+def _words(command, env):
+    under_test = "LLVM_PROFILE_FILE" in (env or {}) or str(command[0]).startswith("./")
+    return [str(word) for word in (*(_launcher if under_test else []), *command)]
 
 
 def run(*command, env=None, status=0, timeout=120, **more):
     """Runs a command with no profile settings but `env`. A `status` of None accepts any."""
     more.setdefault("text", True)
-    result = subprocess.run(_words(command), env=_variables(env), capture_output=True,
+    result = subprocess.run(_words(command, env), env=_variables(env), capture_output=True,
                             timeout=timeout, check=False, **more)
     assert status is None or result.returncode == status, f"{result.args}\n{result.stderr}"
+    result.stderr = unexpected(result.stderr)
     return result
 
 
@@ -56,8 +78,9 @@ def run_profiled(name, *command, options=None, env=None, **more):
 def start_profiled(name, *command, options=None, env=None, **more):
     """The same without waiting. Gives a Popen whose streams are pipes, unless `more` names them."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    variables = _variables(_settings(name, options, env))
-    return subprocess.Popen(_words(command), env=variables, **{"text": True, **pipes, **more})
+    env = _settings(name, options, env)
+    return subprocess.Popen(_words(command, env), env=_variables(env),
+                            **{"text": True, **pipes, **more})
 
 
 def run_together(name, commands, options=None):
@@ -72,4 +95,4 @@ def run_together(name, commands, options=None):
                 process.stdin.close()
         said = "".join(process.stderr.read() for process in processes)
     assert {process.returncode for process in processes} == {0}, said
-    return said
+    return unexpected(said)

@@ -5,13 +5,22 @@ from pathlib import Path
 
 import pytest
 from kit.commands import need, run
-from kit.config import ARCHIVE, BUILD, FULL, ROOT, TOOLS
+from kit.config import FULL, LIBRARIES, ROOT, TOOLS
 from kit.outputs import Profile, profiles
+
+
+def static_runtime(directory):
+    return ["-noprofilelib", "-u", "__llvm_profile_runtime", directory / "libprofile.a"]
+
+
+def shared_runtime(directory, at_run_time):
+    return ["-noprofilelib", f"-L{directory}", "-lprofile", f"-Wl,-rpath,{at_run_time}"]
+
 
 RUNTIMES = {
     "stock": [],
-    "static": ["-noprofilelib", "-u", "__llvm_profile_runtime", ARCHIVE],
-    "shared": ["-noprofilelib", f"-L{BUILD}/lib", "-lprofile", f"-Wl,-rpath,{BUILD}/lib"],
+    "static": static_runtime(LIBRARIES),
+    "shared": shared_runtime(LIBRARIES, LIBRARIES),
 }
 OURS = ["static", "shared"]
 COVERAGE = ["-fprofile-instr-generate", "-fcoverage-mapping"]
@@ -60,8 +69,9 @@ class Clang:
         return output
 
     def link(self, output, *arguments, runtime="static", cxx=False, cwd=None):
-        """Compiles too. `runtime` is a key of RUNTIMES. Returns a path that can be run."""
-        run(*self.command(cxx), *arguments, *RUNTIMES[runtime], "-o", output, cwd=cwd)
+        """Compiles too. `runtime` is a key of RUNTIMES, or flags. Returns a path to run."""
+        linking = RUNTIMES[runtime] if isinstance(runtime, str) else runtime
+        run(*self.command(cxx), *arguments, *linking, "-o", output, cwd=cwd)
         return f"./{output}"
 
     def read(self, *files, arguments=()):

@@ -8,4 +8,5 @@ BUILD = Path(os.environ.get("LIBPROFILE_BUILD", ROOT / "build")).resolve()
 TOOLS = Path(os.environ.get("LIBPROFILE_TOOLS", Path.home() / ".cache" / "libprofile"))
 FULL = os.environ.get("LIBPROFILE_MATRIX") == "full"
 
-ARCHIVE = BUILD / "lib" / "libprofile.a"
+LIBRARIES = BUILD / "lib"
+ARCHIVE = LIBRARIES / "libprofile.a"

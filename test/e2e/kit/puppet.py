@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from kit.commands import run_profiled, start_profiled
+from kit.commands import run_profiled, start_profiled, unexpected
 from kit.compilers import COVERAGE, Clang
 from kit.programs import cached_build
 
@@ -75,7 +75,7 @@ int main(int argc, char **argv) {
         STEP("live-on", __llvm_profile_enable_continuous_mode())
         STEP("live-off", __llvm_profile_disable_continuous_mode())
 #endif
-        STEP("pause", write(1, "paused\n", 7); read(0, buffer, 1))
+        STEP("pause", write(1, "paused\n", 7); MUST(read(0, buffer, 1) >= 0))
         STEP("sh", MUST(!system(text)))
         STEP("cd", MUST(!chdir(text)))
         STEP("raise", raise(n))
@@ -120,7 +120,14 @@ class Puppet:
         with start_profiled(name, self.path, *steps.split(), options=options) as process:
             assert "paused\n" in iter(process.stdout.readline, "")
             yield process
-            assert (process.communicate(timeout=60)[1], process.returncode) == ("", status)
+            said = unexpected(process.communicate(timeout=60)[1])
+            assert (said, process.returncode) == ("", status)
+
+
+def successes(steps):
+    """What the puppet prints when each of these steps that reports a result succeeds."""
+    reporting = ("write", "write-all", "dump", "merge", "object")
+    return "0\n" * sum(step.split("=")[0] in reporting for step in steps.split())
 
 
 def _module(name, text, flags, runtime, version):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from kit.commands import run, run_profiled
 from kit.compilers import CLANGS, COVERAGE, LINKERS, OURS, PGO, Clang, each_mode, each_runtime
-from kit.config import ARCHIVE, BUILD
+from kit.config import ARCHIVE, LIBRARIES
 from kit.outputs import PLAIN, POOL, file_names, profiles
 from kit.programs import source
 from kit.puppet import build_plugin, build_puppet
@@ -106,7 +106,7 @@ def test_a_module_exports_none_of_the_api(clang, runtime):
 
 def test_the_archive_is_a_true_archive():
     assert ARCHIVE.read_bytes().startswith(b"!<arch>\n")
-    assert (BUILD / "lib" / "libprofile.so.1").read_bytes().startswith(b"\x7fELF")
+    assert (LIBRARIES / "libprofile.so.1").read_bytes().startswith(b"\x7fELF")
 
 
 @each_runtime

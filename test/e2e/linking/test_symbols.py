@@ -5,7 +5,7 @@ import re
 import pytest
 from kit.commands import run
 from kit.compilers import COVERAGE, STOCK_CLANGS, Clang, each_runtime
-from kit.config import ARCHIVE, BUILD, ROOT
+from kit.config import ARCHIVE, LIBRARIES, ROOT
 from kit.programs import source
 from kit.rawfile import RawFile, native_version
 from kit.sample import LIBRARY, link
@@ -30,7 +30,7 @@ def documented_omissions():
     return set(re.findall(r"^\| `(\w+)` \| \w.+ \|$", section, re.MULTILINE))
 
 
-@pytest.mark.parametrize("ours", [ARCHIVE, BUILD / "lib" / "libprofile_nonshared.a"],
+@pytest.mark.parametrize("ours", [ARCHIVE, LIBRARIES / "libprofile_nonshared.a"],
                          ids=["static", "shared"])
 def test_exactly_the_documented_functions_are_missing(ours):
     stocks = set().union(*(stock_functions(version) for version in STOCK_CLANGS))

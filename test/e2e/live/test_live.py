@@ -11,9 +11,12 @@ from kit.commands import KILLED, in_namespaces, run, run_profiled
 from kit.compilers import (
     CLANGS, COVERAGE, PGO, RELOCATION, Clang, each_live_way, each_mode, each_runtime,
 )
+from kit.environments import needs
 from kit.outputs import LIVE, LIVE_PLAIN, PLAIN, POOL, file_names, profiles
 from kit.programs import build, many_functions
 from kit.puppet import build_plugin, build_puppet
+
+pytestmark = needs("mappings")
 
 OWN = "out/p%c%p.profraw"
 
@@ -55,6 +58,7 @@ def test_pgo_counts_survive_even_if_the_values_cannot_follow(clang, change):
     assert (clang.read()["via"], clang.read().values()["target_a"]) == (5, 2)
 
 
+@needs("mapped-locks")
 def test_no_handler_and_no_descriptor(app):
     def state(name):
         with app.paused(name, "pause") as process:
@@ -67,6 +71,7 @@ def test_no_handler_and_no_descriptor(app):
 
 @pytest.mark.parametrize("version", CLANGS)
 @each_mode
+@needs("locks")
 def test_every_compiler(version, mode):
     program = build_puppet(mode, version=version)
     options = "raw_version=10" if version == 23 else None
@@ -89,18 +94,21 @@ def test_counts_from_before_start_up_are_kept(clang, extra):
         assert clang.read()["work"] == 4 * runs
 
 
+@needs("locks")
 def test_a_plain_name_holds_one_run(app, clang):
     app(LIVE_PLAIN, "work=5 kill", status=KILLED)
     app(LIVE_PLAIN, "work=2 kill", status=KILLED)
     assert clang.read()["work"] == 2
 
 
+@needs("attributes", "proc", "locks")
 def test_a_run_goes_on_across_exec(app, clang):
     app(LIVE_PLAIN, f"work=5 exec={app.path} work=2")
     assert clang.read()["work"] == 7
 
 
 @pytest.mark.parametrize("name", [LIVE_PLAIN, LIVE, "out/p%c%4m.profraw"])
+@needs("locks")
 def test_racing_processes_are_exact_and_share_one_file(app, clang, name):
     with ExitStack() as stack:
         racers = [stack.enter_context(app.paused(name, "pause work=5000000")) for _ in range(6)]
@@ -110,6 +118,7 @@ def test_racing_processes_are_exact_and_share_one_file(app, clang, name):
     assert (clang.read()["work"], len(profiles())) == (30000000, 1)
 
 
+@needs("locks")
 def test_later_processes_take_free_slots_over(app, clang):
     app(LIVE, "fork{ work=1 } wait")
     size = profiles()[0].stat().st_size
@@ -121,6 +130,7 @@ def test_later_processes_take_free_slots_over(app, clang):
 @pytest.mark.parametrize("name", [LIVE_PLAIN, LIVE, OWN])
 @pytest.mark.parametrize("mode", [COVERAGE, COVERAGE + RELOCATION, PGO],
                          ids=["coverage", "relocated", "pgo"])
+@needs("locks")
 def test_work_before_a_fork_counts_once(clang, name, mode):
     children = "fork{ work=3000000 b=1 } " * 3
     build_puppet(mode)(name, f"other=10 a=7 {children} work=3000000 wait")
@@ -155,6 +165,7 @@ def test_another_program_cannot_cut_a_mapped_file(app, clang, second):
     assert ({profile[f"pad{i}"] for i in range(3000)}, profile["work"]) == ({2}, 4)
 
 
+@needs("locks")
 def test_an_ordinary_run_merges_beside_a_live_one(app, clang):
     with app.paused(LIVE, "work=1 pause work=2"):
         app(POOL, "work=10")
@@ -166,6 +177,7 @@ def test_an_ordinary_run_merges_beside_a_live_one(app, clang):
 @each_live_way
 @each_runtime
 @pytest.mark.parametrize("name", [LIVE_PLAIN, LIVE])
+@needs("locks")
 def test_plugins_come_and_go(clang, runtime, name, extra):
     program = build_puppet(runtime=runtime)
     visit = f"load={build_plugin(COVERAGE + extra, runtime)} plug=2 unload "
@@ -235,7 +247,10 @@ def test_a_new_name_takes_the_counts_along(clang, first, extra):
     program = build_puppet(COVERAGE + extra)
     result = program(first, f"work=5 name={LIVE_PLAIN} show-live work=2 kill", status=KILLED)
     assert (result.stdout, clang.read()["work"]) == ("1\n", 7)
-    assert not os.path.exists("old.profraw") or clang.read("old.profraw")["work"] == 0
+    if "%c" in first:
+        assert clang.read("old.profraw")["work"] == 0
+    else:
+        assert not os.path.exists("old.profraw")
 
 
 @each_live_way

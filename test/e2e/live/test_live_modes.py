@@ -7,9 +7,12 @@ import shutil
 import pytest
 from kit.commands import KILLED, run_profiled
 from kit.compilers import COVERAGE, LINKERS, PGO, RELOCATION, RUNTIMES, each_live_way, each_runtime
+from kit.environments import needs, once
 from kit.outputs import LIVE, LIVE_PLAIN, profiles
 from kit.programs import build, source
 from kit.puppet import PUPPET, Puppet, build_puppet
+
+pytestmark = needs("mappings")
 
 
 @pytest.mark.parametrize("flags, option", [
@@ -32,6 +35,7 @@ def test_temporal(clang):
 
 
 @pytest.mark.parametrize("linker", LINKERS)
+@once
 def test_cxx_with_shared_inline_functions(clang, linker):
     common = "template <class T> T twice(T n) { return n + n; }\n"
     program = clang.link(
@@ -46,6 +50,7 @@ def test_cxx_with_shared_inline_functions(clang, linker):
 @each_runtime
 @pytest.mark.parametrize("native", ["main", "second"])
 @pytest.mark.parametrize("linker", LINKERS)
+@once
 def test_lto_and_native_objects_together(clang, linker, native, runtime):
     texts = {"main": "void work(void); int main(void) { work(); }", "second": "void work(void) {}"}
     objects = [clang.compile(f"{name}.o", *COVERAGE, *([] if name == native else ["-flto"]),
@@ -71,6 +76,7 @@ def test_a_module_with_megabytes_of_counters(clang, extra):
     assert (clang.read()["work"], clang.read()["other"]) == (1038, 0)
 
 
+@needs("locks")
 def test_a_buffer_shows_an_earlier_runs_byte_counters(clang):
     program = build_puppet(PGO + ["-mllvm", "-pgo-function-entry-coverage"])
     program(LIVE, "other=1")
@@ -85,6 +91,7 @@ def test_a_file_size_limit_does_not_kill_the_program(app, clang):
     assert clang.read()["work"] == 5
 
 
+@needs("locks")
 def test_a_damaged_file_is_set_aside(app, clang):
     app(LIVE, "work=100")
     (path,) = profiles()
@@ -102,6 +109,7 @@ def test_a_child_that_shares_its_parents_slot_saves_nothing_twice(clang):
 @pytest.mark.parametrize("flags", [COVERAGE, COVERAGE + RELOCATION, PGO],
                          ids=["coverage", "relocated", "pgo"])
 @pytest.mark.parametrize("suffix", ["", "%m"])
+@once
 def test_live_and_ordinary_runs_agree_on_any_sequence_of_calls(clang, suffix, flags):
     program = build_puppet(flags)
     moves = ["write", "reset", f"name=one/p{suffix}.profraw", f"name=two/p{suffix}.profraw",

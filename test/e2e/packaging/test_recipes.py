@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from kit.commands import run
-from kit.config import BUILD, ROOT
+from kit.config import LIBRARIES, ROOT
 from kit.outputs import profiles
 
 
@@ -17,7 +17,7 @@ def follow(clang):
         os.mkdir(directory)
     for tool in ("clang", "llvm-profdata", "llvm-cov"):
         os.symlink(clang.tool(tool), f"bin/{tool}")
-    os.symlink(BUILD / "lib", "prefix/lib")
+    os.symlink(LIBRARIES, "prefix/lib")
     os.symlink(ROOT / "include", "prefix/include")
 
     def recipe(title):

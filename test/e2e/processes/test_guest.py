@@ -1,13 +1,15 @@
 """The program cannot tell that the runtime is there."""
 
 import os
+import re
 import socket
 import subprocess
 from pathlib import Path
 
 import pytest
-from kit.commands import run, run_profiled
+from kit.commands import run, run_profiled, start_profiled
 from kit.compilers import COVERAGE, PGO, each_runtime
+from kit.environments import needs, once
 from kit.outputs import LIVE, PLAIN, POOL, each_name, file_names, profiles
 from kit.programs import build_main, many_functions
 
@@ -46,7 +48,10 @@ void observe(void) {
 
 
 @each_runtime
-@pytest.mark.parametrize("name", [PLAIN, POOL, LIVE, UNWRITABLE])
+@pytest.mark.parametrize("name", [
+    *(pytest.param(name, marks=needs("mapped-locks")) for name in (PLAIN, LIVE)), POOL, UNWRITABLE,
+])
+@needs("proc")
 def test_process_looks_as_it_does_without_profiling(clang, name, runtime):
     body = "observe(); errno = EDOM; SAVE; observe();"
     bare = build_main(clang, body, "-DSAVE=", before=OBSERVE, name="bare", runtime="stock")
@@ -132,21 +137,26 @@ def test_message_to_a_closed_pipe_does_not_kill(clang):
     reader, writer = os.pipe()
     os.close(reader)
     app = build_main(clang, "return 3;")
-    assert subprocess.call([app], env={"LLVM_PROFILE_FILE": UNWRITABLE}, stderr=writer) == 3
+    with start_profiled(UNWRITABLE, app, stderr=writer) as process:
+        assert process.wait() == 3
     os.close(writer)
 
 
-@pytest.mark.parametrize("name", ["sink", "sink%c"])
-def test_null_device_is_left_in_place(clang, name):
+@pytest.mark.parametrize("name, message", [
+    ("sink", ""),
+    ("sink%c", 'LLVM Profile Warning: Cannot keep counters live in "sink": .+; '
+               "writing at exit instead\n"),
+], ids=["plain", "live"])
+def test_null_device_is_left_in_place(clang, name, message):
     Path("sink").symlink_to("/dev/null")
     app = build_main(clang, "work();")
     before = file_names(".")
-    said = run_profiled(name, app).stderr
-    assert said == "" or "%c" in name
+    assert re.fullmatch(message, run_profiled(name, app).stderr)
     assert Path("sink").is_char_device() and file_names(".") == before
 
 
 @pytest.mark.parametrize("kind", ["directory", "fifo", "socket", "loop", "full"])
+@once
 def test_unusable_name_gets_one_line(clang, kind):
     if kind == "directory":
         os.mkdir("place")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from kit.commands import UNPRIVILEGED, run, run_profiled
 from kit.compilers import COVERAGE, PGO, Clang, each_runtime
+from kit.environments import needs
 from kit.outputs import PLAIN, POOL, each_name, file_names, profiles
 from kit.programs import build, build_main
 
@@ -90,6 +91,7 @@ def test_pid_is_that_of_the_writer(clang, name):
 
 
 @each_runtime
+@needs("locks")
 def test_pid_is_the_childs_in_every_module(clang, runtime):
     flags = [*COVERAGE, "-shared", "-fPIC"]
     library = build(clang, "void other(void) {}", *flags, name="libx.so", runtime=runtime)
@@ -117,7 +119,11 @@ def test_child_does_not_repeat_what_was_saved(clang, name):
 
 
 @pytest.mark.parametrize("version", [14, 22])
-@pytest.mark.parametrize("prepare", ["", "closefrom(3);"], ids=["as-is", "descriptors-closed"])
+@pytest.mark.parametrize("prepare", [
+    pytest.param("", id="as-is"),
+    pytest.param("closefrom(3);", id="descriptors-closed", marks=needs("mapped-locks")),
+])
+@needs("locks")
 def test_family_shares_a_plain_name_and_a_new_run_starts_from_zero(version, prepare):
     clang = Clang(version)
     body = f"TIMES(5) work(); {prepare} if (argc > 1) return system(argv[1]) || system(argv[1]);"
@@ -128,6 +134,7 @@ def test_family_shares_a_plain_name_and_a_new_run_starts_from_zero(version, prep
     assert clang.read()["work"] == 5
 
 
+@needs("locks")
 def test_family_shares_a_name_whose_file_was_removed(clang):
     body = 'work(); if (argc > 1) return system("rm -r out; ./app; ./app");'
     run_profiled(PLAIN, build_main(clang, body), "parent")
@@ -135,6 +142,7 @@ def test_family_shares_a_name_whose_file_was_removed(clang):
     assert clang.read()["work"] == 2
 
 
+@needs("attributes", "proc", "locks")
 def test_exec_continues_the_run(clang):
     body = """TIMES(5) work();
         if (argc > 1) { __llvm_profile_write_file(); execl(argv[0], argv[0], (char *)0); }"""
@@ -144,6 +152,7 @@ def test_exec_continues_the_run(clang):
         assert clang.read()["work"] == 10
 
 
+@needs("locks")
 def test_children_of_two_raw_versions_share_a_plain_name(clang):
     old = build_main(Clang(14), "TIMES(3) work();", name="old")
     app = build_main(clang, f'work(); return system("{old}; {old}");')
@@ -183,6 +192,7 @@ def test_removed_working_directory_is_made_again(clang):
 
 
 @pytest.mark.parametrize("mask", [0o077, 0o277, 0o777], ids=oct)
+@needs("locks")
 def test_strict_umask_does_not_lock_the_pool(clang, mask):
     app = build_main(clang, f"work(); return umask(0{mask:o}) != 0{mask:o};")
     for _ in range(3):
@@ -201,6 +211,7 @@ def test_read_only_pool_costs_a_sibling_file(clang):
 
 @each_name
 @each_runtime
+@needs("locks")
 def test_fork_while_another_thread_is_inside(clang, name, runtime):
     before = """void in_child(void) {}
         void via(void (*f)(void)) { f(); }

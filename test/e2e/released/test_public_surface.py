@@ -7,7 +7,7 @@ import pytest
 from kit.cmake import SEVEN_CALLS, native
 from kit.commands import run, run_profiled
 from kit.compilers import COVERAGE, each_runtime, symbols
-from kit.config import BUILD, ROOT
+from kit.config import LIBRARIES, ROOT
 from kit.programs import source
 
 SYMBOLS = set("""
@@ -52,7 +52,7 @@ OTHER_MODE OTHER_MODULE TEMPORAL NO_ROOM SINK_FAILED""".split()
 @pytest.mark.parametrize("archive", ["libprofile.a", "libprofile_nonshared.a"])
 def test_symbols(archive):
     """Anything else starts with prf_, so that it cannot clash with a program's names."""
-    defined = symbols(BUILD / "lib" / archive, "--defined-only", "--extern-only")
+    defined = symbols(LIBRARIES / archive, "--defined-only", "--extern-only")
     assert {name for name in defined if not name.startswith("prf_")} == SYMBOLS
 
 
@@ -72,7 +72,7 @@ def test_every_declared_function_is_defined():
 
 
 def test_the_shared_library_exports_no_name_of_stocks():
-    exported = symbols(BUILD / "lib" / "libprofile.so.1", "--defined-only", "--dynamic")
+    exported = symbols(LIBRARIES / "libprofile.so.1", "--defined-only", "--dynamic")
     assert exported and all(name.startswith("prf_") for name in exported)
 
 
