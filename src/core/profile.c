@@ -102,18 +102,23 @@ static size_t take_number(struct prf_span *data)
 }
 
 /* Each object adds its plain size, its compressed size or zero, and the text. Zeros may follow. */
+bool prf_take_names(struct prf_span *names, struct prf_name_piece *piece)
+{
+    const size_t plain = take_number(names);
+    const size_t compressed = plain ? take_number(names) : 0;
+    const size_t stored = compressed ? compressed : plain;
+    if (stored > names->size)
+        return false;
+    *piece = (struct prf_name_piece){{names->data, stored}, plain, compressed != 0};
+    *names = prf_span_from(*names, stored);
+    return true;
+}
+
 static bool names_are_framed(struct prf_span names)
 {
-    while (names.size) {
-        const size_t plain = take_number(&names);
-        if (!plain)
-            continue;
-        const size_t compressed = take_number(&names);
-        const size_t stored = compressed ? compressed : plain;
-        if (stored > names.size)
+    for (struct prf_name_piece piece; names.size;)
+        if (!prf_take_names(&names, &piece))
             return false;
-        names = prf_span_from(names, stored);
-    }
     return true;
 }
 
@@ -145,16 +150,14 @@ static bool equal_but_for_addresses(const uint8_t *a, const uint8_t *b, size_t s
     return prf_equal_under(a, b, size, mask);
 }
 
-/* Records from the very same binary differ only in the addresses that they hold. */
-static bool records_are_identical(const struct prf_records *theirs, const struct prf_module *module)
+bool prf_records_are_identical(const struct prf_records *a, const struct prf_records *b,
+                               bool has_bitmap)
 {
-    const struct prf_records *const ours = &module->records;
-    const struct prf_format *const format = ours->format;
-    if (theirs->format != format || theirs->counters_delta != ours->counters_delta ||
-        (module->area[PRF_BITMAP_AREA].size && theirs->bitmap_delta != ours->bitmap_delta) ||
-        ours->counters_gap.size || ours->bitmap_gap.size)
-        return false;
-    return equal_but_for_addresses(theirs->data, ours->data, ours->size, format->record.size,
+    const struct prf_format *const format = b->format;
+    return a->format == format && a->count == b->count && a->counters_delta == b->counters_delta &&
+           (!has_bitmap || a->bitmap_delta == b->bitmap_delta) && !b->counters_gap.size &&
+           !b->bitmap_gap.size &&
+           equal_but_for_addresses(a->data, b->data, b->size, format->record.size,
                                    format->record.function, format->record.values);
 }
 
@@ -200,8 +203,10 @@ enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
     if (!module->records.count && prf_has_field(ours.format, PRF_IDS_SIZE) &&
         !prf_span_equal(profile->build_id, module->build_id))
         return PRF_SAME_MODE;
-    if (enough == PRF_SAME_SIZES || (!records_are_identical(&profile->records, module) &&
-                                     !records_are_equivalent(&profile->records, &module->records)))
+    const bool has_bitmap = module->area[PRF_BITMAP_AREA].size != 0;
+    if (enough == PRF_SAME_SIZES ||
+        (!prf_records_are_identical(&profile->records, &module->records, has_bitmap) &&
+         !records_are_equivalent(&profile->records, &module->records)))
         return PRF_SAME_SIZES;
     if (!prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names) ||
         !same_vtables(profile, module))

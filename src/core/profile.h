@@ -33,8 +33,23 @@ enum libprofile_status prf_profile_check_values(struct prf_profile *profile,
  * of the counters, and may reach past their end. */
 bool prf_profile_counts_are_possible(const struct prf_profile *profile, struct prf_range range);
 
+/* The names that one object adds to a module's. */
+struct prf_name_piece {
+    struct prf_span stored;
+    size_t plain_size;
+    bool compressed;
+};
+
+/* Takes the next piece, which may be empty, off `names`. False if they are damaged. */
+bool prf_take_names(struct prf_span *names, struct prf_name_piece *piece);
+
 /* Checks all that can be checked of a profile whose module is not at hand. */
 enum libprofile_status prf_profile_check_alone(struct prf_profile *profile);
+
+/* Records from the very same binary differ only in the addresses that they hold. `a` is a
+ * profile's. */
+bool prf_records_are_identical(const struct prf_records *a, const struct prf_records *b,
+                               bool has_bitmap);
 
 /* How far a profile agrees with a module. Each level includes those before it. */
 enum prf_likeness {
