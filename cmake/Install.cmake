@@ -24,6 +24,11 @@ if(TARGET libprofile_shared)
     libprofile_install_pkg_config(libprofile-shared "-L\${libdir} -lprofile")
 endif()
 
+if(TARGET libprofile_command)
+    install(TARGETS libprofile_command RUNTIME DESTINATION bin)
+    install(DIRECTORY ${shim_dir} DESTINATION lib)
+endif()
+
 if(NOT APPLE AND NOT LIBPROFILE_BARE_METAL)
     install(FILES cmake/libprofile.cfg DESTINATION share/libprofile)
 endif()

@@ -73,6 +73,10 @@ libprofile_fuzz(pool 40000 16384)
 libprofile_fuzz(pattern 200000 512)
 libprofile_fuzz(options 100000 512)
 
+if(TARGET libprofile_command)
+    include(fuzz/command.cmake)
+endif()
+
 # The whole runtime, start-up and file layer included, under an instrumented program.
 string(REGEX MATCH "^[0-9]+" clang_major ${CMAKE_C_COMPILER_VERSION})
 find_program(LLVM_PROFDATA NAMES llvm-profdata-${clang_major} llvm-profdata REQUIRED)

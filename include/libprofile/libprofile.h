@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define LIBPROFILE_VERSION "1.0.0"
+#define LIBPROFILE_VERSION_MAJOR 1
+#define LIBPROFILE_VERSION_MINOR 0
+#define LIBPROFILE_VERSION_PATCH 0
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from programs import ROOT, WORK, link, stopwatch
+from programs import BUILD, ROOT, WORK, link, link_with_distinct_names, stopwatch
 
 RUNTIMES = ("stock", "ours", "empty")
 BATCHES = 5
 TARGET_SIZE = 100_000  # the module that the targets are set for
+MERGED_SIZE = 40_000
 
 
 @dataclass(frozen=True)
@@ -188,6 +189,39 @@ def report_suite(functions: int) -> None:
     print("1,000 processes, s: stock {:.1f}, ours {:.1f}, empty {:.1f}".format(*seconds))
 
 
+def report_merge(mode: str) -> None:
+    """100 files to one indexed profile, by llvm-profdata alone and after `libprofile merge`."""
+    program, directory = link_with_distinct_names(mode, MERGED_SIZE), directory_of("stock")
+    clear("stock")
+    for number in range(100):
+        environment = {"LLVM_PROFILE_FILE": str(directory / f"{number}.profraw")}
+        subprocess.run([str(program), "some"], env=environment, check=True, capture_output=True)
+    raw, alone, after = (str(WORK / name) for name in ("sum.profraw", "alone.data", "after.data"))
+    commands = [
+        ["llvm-profdata-22", "merge", str(directory), "-o", alone],
+        [str(BUILD / "bin" / "libprofile"), "merge", str(directory), "-o", raw],
+        ["llvm-profdata-22", "merge", raw, "-o", after],
+    ]
+
+    def seconds(command: list[str]) -> float:
+        start = time.monotonic()
+        subprocess.run(command, check=True)
+        return time.monotonic() - start
+
+    def as_text(indexed: str) -> bytes:
+        return subprocess.check_output(["llvm-profdata-22", "merge", "--text", indexed, "-o", "-"])
+
+    rounds = [[seconds(command) for command in commands] for _ in range(BATCHES)]
+    theirs, ours, indexing = (statistics.median(series) for series in zip(*rounds))
+    assert as_text(alone) == as_text(after), "the merged profiles differ"
+    print(
+        f"Merging 100 files of {(directory / '0.profraw').stat().st_size / 2**20:.1f} MiB, {mode}: "
+        f"llvm-profdata {theirs:.2f} s, libprofile merge {ours:.2f} s ({ratio(theirs, ours)}), "
+        f"then indexing {indexing:.2f} s ({ratio(theirs, ours + indexing)} in all)"
+    )
+    clear("stock")
+
+
 def report_duktape() -> None:
     script = str(ROOT / "test" / "demo" / "workload.js")
     row = Row("", None, "duktape", script, "pgo", name=PLAIN, fresh=True, functions=1)
@@ -235,6 +269,9 @@ def main() -> None:
         report_suite(options.functions[0])
         report_duktape()
         report_sizes()
+    if re.search(options.only, "libprofile merge"):
+        for mode in ("coverage", "pgo"):
+            report_merge(mode)
 
 
 if __name__ == "__main__":

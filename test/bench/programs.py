@@ -77,6 +77,16 @@ def link(program: str, mode: str, functions: int, runtime: str, build_id: bool =
     return output
 
 
+def link_with_distinct_names(mode: str, functions: int) -> Path:
+    """With stock. What llvm-profdata takes follows the names, which `link` repeats."""
+    WORK.mkdir(parents=True, exist_ok=True)
+    module = compile_once(module_source(functions, mode), mode, "-O0")
+    output = WORK / f"distinct-{mode}-{functions}"
+    inputs = [str(compile_once(HERE / "exit.c", "none")), str(module)]
+    subprocess.run([*CLANG, FLAGS[mode][0], *inputs, "-o", str(output)], check=True)
+    return output
+
+
 @cache
 def stopwatch() -> Path:
     output = WORK / "stopwatch"

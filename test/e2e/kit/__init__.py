@@ -10,6 +10,7 @@ puppet        one program that does what its arguments say
 sample        one program to compare with stock
 gcov          programs built with --coverage, and their counts
 cmake         installs of libprofile, and projects that use them
+tool          the libprofile command, and what it writes
 rawfile       raw profiles, taken apart
 seals         sealed pools, and damage to them
 released      release 1.0, to link with

@@ -2,12 +2,14 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
 from kit.commands import run
 from kit.config import LIBRARIES, ROOT
 from kit.outputs import profiles
+from kit.tool import LIBPROFILE, function_counts
 
 
 @pytest.fixture
@@ -17,6 +19,8 @@ def follow(clang):
         os.mkdir(directory)
     for tool in ("clang", "llvm-profdata", "llvm-cov"):
         os.symlink(clang.tool(tool), f"bin/{tool}")
+    os.symlink(sys.executable, "bin/python3")
+    os.symlink(LIBPROFILE.parent, "prefix/bin")
     os.symlink(LIBRARIES, "prefix/lib")
     os.symlink(ROOT / "include", "prefix/include")
 
@@ -46,6 +50,16 @@ def test_suite_of_many_processes(follow, clang):
 def test_running_server(follow, clang):
     follow("A running server")
     assert [clang.read(f"{when}.profdata")["handle"] for when in ("running", "killed")] == [2, 3]
+
+
+def test_python_extension(follow):
+    follow("A Python extension")
+    assert function_counts() == {"twice": 100, "PyInit_twice": 1}
+
+
+def test_libfuzzer(follow):
+    assert follow("libFuzzer").startswith("found a crash\n")
+    assert function_counts()["bug"] == 1
 
 
 def test_fuzzer_loop(follow, clang):

@@ -44,7 +44,8 @@ llvm_writeout_files lprofSetMaxValsPerSite
 """.split())
 OPTIONS = {"help", "verbose", "raw_version", "live", "scope", "sparse", "keep", "atomic",
            "dump_signal"}
-CMAKE_OPTIONS = {"BARE_METAL", "INSTALL", "NODE_POOL_SIZE", "SHARED", "WERROR", "ALLOW_SANITIZERS"}
+CMAKE_OPTIONS = {"BARE_METAL", "INSTALL", "NODE_POOL_SIZE", "SHARED", "WERROR", "ALLOW_SANITIZERS",
+                 "COMMAND"}
 STATUSES = """OK UNKNOWN_VERSION MIXED_VERSIONS CANNOT_CONVERT NOT_A_PROFILE TRUNCATED DAMAGED
 OTHER_MODE OTHER_MODULE TEMPORAL NO_ROOM SINK_FAILED""".split()
 

@@ -1,0 +1,38 @@
+# The libprofile command. It finds its files from its own place, so the build tree is laid out as an
+# installation is: bin/libprofile, lib/libprofile.a and lib/libprofile/.
+
+set(command_sources "")
+libprofile_sources(command_sources format inflate)
+libprofile_sources(command_sources command arguments check elf_file files gather host index inspect
+                   libraries link_line linker main merge programs raw_file report run rustc shims
+                   sum sum_values sum_write support tools)
+
+add_executable(libprofile_command ${command_sources})
+libprofile_configure(libprofile_command)
+set_target_properties(libprofile_command PROPERTIES OUTPUT_NAME libprofile DEBUG_POSTFIX ""
+                      RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
+# As a file, for format/ and core/: the target would bring in the start-up code as well.
+target_link_libraries(libprofile_command PRIVATE $<TARGET_FILE:libprofile_static> -pthread)
+add_dependencies(libprofile_command libprofile_static)
+
+set(shim_dir ${library_dir}/libprofile)
+file(MAKE_DIRECTORY ${shim_dir}/linkers ${shim_dir}/rust)
+foreach(shim linkers/ld linkers/ld.bfd linkers/ld.gold linkers/ld.lld linkers/ld.mold rust/rustc)
+    file(CREATE_LINK ../../../bin/libprofile ${shim_dir}/${shim} SYMBOLIC)
+endforeach()
+# In a folder of its own, so that rustc's search finds no other library there.
+file(CREATE_LINK ../../libprofile.a ${shim_dir}/rust/libprofile.a SYMBOLIC)
+file(CONFIGURE OUTPUT ${shim_dir}/nothing.list
+     CONTENT "# With -fprofile-list, this instruments no function.\nfun:-\n")
+
+foreach(object idle_hooks page_end)
+    add_library(libprofile_${object} OBJECT ${source_dir}/command/linked/${object}.c)
+    libprofile_configure(libprofile_${object})
+    add_custom_command(OUTPUT ${shim_dir}/${object}.o
+        COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:libprofile_${object}>
+                ${shim_dir}/${object}.o
+        DEPENDS libprofile_${object} $<TARGET_OBJECTS:libprofile_${object}> VERBATIM)
+    list(APPEND linked_objects ${shim_dir}/${object}.o)
+endforeach()
+add_custom_target(libprofile_linked_objects DEPENDS ${linked_objects})
+add_dependencies(libprofile_command libprofile_linked_objects)

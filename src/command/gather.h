@@ -1,0 +1,17 @@
+/* From the profiles that a user names to one raw file: the work that merge and report share. */
+#ifndef PRF_COMMAND_GATHER_H
+#define PRF_COMMAND_GATHER_H
+
+#include "command/sum.h"
+
+/* Adds `path` to the list or, for a folder, the raw profiles beneath it. Fails if it is absent. */
+void list_profiles(struct list *files, const char *path);
+
+/* Adds up the files. Damaged ones are named and skipped. Fails if none is sound, or if sound ones
+ * cannot be added. */
+void gather(struct sum *sum, const struct list *files);
+
+/* Writes the whole sum to `path`, and warns of what `format` cannot hold; or fails. */
+void save_sum(const struct sum *sum, const struct prf_format *format, const char *path);
+
+#endif

@@ -1,0 +1,39 @@
+/* What an executable or shared object would do about profiles, told from its file. */
+#ifndef PRF_COMMAND_INSPECT_H
+#define PRF_COMMAND_INSPECT_H
+
+#include "command/elf_file.h"
+#include "format/recognise.h"
+
+enum runtime { NO_RUNTIME, STOCK_RUNTIME, OUR_RUNTIME };
+
+enum instrumentation {
+    NOT_INSTRUMENTED,
+    COUNTERS,    /* PGO, or coverage without its mapping */
+    COVERAGE,    /* counters, and the mapping that llvm-cov needs */
+    GCOV,        /* --coverage */
+    NO_SECTIONS, /* a runtime is all that shows */
+};
+
+enum live_mode { LIVE, NOT_LIVE, LIVE_IF_RELOCATED };
+
+struct inspection {
+    enum runtime runtime;
+    enum instrumentation instrumentation;
+    /* The rest is for COUNTERS and COVERAGE. */
+    prf_version_set versions; /* several if the file does not tell; none if its objects differ */
+    uint32_t clang;           /* the newest release of one of those versions, or zero */
+    enum live_mode live;      /* with our runtime */
+};
+
+struct inspection inspect(const struct elf *elf);
+
+static inline bool has_counters(const struct inspection *inspection)
+{
+    return inspection->instrumentation == COUNTERS || inspection->instrumentation == COVERAGE;
+}
+
+/* Whether a file that is found in a folder is a linked binary that is instrumented. */
+bool is_instrumented_binary(const char *path);
+
+#endif
