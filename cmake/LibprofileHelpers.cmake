@@ -61,9 +61,58 @@ function(libprofile_instrument target)
     set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${runtime})
     get_target_property(type ${target} TYPE)
     if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+        # An export set would demand a runtime of this build that is named outright.
+        get_target_property(imported ${runtime} IMPORTED)
+        if(NOT imported)
+            set(runtime $<TARGET_NAME_IF_EXISTS:${runtime}>)
+        endif()
         set_property(TARGET ${target} APPEND PROPERTY
                      INTERFACE_LINK_LIBRARIES $<LINK_ONLY:${runtime}>)
     endif()
+    set_property(TARGET ${target} PROPERTY LIBPROFILE_INSTRUMENTED ON)
+endfunction()
+
+# The compiled targets of a directory and of those below it, without libprofile's own.
+function(_libprofile_list_targets result directory)
+    set(found "")
+    get_directory_property(targets DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
+    get_directory_property(below DIRECTORY "${directory}" SUBDIRECTORIES)
+    if(NOT "libprofile_static" IN_LIST targets)
+        foreach(target IN LISTS targets)
+            get_target_property(type ${target} TYPE)
+            if(NOT type MATCHES "^(UTILITY|INTERFACE_LIBRARY)$")
+                list(APPEND found ${target})
+            endif()
+        endforeach()
+        foreach(next IN LISTS below)
+            _libprofile_list_targets(more "${next}")
+            list(APPEND found ${more})
+        endforeach()
+    endif()
+    set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
+# Calls a function at the end of `directory`, with the arguments as they are now.
+function(_libprofile_defer directory function)
+    list(TRANSFORM ARGN REPLACE "^.+$" "[==[\\0]==]")
+    list(JOIN ARGN " " arguments)
+    cmake_language(EVAL CODE
+        "cmake_language(DEFER DIRECTORY [==[${directory}]==] CALL ${function} ${arguments})")
+endfunction()
+
+function(_libprofile_instrument_the_rest)
+    _libprofile_list_targets(targets "${CMAKE_CURRENT_SOURCE_DIR}")
+    foreach(target IN LISTS targets)
+        get_target_property(instrumented ${target} LIBPROFILE_INSTRUMENTED)
+        if(NOT instrumented)
+            libprofile_instrument(${target} ${ARGN})
+        endif()
+    endforeach()
+endfunction()
+
+# libprofile_instrument_project(COVERAGE|PGO [MCDC] [ATOMIC] [SHARED] [PROFILE_FILE <pattern>])
+function(libprofile_instrument_project)
+    _libprofile_defer("${CMAKE_CURRENT_SOURCE_DIR}" _libprofile_instrument_the_rest ${ARGN})
 endfunction()
 
 # Each llvm-profdata reads one raw version, so a tool of another release will not do.
@@ -87,12 +136,43 @@ function(_libprofile_find_tool result name compiler major)
                         "or set ${result}.")
 endfunction()
 
-# libprofile_add_coverage_report(<name> TARGETS <target>... [COMMAND <word>...]
+# Whether the default build leaves the target out, by its own setting or a directory's.
+function(_libprofile_is_on_demand result target)
+    get_target_property(excluded ${target} EXCLUDE_FROM_ALL)
+    get_target_property(directory ${target} SOURCE_DIR)
+    while(directory AND excluded MATCHES "^$|NOTFOUND$")
+        get_directory_property(excluded DIRECTORY "${directory}" EXCLUDE_FROM_ALL)
+        get_directory_property(directory DIRECTORY "${directory}" PARENT_DIRECTORY)
+    endwhile()
+    set(${result} ${excluded} PARENT_SCOPE)
+endfunction()
+
+# Runs once all targets exist. CMake does not tell which of them a test runs, so the report depends
+# on all that the default build has; the script finds out about the others.
+function(_libprofile_complete_report name)
+    _libprofile_list_targets(targets "${CMAKE_SOURCE_DIR}")
+    foreach(target IN LISTS targets)
+        get_target_property(type ${target} TYPE)
+        _libprofile_is_on_demand(on_demand ${target})
+        if(NOT on_demand)
+            add_dependencies(${name} ${target})
+        elseif(type STREQUAL "EXECUTABLE")
+            set_property(TARGET ${name} APPEND PROPERTY LIBPROFILE_ON_DEMAND ${target}
+                "$<TARGET_FILE_DIR:${target}>/$<TARGET_FILE_NAME:${target}>")
+        endif()
+        if(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
+            set_property(TARGET ${name} APPEND PROPERTY LIBPROFILE_BINARIES
+                "$<TARGET_FILE_DIR:${target}>/$<TARGET_FILE_NAME:${target}>")
+        endif()
+    endforeach()
+endfunction()
+
+# libprofile_add_coverage_report(<name> [TARGETS <target>...] [COMMAND <word>...]
 #                                [OUTPUT_DIRECTORY <directory>] [EXCLUDE <regex>...])
 function(libprofile_add_coverage_report name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "OUTPUT_DIRECTORY" "TARGETS;COMMAND;EXCLUDE")
-    if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR NOT arg_TARGETS)
-        message(FATAL_ERROR "usage: libprofile_add_coverage_report(<name> TARGETS <target>... "
+    if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
+        message(FATAL_ERROR "usage: libprofile_add_coverage_report(<name> [TARGETS <target>...] "
                             "[COMMAND <word>...] [OUTPUT_DIRECTORY <dir>] [EXCLUDE <regex>...])")
     endif()
     _libprofile_find_clang(libprofile_add_coverage_report)
@@ -114,15 +194,23 @@ function(libprofile_add_coverage_report name)
         list(POP_FRONT arg_COMMAND)
         list(PREPEND arg_COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}>)
     endif()
-    list(TRANSFORM arg_TARGETS REPLACE "^.+$" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE binaries)
+    set(binaries "$<TARGET_GENEX_EVAL:${name},$<TARGET_PROPERTY:${name},LIBPROFILE_BINARIES>>")
+    if(arg_TARGETS)
+        list(TRANSFORM arg_TARGETS REPLACE "^.+$" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE binaries)
+    endif()
+    set(on_demand "$<TARGET_GENEX_EVAL:${name},$<TARGET_PROPERTY:${name},LIBPROFILE_ON_DEMAND>>")
 
     add_custom_target(${name}
         COMMAND "${CMAKE_COMMAND}" "-DPROFDATA=${LIBPROFILE_LLVM_PROFDATA}"
                 "-DCOV=${LIBPROFILE_LLVM_COV}" "-DBINARIES=${binaries}" "-DTESTS=${arg_COMMAND}"
                 "-DEXCLUDE=${arg_EXCLUDE}" "-DOUTPUT=${arg_OUTPUT_DIRECTORY}"
+                "-DON_DEMAND=${on_demand}" "-DBUILD=${CMAKE_BINARY_DIR}" "-DCONFIG=$<CONFIG>"
                 -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/LibprofileReport.cmake"
         USES_TERMINAL VERBATIM)
-    add_dependencies(${name} ${arg_TARGETS})
+    if(arg_TARGETS)
+        add_dependencies(${name} ${arg_TARGETS})
+    endif()
+    _libprofile_defer("${CMAKE_SOURCE_DIR}" _libprofile_complete_report ${name})
 endfunction()
 
 cmake_policy(POP)

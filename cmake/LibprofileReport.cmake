@@ -2,10 +2,31 @@
 
 cmake_minimum_required(VERSION 3.21)
 
+# ON_DEMAND has the name and the file of each program that the default build leaves out. Some are
+# not meant to compile, so only those that a test names are built.
+if(ON_DEMAND)
+    file(GLOB_RECURSE test_lists "${BUILD}/CTestTestfile.cmake")
+    set(tests "")
+    foreach(test_list IN LISTS test_lists)
+        file(READ "${test_list}" contents)
+        string(APPEND tests "${contents}")
+    endforeach()
+endif()
+while(ON_DEMAND)
+    list(POP_FRONT ON_DEMAND target program)
+    string(FIND "${tests}" "\"${program}\"" place)
+    if(place GREATER_EQUAL 0)
+        execute_process(COMMAND "${CMAKE_COMMAND}" --build "${BUILD}" --config "${CONFIG}"
+                                --target ${target} COMMAND_ERROR_IS_FATAL ANY)
+    endif()
+endwhile()
+
 set(profile "${OUTPUT}/coverage.profdata")
 file(REMOVE_RECURSE "${OUTPUT}/raw" "${OUTPUT}/html" "${OUTPUT}/coverage.lcov" "${profile}")
 file(MAKE_DIRECTORY "${OUTPUT}/raw")
 
+# Live, so that tests that crash count. Not by %c, under which stock would write nothing.
+set(ENV{LIBPROFILE_OPTIONS} "live=1:$ENV{LIBPROFILE_OPTIONS}")
 set(ENV{LLVM_PROFILE_FILE} "${OUTPUT}/raw/%4m.profraw")
 execute_process(COMMAND ${TESTS} RESULT_VARIABLE test_result)
 
@@ -16,6 +37,11 @@ endif()
 execute_process(COMMAND "${PROFDATA}" merge -sparse "${OUTPUT}/raw" -o "${profile}"
                 COMMAND_ERROR_IS_FATAL ANY)
 
+foreach(binary IN LISTS BINARIES)
+    if(NOT EXISTS "${binary}")
+        list(REMOVE_ITEM BINARIES "${binary}")
+    endif()
+endforeach()
 list(POP_FRONT BINARIES first_binary)
 list(TRANSFORM BINARIES PREPEND -object=)
 list(TRANSFORM EXCLUDE PREPEND -ignore-filename-regex=)

@@ -1,4 +1,4 @@
-"""libprofile inside a parent project, and the two CMake functions."""
+"""libprofile inside a parent project, and the CMake functions."""
 
 import json
 import shlex
@@ -11,6 +11,7 @@ from kit.commands import need, run, run_profiled
 from kit.compilers import COVERAGE, READABLE_CLANGS, Clang, symbols, uses_libprofile
 from kit.config import ROOT
 from kit.programs import source
+from kit.tool import function_counts
 
 
 @pytest.fixture
@@ -152,6 +153,73 @@ def test_a_failing_test_fails_the_target_after_the_report(clang, configure_user)
     assert "The tests failed" in build_project("build", "coverage", status=1).stderr
     assert line_counts(Path("build/coverage-report/coverage.lcov").read_text())[2] == 7
     assert "wrote no profile" in build_project("build", "empty", status=1).stderr
+
+
+def test_a_crashing_test_counts(clang, configure_user):
+    source("crashes.c", SEVEN_CALLS.replace("return n != 7", "__builtin_trap()"), prelude=False)
+    configure_user(clang, """
+        add_executable(crashes crashes.c)
+        libprofile_instrument(crashes COVERAGE)
+        add_test(NAME crashes COMMAND crashes)
+        libprofile_add_coverage_report(coverage TARGETS crashes)
+    """)
+    build_project("build", "coverage", status=1)
+    assert function_counts("build/coverage-report") == {"main": 1, "work": 7}
+
+
+@pytest.mark.parametrize("on_demand", ["", "EXCLUDE_FROM_ALL"])
+def test_the_report_builds_the_tests_that_it_runs(clang, configure_user, on_demand):
+    source("library.c", "void before(void) {}\nvoid after(void) {}\n", prelude=False)
+    source("test.c", "void before(void); int main(void) { before(); }", prelude=False)
+    source("broken.c", "#error is not meant to compile", prelude=False)
+    configure_user(clang, f"""
+        add_library(library SHARED library.c)
+        libprofile_instrument(library COVERAGE)
+        libprofile_add_coverage_report(coverage TARGETS library)
+        add_executable(broken EXCLUDE_FROM_ALL broken.c)
+        add_executable(tests {on_demand} test.c)
+        target_link_libraries(tests library)
+        add_test(NAME tests COMMAND tests)
+    """)
+    build_project("build", "coverage")
+    assert function_counts("build/coverage-report") == {"before": 1, "after": 0}
+    source("test.c", "void after(void); int main(void) { after(); }", prelude=False)
+    build_project("build", "coverage")
+    assert function_counts("build/coverage-report") == {"before": 0, "after": 1}
+
+
+def test_a_whole_project_that_exports_a_static_library(clang):
+    Path("sub").mkdir()
+    source("sub/archive.c", "void in_archive(void) {}", prelude=False)
+    source("sub/shared.c", "void in_shared(void) {}", prelude=False)
+    Path("sub/CMakeLists.txt").write_text("""
+        add_library(archive STATIC archive.c)
+        add_library(shared SHARED shared.c)
+        add_library(headers INTERFACE)
+        install(TARGETS archive EXPORT user)
+        install(EXPORT user DESTINATION lib/cmake/user)
+        export(EXPORT user FILE user.cmake)
+    """)
+    project(f"""
+        add_subdirectory({ROOT} libprofile)
+        libprofile_instrument_project(COVERAGE PROFILE_FILE "a b/%m.profraw")
+        libprofile_add_coverage_report(coverage)
+        enable_testing()
+        add_subdirectory(sub)
+        add_executable(main main.c)
+        add_executable(unbuilt EXCLUDE_FROM_ALL main.c)
+        target_link_libraries(main archive shared)
+        add_test(NAME main COMMAND main)
+    """)
+    source("main.c", "void in_archive(void), in_shared(void);\n"
+           "int main(void) { in_archive(); in_shared(); in_shared(); }", prelude=False)
+    configure(".", "build", CMAKE_C_COMPILER=clang.tool("clang"))
+    build_project("build", "coverage")
+    assert function_counts("build/coverage-report") == {"main": 1, "in_archive": 1, "in_shared": 2}
+    assert uses_libprofile("build/main") and uses_libprofile("build/sub/libshared.so")
+    assert not Path("build/unbuilt").exists() and not Path("build/libprofile/bin").exists()
+    run("build/main")
+    assert len(list(Path("a b").iterdir())) == 2
 
 
 @pytest.mark.parametrize("mode", ["COVERAGE", "PGO"])
