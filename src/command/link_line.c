@@ -14,7 +14,8 @@ struct link {
     const char *stock; /* clang names it in every instrumented link */
     const char *output;
     struct list folders, inputs; /* an input is a path, or -lNAME */
-    bool partial, has_libc, has_start_files;
+    const char *libc;
+    bool libc_follows_stock, partial, has_start_files;
 };
 
 static bool is_stock(const char *word)
@@ -35,7 +36,10 @@ static struct link read_link(const struct list *line)
         const char *const word = line->items[i];
         const bool has_value = i + 1 < line->count;
         link.partial |= equal(word, "-r") || equal(word, "--relocatable");
-        link.has_libc |= is_libc(word);
+        if (is_libc(word)) {
+            link.libc = word;
+            link.libc_follows_stock = link.stock != NULL;
+        }
         link.has_start_files |= strstr(base_name(word), "crtbegin") != NULL;
         if (is_stock(word))
             link.stock = word;
@@ -160,7 +164,7 @@ static enum plan choose_plan(const struct link *link, bool by_gcc)
             tell_run(by_gcc ? SAW_GCC : SAW_PLAIN_BUILD);
         return LEAVE_ALONE;
     }
-    const bool hosted = link->has_libc && link->has_start_files;
+    const bool hosted = link->libc && link->has_start_files;
     if (!is_for_this_machine(link)) {
         if (asked && link->stock && (!hosted || !is_regular(link->stock)))
             return USE_NOTHING;
@@ -192,6 +196,9 @@ static void add_runtime(struct list *edited, const struct link *link, enum plan 
         add_installed(edited, "libprofile.a");
     if (plan == USE_OURS && !link->stock)
         list_add(edited, START_UP);
+    /* libtool names libc itself for C++, too early to supply the runtime's atexit. */
+    if (plan != USE_NOTHING && link->stock && link->libc && !link->libc_follows_stock)
+        list_add(edited, "%s", link->libc);
 }
 
 bool edit_link_line(const struct list *line, bool by_gcc, struct list *edited)

@@ -85,6 +85,22 @@ def test_from_an_unchanged_project_to_a_report(system, version):
     assert len(re.findall(r"live mode: +yes", checked)) == 2
 
 
+def test_libtool_with_cxx_and_a_list_of_exports():
+    """It spells such a link out with -nostdlib, and makes the list with a trial of nm."""
+    need("libtoolize")
+    clang = Clang(14)
+    write_files(SOURCES | {
+        "more.cpp": "int more() { return *new int(0); }\n",
+        "configure.ac": AUTOTOOLS["configure.ac"].replace("AC_PROG_CC", "AC_PROG_CC\nAC_PROG_CXX"),
+        "Makefile.am": AUTOTOOLS["Makefile.am"] + "libsample_la_SOURCES += more.cpp\n"
+                       "libsample_la_LDFLAGS = -Wl,-z,defs -export-symbols-regex 'used|crash'\n",
+    })
+    run("autoreconf", "-i")
+    under_run("./configure && make check", "--pgo", timeout=300,
+              env={"CC": clang.tool("clang"), "CXX": clang.tool("clang++")})
+    assert {name: clang.read()[name] for name in COUNTS} == COUNTS
+
+
 def test_a_project_with_its_own_flags_keeps_them_and_gets_the_runtime(clang):
     write_files(SOURCES | MAKE)
     under_run("make check", env={"CC": f"{clang.tool('clang')} -fprofile-generate"})
