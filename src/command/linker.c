@@ -37,6 +37,10 @@ static char *ask_clang(const char *clang)
             list_add(&words, "-###");
     }
     char *const answer = words.count ? ask_program(clang, words.items) : text("%s", "");
+    /* Only the shim made it seem to be there. A build that is trying linkers must be told. */
+    const char *const refusal = strstr(answer, "error: invalid linker name");
+    if (refusal)
+        fail("%.*s", (int)strcspn(refusal, "\n"), refusal);
     const char *last = "";
     for (const char *line = answer; (line = strstr(line, "\n \"")); line++)
         last = line;

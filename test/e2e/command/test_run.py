@@ -106,7 +106,7 @@ def test_each_clang(version):
 @pytest.mark.parametrize("flags", [
     *(f"-fuse-ld={linker}" for linker in LINKERS), "-static", "-fuse-ld=lld -flto",
     "-fuse-ld=lld-22 -flto=thin", "--ld-path=/usr/bin/ld.gold", "-fuse-ld=/usr/bin/ld.gold",
-    "-fsanitize=address", "-fprofile-generate", "-B/usr/bin",
+    "-fsanitize=address", "-fprofile-generate", "-B/usr/bin", "-resource-dir=without-stock",
 ])
 def test_link_flags(clang, cc, flags):
     under_run(f"{cc} {flags} main.c && ! ./a.out", "--coverage")
@@ -115,6 +115,11 @@ def test_link_flags(clang, cc, flags):
     linkers = [re.findall(r"LLD \d+|mold|gold", run("readelf", "-Sp.comment", "-W", binary).stdout)
                for binary in ("a.out", "plain")]
     assert linkers[0] == linkers[1]
+
+
+def test_a_linker_that_is_absent_does_not_seem_to_be_there(cc):
+    assert "invalid linker name" in under_run(f"{cc} --ld-path=/absent calm.c", status=1).stderr
+    assert not os.path.exists("a.out")
 
 
 def test_a_line_so_long_that_it_goes_through_a_response_file(clang, cc):
