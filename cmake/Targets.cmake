@@ -20,23 +20,28 @@ libprofile_sources(module_sources abi buffer_api default_hint default_version ho
 if(LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources os bare_metal)
 else()
-    libprofile_sources(runtime_sources os posix_file posix_memory posix_process)
+    libprofile_sources(runtime_sources os posix_file posix_handler posix_lock posix_memory
+                       posix_pause posix_process posix_transfer)
     if(APPLE)
         libprofile_sources(runtime_sources os darwin)
     else()
-        libprofile_sources(runtime_sources os elf_modules elf_notes linux linux_pages)
+        libprofile_sources(runtime_sources core own_memory)
+        libprofile_sources(runtime_sources os elf_modules elf_notes linux_basics linux_call
+                           linux_file linux_pages linux_process)
     endif()
-    libprofile_sources(runtime_sources output append control delivery deposit destination examine
-                       growth live locking message name options output paths pattern process publish run
-                       save seal snapshot stream survey text view window)
+    libprofile_sources(runtime_sources guest message options process text)
+    libprofile_sources(runtime_sources file file hold lock path view)
+    libprofile_sources(runtime_sources store append choose grow scan seal store)
+    libprofile_sources(runtime_sources output attempt client destination live live_pages name naming
+                       pattern run save setup snapshot steer stream version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources abi anchor client default_file_name file_api file_name_api
-                       gcov_api order_file_api)
+                       gcov_api optional)
 endif()
 
 # The file layer spends its time in system calls and page faults, so less code is faster code.
 set(cold_sources ${runtime_sources})
-list(FILTER cold_sources INCLUDE REGEX "/(os|output|gcov)/[a-z_]+\\.c$")
+list(FILTER cold_sources INCLUDE REGEX "/(os|guest|file|store|output|gcov)/[a-z_]+\\.c$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 function(libprofile_configure target)
@@ -73,6 +78,16 @@ function(libprofile_configure target)
     endif()
 endfunction()
 
+# The runtime calls none of the functions that a program may have replaced. Those few that it does
+# call are bound at load, since the loader needs more stack than a write.
+function(libprofile_keep_from_libc target)
+    if(NOT LIBPROFILE_BARE_METAL AND NOT APPLE)
+        target_compile_options(${target} PRIVATE -fno-builtin -fno-plt
+                               $<$<C_COMPILER_ID:Clang>:-Wno-unused-command-line-argument>
+                               "SHELL:-include \"${source_dir}/core/own_memory.h\"")
+    endif()
+endfunction()
+
 # Everything that a program needs in order to use `target` in place of stock.
 function(libprofile_publish target name)
     add_library(libprofile::${name} ALIAS ${target})
@@ -100,6 +115,7 @@ add_library(libprofile_static STATIC $<TARGET_OBJECTS:libprofile_start>
 foreach(target libprofile_module libprofile_start libprofile_static)
     libprofile_configure(${target})
 endforeach()
+libprofile_keep_from_libc(libprofile_static)
 set_target_properties(libprofile_static PROPERTIES
     OUTPUT_NAME profile DEBUG_POSTFIX "" ARCHIVE_OUTPUT_DIRECTORY $<1:${library_dir}>)
 libprofile_publish(libprofile_static static)
@@ -113,6 +129,7 @@ endif()
 set(soname libprofile.so.${PROJECT_VERSION_MAJOR})
 add_library(libprofile_runtime SHARED ${runtime_sources})
 libprofile_configure(libprofile_runtime)
+libprofile_keep_from_libc(libprofile_runtime)
 target_compile_definitions(libprofile_runtime PRIVATE PRF_BUILDING_SHARED)
 set_target_properties(libprofile_runtime PROPERTIES
     OUTPUT_NAME profile PREFIX lib SUFFIX .so.${PROJECT_VERSION_MAJOR} DEBUG_POSTFIX ""

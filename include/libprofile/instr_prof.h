@@ -19,6 +19,9 @@ int __llvm_profile_write_file(void);
 /* Saves the counts, then skips every write until the next reset. */
 int __llvm_profile_dump(void);
 void __llvm_profile_set_dumped(void);
+/* Read and set that state. */
+unsigned lprofProfileDumped(void);
+void lprofSetProfileDumped(unsigned dumped);
 /* Copies `pattern`. NULL means default.profraw. */
 void __llvm_profile_set_filename(const char *pattern);
 /* The expanded name, from malloc. The caller frees it. */
@@ -44,14 +47,14 @@ int __llvm_profile_register_write_file_atexit(void);
 
 void __llvm_profile_enable_continuous_mode(void);
 void __llvm_profile_disable_continuous_mode(void);
-/* Nonzero while the counters live in a file. */
+/* Nonzero once live mode is asked for, unless it has failed. */
 int __llvm_profile_is_continuous_mode_enabled(void);
 /* Ignored: the system is asked. */
 void __llvm_profile_set_page_size(unsigned size);
 
 /* Buffers, which need no libc and no alignment */
 
-/* The exact size of this thread's next __llvm_profile_write_buffer. */
+/* The size of every __llvm_profile_write_buffer. It has spare room for values, and never grows. */
 uint64_t __llvm_profile_get_size_for_buffer(void);
 int __llvm_profile_write_buffer(char *buffer);
 int __llvm_profile_check_compatibility(const char *buffer, uint64_t size);

@@ -2,6 +2,8 @@
 
 #include "abi/this_module.h"
 
+bool prf_this_may_be_uninstrumented;
+
 #ifdef __APPLE__
 __attribute__((used, section("__DATA," PRF_ANCHOR_SECTION))) void *prf_this_anchor = NULL;
 #else

@@ -1,6 +1,8 @@
 #include "abi/this_module.h"
 #include "core/buffer.h"
 
+const char prf_buffer_api = 0;
+
 static struct prf_binary *const self = &prf_this_binary;
 
 uint64_t __llvm_profile_get_size_for_buffer(void)

@@ -1,12 +1,23 @@
 #include "abi/this_module.h"
 #include "output/client.h"
 
-#include <stdlib.h>
+extern void *__dso_handle __attribute__((visibility("hidden")));
+int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
+
+__attribute__((used)) static const char *const other_members[] = {
+    &prf_buffer_api, &prf_internal_api, &prf_name_api, &prf_section_api, &prf_hooks};
 
 static const struct prf_client *const self = &prf_this_client;
 
-static void before_destructors(void)
+__attribute__((constructor(101))) static void before_constructors(void)
 {
+    if (!prf_this_may_be_uninstrumented || __llvm_profile_raw_version)
+        prf_write_even_if_empty(self);
+}
+
+static void before_destructors(void *unused)
+{
+    (void)unused;
     prf_exit(self);
 }
 
@@ -16,15 +27,20 @@ __attribute__((destructor(1))) static void after_destructors(void)
     prf_finish(self);
 }
 
-int __llvm_profile_register_write_file_atexit(void)
+int prf_this_register_exit(void)
 {
     static bool registered;
     if (registered)
         return 0;
     registered = true;
     prf_expect_exit(self);
-    /* Called from here, atexit ties the handler to this module, so dlclose runs it too. */
-    return atexit(before_destructors);
+    /* This is atexit, by a name that programs do not mock. With the handle, dlclose runs it too. */
+    return __cxa_atexit(before_destructors, NULL, (void *)&__dso_handle);
+}
+
+int __llvm_profile_register_write_file_atexit(void)
+{
+    return prf_this_register_exit();
 }
 
 void __llvm_profile_initialize_file(void)
@@ -66,6 +82,16 @@ void libprofile_reset_all(void)
 void __llvm_profile_set_dumped(void)
 {
     prf_set_dumped(self);
+}
+
+unsigned lprofProfileDumped(void)
+{
+    return prf_is_dumped(&prf_this_binary);
+}
+
+void lprofSetProfileDumped(unsigned dumped)
+{
+    prf_mark_dumped(&prf_this_binary, dumped != 0);
 }
 
 int __llvm_profile_set_file_object(FILE *file, int merge)

@@ -1,13 +1,56 @@
-/* Callers free this result, so it is the one use of malloc, and is linked only by them. */
+/* The calls that tell the file's name, or write other files beside it. */
 #include "abi/this_module.h"
 #include "output/client.h"
 
 #include <stdlib.h>
 
+const char prf_name_api = 0;
+
+PRF_DECLARE_SECTION(order, "__llvm_orderfile");
+
+uint32_t *__llvm_profile_begin_orderfile(void);
+#define CUSTOM_PARAMETERS                                                                          \
+    const char *target, uint8_t *records, uint8_t *records_end, uint8_t *counters,                 \
+        uint8_t *counters_end, uint8_t *third, uint8_t *third_end, uint8_t *fourth,                \
+        uint8_t *fourth_end, const uint64_t *last
+int __llvm_write_custom_profile(CUSTOM_PARAMETERS);
+
+/* Callers free this result, so it is the one use of malloc. */
 const char *__llvm_profile_get_filename(void)
 {
     char *const name = malloc(PRF_MAX_PATH + 1);
     if (name)
         prf_get_file_name(&prf_this_client, name);
     return name;
+}
+
+uint32_t *__llvm_profile_begin_orderfile(void)
+{
+    return (uint32_t *)(void *)order_begin;
+}
+
+int __llvm_orderfile_write_file(void)
+{
+    return prf_write_order_file(&prf_this_client, (struct prf_bounds){order_begin, order_end});
+}
+
+int __llvm_orderfile_dump(void)
+{
+    return __llvm_orderfile_write_file();
+}
+
+/* OpenMP offloading looks this up, to save what ran on a GPU. After the counters come the names and
+ * a version word, and from raw version 11 on the uniform counters before those. */
+__attribute__((visibility("default"))) int __llvm_write_custom_profile(CUSTOM_PARAMETERS)
+{
+    enum { FIRST_WITH_UNIFORM = 11 };
+    struct prf_chosen_sections sections = {.records = {records, records_end},
+                                           .counters = {counters, counters_end},
+                                           .names = {third, third_end}};
+    const uint64_t *version_word = (const void *)fourth;
+    if ((uint32_t)prf_fact(&prf_this_binary, PRF_FACT_VERSION_WORD) >= FIRST_WITH_UNIFORM) {
+        sections.names = (struct prf_bounds){fourth, fourth_end};
+        version_word = last;
+    }
+    return prf_write_custom_profile(&prf_this_client, target, &sections, version_word);
 }

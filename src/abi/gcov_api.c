@@ -18,25 +18,92 @@ int __gcov_fork(void);
 
 static struct prf_gcov_client self = {.anchor = &prf_this_anchor};
 
+/* Modules that were linked with stock meet in these two lists, which the loader makes one pair.
+ * Each removes only the nodes that have its own owner, and a dump or a reset calls them all. */
+struct node {
+    uintptr_t owner;
+    prf_gcov_callback *call;
+    struct node *next;
+};
+
+struct list {
+    struct node *head, *tail;
+};
+
+__attribute__((visibility("default"))) struct list writeout_fn_list, reset_fn_list;
+
+/* Stock's owners are addresses. All our modules have this one, since they meet in another way. */
+enum { LIBPROFILE = 1 };
+
+static void write_own(void)
+{
+    prf_gcov_write(&self);
+}
+
+static void reset_own(void)
+{
+    prf_gcov_reset(&self);
+}
+
+static struct node write_node = {LIBPROFILE, write_own, NULL};
+static struct node reset_node = {LIBPROFILE, reset_own, NULL};
+
+static void insert(struct list *list, struct node *node)
+{
+    struct node **link = &list->head;
+    while (*link && *link != node)
+        link = &(*link)->next;
+    if (!*link)
+        *link = list->tail = node;
+}
+
+static void take_out(struct list *list, const struct node *node)
+{
+    list->tail = NULL;
+    for (struct node **link = &list->head; *link;) {
+        if (*link == node)
+            *link = node->next;
+        else
+            link = &(list->tail = *link)->next;
+    }
+}
+
+static void call_stocks(const struct list *list)
+{
+    for (const struct node *node = list->head; node; node = node->next)
+        if (node->owner != LIBPROFILE)
+            node->call();
+}
+
 __attribute__((destructor(100))) static void finish(void)
 {
+    take_out(&writeout_fn_list, &write_node);
+    take_out(&reset_fn_list, &reset_node);
     prf_gcov_finish(&self);
+}
+
+static void enrol(prf_gcov_callback *report, prf_gcov_callback *reset)
+{
+    prf_this_may_be_uninstrumented = true;
+    prf_gcov_register(&self, report, reset);
+    insert(&writeout_fn_list, &write_node);
+    insert(&reset_fn_list, &reset_node);
 }
 
 /* Clang 11 passes three functions. Its second resets too, so two are enough. */
 void llvm_gcov_init(prf_gcov_callback *report, prf_gcov_callback *reset)
 {
-    prf_gcov_register(&self, report, reset);
+    enrol(report, reset);
 }
 
 void llvm_register_writeout_function(prf_gcov_callback *report)
 {
-    prf_gcov_register(&self, report, NULL);
+    enrol(report, NULL);
 }
 
 void llvm_register_reset_function(prf_gcov_callback *reset)
 {
-    prf_gcov_register(&self, NULL, reset);
+    enrol(NULL, reset);
 }
 
 void llvm_delete_reset_function_list(void)
@@ -59,11 +126,13 @@ void llvm_reset_counters(void)
 __attribute__((visibility("default"))) void __gcov_dump(void)
 {
     prf_gcov_write_all();
+    call_stocks(&writeout_fn_list);
 }
 
 __attribute__((visibility("default"))) void __gcov_reset(void)
 {
     prf_gcov_reset_all();
+    call_stocks(&reset_fn_list);
 }
 
 void __gcov_flush(void)

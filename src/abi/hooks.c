@@ -6,6 +6,8 @@
 #define PRF_NODE_POOL_SIZE (16 * 1024)
 #endif
 
+const char prf_hooks = 0;
+
 static _Alignas(8) uint8_t node_pool[PRF_NODE_POOL_SIZE];
 const struct prf_bounds prf_this_node_pool = {node_pool, node_pool + sizeof node_pool};
 
@@ -17,7 +19,7 @@ void __llvm_profile_set_timestamp(uint64_t *timestamp);
 static inline __attribute__((always_inline)) void count(uint64_t value, void *record, uint32_t site)
 {
     const uint32_t heads_offset = prf_this_binary.heads_offset;
-    if (__builtin_expect(heads_offset != 0, 1)) {
+    if (__builtin_expect(heads_offset && record, 1)) {
         struct prf_node *const node =
             prf_find_node_quickly((const uint8_t *)record + heads_offset, site, value);
         if (__builtin_expect(node != NULL, 1)) {

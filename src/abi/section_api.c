@@ -1,6 +1,8 @@
 #include "abi/this_module.h"
 #include "core/binary.h"
 
+const char prf_section_api = 0;
+
 static struct prf_binary *const self = &prf_this_binary;
 
 #define DEFINE_BOUNDS(type, name, first, last)                                                     \
@@ -18,8 +20,10 @@ static struct prf_binary *const self = &prf_this_binary;
 PRF_DECLARE_SECTION(gcov_callbacks, "__llvm_covinit");
 
 DEFINE_BOUNDS(const void *, data, self->records.begin, self->records.end)
-DEFINE_BOUNDS(char *, counters, self->counters.begin, prf_area_end(self, PRF_COUNTER_AREA))
-DEFINE_BOUNDS(char *, bitmap, self->bitmap.begin, prf_area_end(self, PRF_BITMAP_AREA))
+DEFINE_BOUNDS(char *, counters, prf_area_bounds(self, PRF_COUNTER_AREA).begin,
+              prf_area_bounds(self, PRF_COUNTER_AREA).end)
+DEFINE_BOUNDS(char *, bitmap, prf_area_bounds(self, PRF_BITMAP_AREA).begin,
+              prf_area_bounds(self, PRF_BITMAP_AREA).end)
 DEFINE_BOUNDS(const char *, names, self->names.begin, self->names.end)
 DEFINE_BOUNDS(void *, vnodes, self->nodes.begin, self->nodes.end)
 DEFINE_BOUNDS(const void *, vtables, self->vtables.begin, self->vtables.end)

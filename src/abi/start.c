@@ -9,19 +9,20 @@ __attribute__((weak)) int __llvm_profile_runtime = OURS;
 #if __STDC_HOSTED__
 #include "output/client.h"
 
-/* Before the program's constructors, which may set a name, start a thread or exit. */
-__attribute__((constructor(101))) static void start(void)
+/* Before the program's constructors, which may start a thread or exit. No file is touched yet. */
+__attribute__((constructor(101))) static void prepare(void)
+{
+    if (__llvm_profile_runtime == OURS)
+        prf_expect_exit(&prf_this_client);
+}
+
+/* After them, so that they can choose the name, and the first write comes before the destructors
+ * that they register. */
+__attribute__((constructor)) static void start(void)
 {
     if (__llvm_profile_runtime != OURS)
         return;
     prf_start(&prf_this_client);
-    prf_expect_exit(&prf_this_client);
-}
-
-/* After them, so that the handler runs before the destructors that they register. */
-__attribute__((constructor)) static void register_exit_handler(void)
-{
-    if (__llvm_profile_runtime == OURS)
-        __llvm_profile_register_write_file_atexit();
+    prf_this_register_exit();
 }
 #endif

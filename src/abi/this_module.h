@@ -12,6 +12,13 @@
 extern struct prf_binary prf_this_binary;
 extern const struct prf_client prf_this_client;
 extern void *prf_this_anchor;
+/* Being linked with us is then no sign that the module is meant to have a profile. */
+extern bool prf_this_may_be_uninstrumented;
+int prf_this_register_exit(void);
+
+/* Programs refer to the public calls weakly, which takes nothing from an archive. So each member
+ * that has some defines one of these, and the file calls bring them all in. */
+extern const char prf_buffer_api, prf_internal_api, prf_name_api, prf_section_api, prf_hooks;
 
 /* These have weak defaults, which the parts of abi/ that need them replace. */
 extern const struct prf_fence prf_this_fences[2];

@@ -16,15 +16,15 @@ struct prf_area {
     struct prf_gap gap;
     enum prf_merge_rule rule;
     const uint8_t *busy; /* if set, a flag for each chunk: the others are blank and are not read */
-    const uint8_t *less; /* if set, word counts without a gap that are to be left out */
+    const uint8_t *less; /* if set, words without a gap to subtract, which may be negative */
 };
 
 struct prf_range {
     size_t at, size;
 };
 
-/* A stretch of busy chunks that is contiguous in memory. */
-struct prf_run {
+/* Busy chunks that are contiguous in memory. */
+struct prf_stretch {
     size_t at, size;
     uint8_t *data;
 };
@@ -39,8 +39,8 @@ static inline uint8_t *prf_area_address(const struct prf_area *area, size_t at)
     return area->data + at + (at >= area->gap.at ? area->gap.size : 0);
 }
 
-/* Steps to the first run that follows `run` and lies below `end`. Start with a size of zero. */
-bool prf_next_run(const struct prf_area *area, struct prf_run *run, size_t end);
+/* Steps to the first one that follows `stretch` and lies below `end`. Start with a size of zero. */
+bool prf_next_stretch(const struct prf_area *area, struct prf_stretch *stretch, size_t end);
 
 /* Whether nothing was counted in a range. */
 bool prf_area_is_blank(const struct prf_area *area, size_t at, size_t size);

@@ -56,6 +56,10 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
     if (!(candidates & (candidates - 1)))
         return prf_likeliest_format(candidates);
 
+    /* A sample has already been to the module's file, which a sandbox may have closed off since. */
+    if (state->module.unverified && prf_set_has(candidates, state->module.records.format))
+        return state->module.records.format;
+
     state->evidence = "the raw_version option";
     if (prf_set_has(candidates, state->wanted))
         return state->wanted;
@@ -66,7 +70,7 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
         return format;
 
     state->evidence = "its .comment section";
-    format = prf_span_of(binary->counters).size ? prf_hosted_format(binary, candidates) : NULL;
+    format = prf_hosted_format(binary, candidates);
     if (format)
         return format;
 
@@ -146,11 +150,8 @@ struct prf_state *prf_recognise(struct prf_binary *binary)
     struct prf_state *const state = prf_glance(binary);
     if (!state->module.unverified)
         return state;
-    struct prf_module module = state->module;
-    const struct prf_sections sections = sections_of(binary);
-    if (!prf_versions_by_structure(&sections, module.records.format->version, &module.traits))
-        state->status = describe(binary, state, &module, false);
-    module.unverified = false;
+    struct prf_module module = empty_module(state);
+    state->status = describe(binary, state, &module, false);
     conclude(binary, state, &module);
     return state;
 }
@@ -176,7 +177,8 @@ enum libprofile_status prf_set_version(struct prf_binary *binary, uint32_t versi
 
 uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact)
 {
-    const struct prf_format *const format = prf_recognise(binary)->module.records.format;
+    const struct prf_module *const module = &prf_recognise(binary)->module;
+    const struct prf_format *const format = module->records.format;
     switch (fact) {
     case PRF_FACT_VERSION_WORD:
         return *binary->version_word ? *binary->version_word : format->version;
@@ -186,6 +188,8 @@ uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact)
         return format->record.function;
     case PRF_FACT_SITES_OFFSET:
         return format->record.sites;
+    case PRF_FACT_IDS_SIZE:
+        return prf_ids_size(module);
     }
     return 0;
 }
@@ -202,8 +206,30 @@ uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind)
     return padding.end && padding.end == section.end ? padding.begin : section.end;
 }
 
+struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind kind)
+{
+    struct prf_state *const state = binary->state;
+    const struct prf_area *const area = &state->module.area[kind];
+    uint8_t *const begin = kind == PRF_COUNTER_AREA ? binary->counters.begin : binary->bitmap.begin;
+    state->exposed = true;
+    if (PRF_LOAD(&state->recognised) && area->size && area->data != begin)
+        return (struct prf_bounds){area->data, area->data + area->size};
+    return (struct prf_bounds){begin, prf_area_end(binary, kind)};
+}
+
+bool prf_is_dumped(const struct prf_binary *binary)
+{
+    return PRF_LOAD(&((const struct prf_state *)binary->state)->dumped);
+}
+
+void prf_mark_dumped(struct prf_binary *binary, bool dumped)
+{
+    PRF_STORE(&((struct prf_state *)binary->state)->dumped, dumped);
+}
+
 void prf_reset_state(struct prf_state *state)
 {
+    PRF_STORE(&state->dumped, false);
     prf_module_reset(&state->module);
     state->timestamps = 0;
 }

@@ -7,13 +7,6 @@
 
 #include <libprofile/libprofile.h>
 
-/* The size that __llvm_profile_get_size_for_buffer last gave to a thread. */
-struct prf_promise {
-    uintptr_t thread;
-    const struct prf_format *format;
-    uint32_t moment;
-};
-
 struct prf_state {
     struct prf_module module;
     struct prf_values values;
@@ -22,12 +15,14 @@ struct prf_state {
     const char *evidence;            /* what settled the version */
     const struct prf_format *wanted; /* for output; NULL for the module's own */
     uint32_t timestamps;
-    uint32_t promises_made;
-    struct prf_promise fallback_promise, promises[__STDC_HOSTED__ ? 64 : 1];
-    /* The file layer's. The client is set when its output is, and outlasts it. */
-    const struct prf_client *client;
-    struct prf_output *output;
-    bool writes_at_exit;
+    /* What __llvm_profile_get_size_for_buffer has allowed for: one more than the number of values,
+     * fixed by its first call, and the version at its last. */
+    uint32_t buffer_room;
+    const struct prf_format *buffer_format;
+    bool dumped;  /* nothing is written until a reset */
+    bool exposed; /* the program has asked where its counters are, and may change them */
+    bool steered; /* a reset must go through the file layer */
+    bool writes_when_empty;
 };
 
 _Static_assert(sizeof(struct prf_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "state has room");
@@ -61,12 +56,17 @@ enum prf_fact {
     PRF_FACT_VERSION_WORD,
     PRF_FACT_RECORD_SIZE,
     PRF_FACT_FUNCTION_OFFSET,
-    PRF_FACT_SITES_OFFSET
+    PRF_FACT_SITES_OFFSET,
+    PRF_FACT_IDS_SIZE
 };
 
 PRF_ENTRY uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact);
 PRF_ENTRY uint64_t prf_count_records(struct prf_binary *binary, size_t size);
 PRF_ENTRY uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind);
+/* Where the program finds its counts, which live mode may have moved out of their section. */
+PRF_ENTRY struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind kind);
+PRF_ENTRY bool prf_is_dumped(const struct prf_binary *binary);
+PRF_ENTRY void prf_mark_dumped(struct prf_binary *binary, bool dumped);
 PRF_ENTRY enum libprofile_status prf_set_version(struct prf_binary *binary, uint32_t version);
 PRF_ENTRY void prf_reset(struct prf_binary *binary);
 PRF_ENTRY void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,

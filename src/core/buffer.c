@@ -16,6 +16,27 @@ static bool same_bounds(struct prf_bounds bounds, struct prf_span span)
     return bounds.begin == span.data && prf_span_of(bounds).size == span.size;
 }
 
+bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sections *chosen,
+                       uint64_t version_word)
+{
+    const struct prf_format *const format = prf_format_of((uint32_t)version_word);
+    const struct prf_sections sections = {.records = prf_span_of(chosen->records),
+                                          .counters = prf_span_of(chosen->counters),
+                                          .bitmap = prf_span_of(chosen->bitmap)};
+    if (!format)
+        return false;
+    *module = (struct prf_module){.variant = version_word & LIBPROFILE_VARIANT_MASK,
+                                  .names = prf_span_of(chosen->names),
+                                  .build_id = module->build_id,
+                                  .values = module->values};
+    prf_module_set_sections(module, &sections, format);
+    for (size_t i = 0; i < module->records.count && !module->traits.has_sites; i++) {
+        const struct prf_record record = prf_record_at(&module->records, i);
+        module->traits.has_sites = prf_record_sites(&record) != 0;
+    }
+    return true;
+}
+
 static struct prf_module module_of(struct prf_binary *binary,
                                    const struct prf_chosen_sections *chosen)
 {
@@ -24,23 +45,34 @@ static struct prf_module module_of(struct prf_binary *binary,
         return module;
     module.names = prf_span_of(chosen->names);
     if (!same_bounds(chosen->records, prf_span_of(binary->records)) ||
-        chosen->counters.begin != binary->counters.begin ||
-        chosen->counters.end != prf_area_end(binary, PRF_COUNTER_AREA)) {
-        const struct prf_sections sections = {.records = prf_span_of(chosen->records),
-                                              .counters = prf_span_of(chosen->counters),
-                                              .bitmap = prf_span_of(chosen->bitmap)};
-        prf_module_set_sections(&module, &sections, module.records.format);
-    }
+        !same_bounds(chosen->counters, prf_span_of(prf_area_bounds(binary, PRF_COUNTER_AREA))))
+        prf_module_choose(&module, chosen, module.variant | module.records.format->version);
     return module;
 }
 
-/* Each thread has its own promise: a larger size given to another must not overrun its buffer. */
-static struct prf_promise *promise_to(struct prf_state *state, uintptr_t thread)
+static uint32_t room_for_values(struct prf_state *state)
 {
-    for (size_t i = 0; i < PRF_LENGTH(state->promises); i++)
-        if (state->promises[i].format && state->promises[i].thread == thread)
-            return &state->promises[i];
-    return NULL;
+    size_t wanted = prf_max(prf_values_now(&state->values), prf_stock_nodes(&state->module));
+    /* With nothing to allocate from, there can be no more values than the static memory holds. */
+    if (!__STDC_HOSTED__)
+        wanted =
+            (state->values.spare[0].size + state->values.spare[1].size) / sizeof(struct prf_node);
+    uint32_t room = 0;
+    return PRF_SWAP_IF(&state->buffer_room, &room, (uint32_t)wanted + 1) ? (uint32_t)wanted
+                                                                         : room - 1;
+}
+
+static size_t promised_size(struct prf_state *state, const struct prf_module *module,
+                            const struct prf_format *format)
+{
+    struct prf_draft draft = prf_draft(module, format);
+    draft.moment = 0;
+    prf_plan(&draft);
+    /* Live mode may yet make the gaps part of the profile. */
+    for (size_t kind = 0; kind < PRF_AREAS; kind++)
+        draft.size += prf_round_up(module->area[kind].gap.size, 8);
+    return draft.size +
+           (module->traits.has_sites ? room_for_values(state) * (size_t)PRF_PAIR_SIZE : 0);
 }
 
 uint64_t prf_buffer_promise_size(struct prf_binary *binary,
@@ -48,21 +80,9 @@ uint64_t prf_buffer_promise_size(struct prf_binary *binary,
 {
     struct prf_state *const state = prf_recognise(binary);
     const struct prf_module module = module_of(binary, chosen);
-    struct prf_draft draft = prf_draft(&module, prf_output_format(state));
-    prf_plan(&draft);
-
-    const uintptr_t thread = prf_thread_id();
-    struct prf_promise *promise = promise_to(state, thread);
-    if (!promise) {
-        promise = &state->promises[PRF_ADD(&state->promises_made, 1) % PRF_LENGTH(state->promises)];
-        /* Threads that have lost their place share the smallest of their promises. */
-        if (promise->format && promise->moment < state->fallback_promise.moment)
-            state->fallback_promise = *promise;
-    }
-    *promise = (struct prf_promise){thread, draft.format, draft.moment};
-    if (PRF_LOAD(&state->promises_made) <= PRF_LENGTH(state->promises))
-        state->fallback_promise = *promise;
-    return draft.size;
+    const struct prf_format *const format = prf_output_format(state);
+    PRF_STORE(&state->buffer_format, format);
+    return promised_size(state, &module, format);
 }
 
 static enum libprofile_status usable(struct prf_binary *binary)
@@ -73,12 +93,6 @@ static enum libprofile_status usable(struct prf_binary *binary)
     return status;
 }
 
-static void write_to_memory(const struct prf_draft *draft, void *buffer)
-{
-    struct prf_memory_sink memory = prf_memory_sink(buffer);
-    prf_write(draft, &memory.sink);
-}
-
 enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
                                                  const struct prf_chosen_sections *chosen,
                                                  void *buffer)
@@ -87,16 +101,22 @@ enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
     if (usable(binary))
         return state->status;
     const struct prf_module module = module_of(binary, chosen);
-    const struct prf_promise *promise = promise_to(state, prf_thread_id());
-    if (!promise)
-        promise = &state->fallback_promise;
-    struct prf_draft draft = prf_draft(&module, prf_output_format(state));
-    if (promise->format) {
-        draft.format = promise->format;
-        draft.moment = promise->moment;
+    const struct prf_format *const promised = PRF_LOAD(&state->buffer_format);
+    struct prf_draft draft = prf_draft(&module, promised ? promised : prf_output_format(state));
+    struct prf_tally commonest = {0};
+    const uint32_t room = room_for_values(state);
+    if (draft.moment > room) {
+        /* With no memory to compare them in, the values that came first stay. */
+        draft.moment = room;
+        draft.tally = prf_tally_take(&commonest, &module, draft.format) ? &commonest : NULL;
+        prf_tally_trim(&commonest, room);
     }
     prf_plan(&draft);
-    write_to_memory(&draft, buffer);
+    prf_write_to_memory(&draft, buffer);
+    prf_tally_free(&commonest);
+    const size_t size = promised ? promised_size(state, &module, promised) : draft.size;
+    prf_fill((uint8_t *)buffer + draft.size, 0, size - draft.size);
+    prf_hand_over(buffer, size);
     return LIBPROFILE_OK;
 }
 
@@ -106,13 +126,16 @@ enum libprofile_status prf_buffer_write(struct prf_binary *binary, void *buffer,
     const struct prf_state *const state = prf_recognise(binary);
     struct prf_draft draft = prf_draft(&state->module, prf_output_format(state));
     prf_plan(&draft);
-    if (size)
+    if (size) {
         *size = draft.size;
+        prf_hand_over(size, sizeof *size);
+    }
     if (state->status)
         return state->status;
     if (draft.size > capacity)
         return LIBPROFILE_NO_ROOM;
-    write_to_memory(&draft, buffer);
+    prf_write_to_memory(&draft, buffer);
+    prf_hand_over(buffer, draft.size);
     return LIBPROFILE_OK;
 }
 
@@ -126,8 +149,10 @@ static bool put_to_callback(struct prf_sink *sink, const void *data, size_t size
 {
     static const uint8_t zeros[64];
     const struct callback_sink *const to = (struct callback_sink *)sink;
-    if (data)
+    if (data) {
+        prf_hand_over(data, size);
         return to->callback(to->context, data, size) == 0;
+    }
     for (size_t done = 0; done < size; done += sizeof zeros)
         if (to->callback(to->context, zeros, prf_min(size - done, sizeof zeros)))
             return false;

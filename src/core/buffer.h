@@ -9,7 +9,11 @@ struct prf_chosen_sections {
     struct prf_bounds records, counters, bitmap, names;
 };
 
-/* The size, and the write that keeps to it. `chosen` may be NULL. */
+/* Makes `module` one of other sections, such as a GPU's. False if their version is unknown. */
+bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sections *chosen,
+                       uint64_t version_word);
+
+/* A size that does not grow, and the write that keeps to it. `chosen` may be NULL. */
 PRF_ENTRY uint64_t prf_buffer_promise_size(struct prf_binary *binary,
                                            const struct prf_chosen_sections *chosen);
 PRF_ENTRY enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,

@@ -14,8 +14,9 @@ struct prf_span prf_allocate(size_t size);
 /* Gives memory back and empties the span. An empty span is fine. */
 void prf_release(struct prf_span *memory);
 
-/* A number that no other running thread has. */
-uintptr_t prf_thread_id(void);
+/* To be called on memory that we filled, before the program gets it. A sanitizer has not seen that.
+ */
+void prf_hand_over(const void *data, size_t size);
 
 /* The build id of the module whose first byte is `image`; empty if it has none. */
 struct prf_span prf_build_id(const void *image);

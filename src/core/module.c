@@ -20,8 +20,7 @@ void prf_module_describe(const struct prf_module *module, const struct prf_forma
 {
     prf_layout_init(layout, format, module->variant);
     uint64_t *const field = layout->field;
-    if (module->build_id.size)
-        field[PRF_IDS_SIZE] = sizeof(uint64_t) + prf_round_up(module->build_id.size, 8);
+    field[PRF_IDS_SIZE] = prf_ids_size(module);
     field[PRF_RECORD_COUNT] = module->records.count;
     field[PRF_COUNTER_COUNT] =
         module->area[PRF_COUNTER_AREA].size / prf_counter_size(module->variant);
@@ -47,11 +46,15 @@ bool prf_module_converts_to(const struct prf_module *module, const struct prf_fo
     return format == module->records.format || !(needed & ~format->variants);
 }
 
+size_t prf_stock_nodes(const struct prf_module *module)
+{
+    enum { STOCK_NODE_SIZE = 16 + sizeof(void *), STOCK_POOL_NODES = 1024 };
+    return module->compiler_nodes_size / STOCK_NODE_SIZE + STOCK_POOL_NODES;
+}
+
 uint64_t prf_module_signature(const struct prf_module *module, const struct prf_format *format)
 {
-    /* Stock counts its own pool among the nodes. So do we, to arrive at the same file names. */
-    enum { STOCK_NODE_SIZE = 16 + sizeof(void *), STOCK_POOL_NODES = 1024 };
-    const uint64_t nodes = module->compiler_nodes_size / STOCK_NODE_SIZE + STOCK_POOL_NODES;
+    const uint64_t nodes = prf_stock_nodes(module);
     struct prf_layout layout;
     prf_module_describe(module, format, &layout);
     uint64_t signature = (layout.field[PRF_NAMES_SIZE] << 40) +

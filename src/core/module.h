@@ -28,6 +28,11 @@ static inline bool prf_is_temporal(const struct prf_module *module)
     return (module->variant & LIBPROFILE_VARIANT_TEMPORAL) != 0;
 }
 
+static inline size_t prf_ids_size(const struct prf_module *module)
+{
+    return module->build_id.size ? sizeof(uint64_t) + prf_round_up(module->build_id.size, 8) : 0;
+}
+
 /* Sets the records and the areas, given the variant. */
 void prf_module_set_sections(struct prf_module *module, const struct prf_sections *sections,
                              const struct prf_format *format);
@@ -38,6 +43,9 @@ void prf_module_describe(const struct prf_module *module, const struct prf_forma
 
 /* False if `format` has no way to store the module's kind of counters. */
 bool prf_module_converts_to(const struct prf_module *module, const struct prf_format *format);
+
+/* How many values stock has room for in this module. */
+size_t prf_stock_nodes(const struct prf_module *module);
 
 /* The number that %m expands to. */
 uint64_t prf_module_signature(const struct prf_module *module, const struct prf_format *format);

@@ -34,8 +34,7 @@ enum libprofile_status prf_profile_open(struct prf_profile *profile, struct prf_
     prf_layout_decode(layout, format, bytes.data);
     if (!prf_layout_place(layout, bytes.size))
         return LIBPROFILE_TRUNCATED;
-    if (layout->field[PRF_LAST_VALUE_KIND] != format->record.value_kinds - 1U ||
-        prf_layout_variant(layout) & ~format->variants || !read_ids(profile))
+    if (layout->field[PRF_LAST_VALUE_KIND] != format->record.value_kinds - 1U || !read_ids(profile))
         return LIBPROFILE_DAMAGED;
     profile->records =
         (struct prf_records){.format = format,
@@ -136,8 +135,8 @@ enum libprofile_status prf_profile_check_alone(struct prf_profile *profile)
 }
 
 /* Compares two tables whose entries have addresses at `first` and `second`. */
-static bool equal_but_for_addresses(const uint8_t *a, const uint8_t *b, size_t size,
-                                    size_t entry_size, size_t first, size_t second)
+PRF_OWN_FRAME static bool equal_but_for_addresses(const uint8_t *a, const uint8_t *b, size_t size,
+                                                  size_t entry_size, size_t first, size_t second)
 {
     enum { ENTRIES = 8 }; /* whole cache lines, as every entry is made of whole words */
     uint8_t bits[ENTRIES * PRF_MAX_RECORD_SIZE];
@@ -161,7 +160,8 @@ bool prf_records_are_identical(const struct prf_records *a, const struct prf_rec
                                    format->record.function, format->record.values);
 }
 
-static bool records_are_equivalent(const struct prf_records *theirs, const struct prf_records *ours)
+PRF_OWN_FRAME static bool records_are_equivalent(const struct prf_records *theirs,
+                                                 const struct prf_records *ours)
 {
     for (size_t i = 0; i < ours->count; i++) {
         const struct prf_record their = prf_record_at(theirs, i);
@@ -184,8 +184,8 @@ static bool same_vtables(const struct prf_profile *profile, const struct prf_mod
             prf_span_equal(prf_profile_part(profile, PRF_VTABLE_NAMES), module->vtable_names));
 }
 
-enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
-                                       const struct prf_module *module, enum prf_likeness enough)
+PRF_OWN_FRAME static enum prf_likeness likeness_of_header(const struct prf_profile *profile,
+                                                          const struct prf_module *module)
 {
     static const uint8_t sizes[] = {PRF_RECORD_COUNT,     PRF_COUNTER_COUNT, PRF_BITMAP_SIZE,
                                     PRF_UNIFORM_COUNT,    PRF_NAMES_SIZE,    PRF_VTABLE_COUNT,
@@ -203,10 +203,18 @@ enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
     if (!module->records.count && prf_has_field(ours.format, PRF_IDS_SIZE) &&
         !prf_span_equal(profile->build_id, module->build_id))
         return PRF_SAME_MODE;
+    return PRF_SAME_SIZES;
+}
+
+enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
+                                       const struct prf_module *module, enum prf_likeness enough)
+{
+    const enum prf_likeness likeness = likeness_of_header(profile, module);
+    if (likeness < PRF_SAME_SIZES || enough == PRF_SAME_SIZES)
+        return likeness;
     const bool has_bitmap = module->area[PRF_BITMAP_AREA].size != 0;
-    if (enough == PRF_SAME_SIZES ||
-        (!prf_records_are_identical(&profile->records, &module->records, has_bitmap) &&
-         !records_are_equivalent(&profile->records, &module->records)))
+    if (!prf_records_are_identical(&profile->records, &module->records, has_bitmap) &&
+        !records_are_equivalent(&profile->records, &module->records))
         return PRF_SAME_SIZES;
     if (!prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names) ||
         !same_vtables(profile, module))

@@ -13,19 +13,19 @@ static inline bool has_counts(const struct prf_area *area, struct prf_range rang
     return !prf_area_is_blank(area, range.at, range.size);
 }
 
-/* With records in order: the first from `index` on that reaches into `*run` or a later one. */
-static size_t skip_to_run(const struct prf_module *module, const struct prf_area *counters,
-                          struct prf_run *run, size_t index)
+/* With records in order: the first from `index` on that reaches into `*stretch` or a later one. */
+static size_t skip_to_stretch(const struct prf_module *module, const struct prf_area *counters,
+                              struct prf_stretch *stretch, size_t index)
 {
     const struct prf_records *const records = &module->records;
-    while (prf_record_at(records, index).counters_at >= run->at + run->size)
-        if (!prf_next_run(counters, run, counters->size))
+    while (prf_record_at(records, index).counters_at >= stretch->at + stretch->size)
+        if (!prf_next_stretch(counters, stretch, counters->size))
             return records->count;
-    if (prf_record_at(records, index).counters_at >= run->at)
+    if (prf_record_at(records, index).counters_at >= stretch->at)
         return index;
     for (size_t beyond = records->count; beyond - index > 1;) {
         const size_t middle = index + (beyond - index) / 2;
-        if (prf_record_at(records, middle).counters_at <= run->at)
+        if (prf_record_at(records, middle).counters_at <= stretch->at)
             index = middle;
         else
             beyond = middle;
@@ -44,10 +44,10 @@ bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *mod
         return false;
     size_t count = 0;
     const bool can_skip = module->traits.in_order && !area[PRF_BITMAP_AREA].size;
-    struct prf_run run = {0};
+    struct prf_stretch stretch = {0};
     for (size_t i = 0; i < records.count; i++) {
         if (can_skip &&
-            (i = skip_to_run(module, &area[PRF_COUNTER_AREA], &run, i)) == records.count)
+            (i = skip_to_stretch(module, &area[PRF_COUNTER_AREA], &stretch, i)) == records.count)
             break;
         const struct prf_record record = prf_record_at(&records, i);
         if (has_counts(&area[PRF_COUNTER_AREA], prf_range_of(module, &record, PRF_COUNTER_AREA)) ||

@@ -83,6 +83,32 @@ bool prf_tally_difference(struct prf_tally *difference, const struct prf_tally *
     return true;
 }
 
+static size_t count_above(const struct prf_tally *tally, uint64_t threshold)
+{
+    size_t above = 0;
+    for (size_t i = 0; i < tally->count; i++)
+        above += tally->entries[i].count > threshold;
+    return above;
+}
+
+void prf_tally_trim(struct prf_tally *tally, size_t room)
+{
+    /* The least count that no more than `room` entries exceed. */
+    uint64_t threshold = UINT64_MAX;
+    for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1)
+        if (count_above(tally, threshold - bit) <= room)
+            threshold -= bit;
+    size_t ties = room - count_above(tally, threshold), kept = 0;
+    for (size_t i = 0; i < tally->count; i++) {
+        const uint64_t count = tally->entries[i].count;
+        const bool takes_tie = count == threshold && ties;
+        ties -= takes_tie;
+        if (count > threshold || takes_tie)
+            tally->entries[kept++] = tally->entries[i];
+    }
+    tally->count = kept;
+}
+
 void prf_tally_aim(struct prf_tally *tally, const struct prf_module *module,
                    const struct prf_profile *profile)
 {

@@ -56,6 +56,9 @@ bool prf_tally_difference(struct prf_tally *difference, const struct prf_tally *
                           const struct prf_tally *before);
 void prf_tally_free(struct prf_tally *tally);
 
+/* Drops the rarest values until at most `room` are left. */
+void prf_tally_trim(struct prf_tally *tally, size_t room);
+
 /* Prepares the tally for `profile`, which another run wrote, or with NULL for one of our own. */
 void prf_tally_aim(struct prf_tally *tally, const struct prf_module *module,
                    const struct prf_profile *profile);

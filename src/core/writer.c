@@ -6,21 +6,10 @@ struct writer {
     size_t at;
     bool failed;
     size_t staged;
-    uint8_t stage[256]; /* gathers small pieces, so that a sink is called less often */
+    uint8_t stage[160]; /* gathers small pieces, so that a sink is called less often */
 };
 
-static bool put_in_memory(struct prf_sink *sink, const void *data, size_t size)
-{
-    struct prf_memory_sink *const memory = (struct prf_memory_sink *)sink;
-    prf_copy_or_zero(memory->next, data, size);
-    memory->next += size;
-    return true;
-}
-
-struct prf_memory_sink prf_memory_sink(void *memory)
-{
-    return (struct prf_memory_sink){{put_in_memory}, memory};
-}
+_Static_assert(PRF_MAX_HEADER_SIZE <= sizeof((struct writer *)0)->stage, "room for a header");
 
 static void send(struct writer *writer, const void *data, size_t size)
 {
@@ -93,7 +82,7 @@ static inline struct prf_record record_in(const struct prf_draft *draft, size_t 
     return record;
 }
 
-static void put_records(struct writer *writer)
+PRF_OWN_FRAME static void put_records(struct writer *writer)
 {
     const struct prf_draft *const draft = writer->draft;
     const struct prf_records *const own = &draft->module->records;
@@ -133,21 +122,21 @@ static void put_counts(struct writer *writer, const struct prf_area *area, struc
 {
     const size_t origin = writer->at - range.at;
     const size_t end = range.at + range.size;
-    for (struct prf_run run = {.at = range.at}; prf_next_run(area, &run, end);) {
-        put_blanks(writer, area, origin + run.at);
+    for (struct prf_stretch stretch = {.at = range.at}; prf_next_stretch(area, &stretch, end);) {
+        put_blanks(writer, area, origin + stretch.at);
         if (!area->less) {
-            put(writer, run.data, run.size);
+            put(writer, stretch.data, stretch.size);
             continue;
         }
-        for (size_t done = 0; done < run.size; done += sizeof writer->stage) {
-            const size_t size = prf_min(run.size - done, sizeof writer->stage);
-            prf_area_read(area, run.at + done, size, stage(writer, size));
+        for (size_t done = 0; done < stretch.size; done += sizeof writer->stage) {
+            const size_t size = prf_min(stretch.size - done, sizeof writer->stage);
+            prf_area_read(area, stretch.at + done, size, stage(writer, size));
         }
     }
     put_blanks(writer, area, origin + end);
 }
 
-static void put_area(struct writer *writer, enum prf_area_kind kind)
+PRF_OWN_FRAME static void put_area(struct writer *writer, enum prf_area_kind kind)
 {
     const struct prf_draft *const draft = writer->draft;
     const struct prf_area *const area = &draft->area[kind];
@@ -314,4 +303,22 @@ bool prf_write(const struct prf_draft *draft, struct prf_sink *sink)
     pad_to(&writer, draft->layout.values_at);
     put_value_data(&writer);
     return flush(&writer);
+}
+
+struct memory_sink {
+    struct prf_sink sink;
+    uint8_t *next;
+};
+
+static bool put_in_memory(struct prf_sink *sink, const void *data, size_t size)
+{
+    struct memory_sink *const memory = (struct memory_sink *)sink;
+    prf_copy_or_zero(memory->next, data, size);
+    memory->next += size;
+    return true;
+}
+
+void prf_write_to_memory(const struct prf_draft *draft, void *memory)
+{
+    prf_write(draft, &(struct memory_sink){{put_in_memory}, memory}.sink);
 }

@@ -11,14 +11,6 @@ struct prf_sink {
     bool (*put)(struct prf_sink *sink, const void *data, size_t size);
 };
 
-struct prf_memory_sink {
-    struct prf_sink sink;
-    uint8_t *next;
-};
-
-/* A sink for memory that is known to be large enough. */
-struct prf_memory_sink prf_memory_sink(void *memory);
-
 /* A profile that is about to be written. */
 struct prf_draft {
     const struct prf_module *module;
@@ -41,5 +33,8 @@ struct prf_draft prf_draft(const struct prf_module *module, const struct prf_for
 void prf_plan(struct prf_draft *draft);
 
 bool prf_write(const struct prf_draft *draft, struct prf_sink *sink);
+
+/* `memory` has room for the planned size. */
+void prf_write_to_memory(const struct prf_draft *draft, void *memory);
 
 #endif

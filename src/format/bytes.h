@@ -8,6 +8,10 @@
 
 #define PRF_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
+/* For a function with large locals, which inlining would keep on the stack beneath its caller's
+ * other calls. A save has to fit in the little that stock needs. */
+#define PRF_OWN_FRAME __attribute__((noinline))
+
 struct prf_span {
     uint8_t *data;
     size_t size;
@@ -32,6 +36,13 @@ static inline size_t prf_round_up(size_t size, size_t unit)
 static inline struct prf_span prf_span_from(struct prf_span span, size_t offset)
 {
     return (struct prf_span){span.data + offset, span.size - offset};
+}
+
+/* How many bytes two spans have in common. */
+static inline size_t prf_overlap(struct prf_span a, struct prf_span b)
+{
+    const uintptr_t begin = prf_max((uintptr_t)a.data, (uintptr_t)b.data);
+    return prf_max(prf_min((uintptr_t)a.data + a.size, (uintptr_t)b.data + b.size), begin) - begin;
 }
 
 /* An absent section is a null pointer, which the mem functions must not be given. */

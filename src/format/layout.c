@@ -34,11 +34,13 @@ static size_t entry_size(const struct prf_layout *layout, enum prf_part part)
     }
 }
 
+/* LLVM adds flags with no new version, so those that we do not know are copied. */
 void prf_layout_init(struct prf_layout *layout, const struct prf_format *format, uint64_t variant)
 {
     *layout = (struct prf_layout){.format = format};
     layout->field[PRF_MAGIC_WORD] = PRF_MAGIC;
-    layout->field[PRF_VERSION_WORD] = format->version | (variant & format->variants);
+    layout->field[PRF_VERSION_WORD] =
+        format->version | (variant & ~(LIBPROFILE_VARIANT_LOOP_ENTRIES & ~format->variants));
     layout->field[PRF_LAST_VALUE_KIND] = format->record.value_kinds - 1U;
 }
 

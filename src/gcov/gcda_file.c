@@ -1,124 +1,187 @@
 #include "gcov/gcda_file.h"
 
-#include "output/locking.h"
-#include "output/message.h"
-#include "output/options.h"
-#include "output/publish.h"
+#include "file/file.h"
+#include "guest/message.h"
+#include "guest/options.h"
 
-#include <string.h>
-
-enum { MAX_ATTEMPTS = 16 };
-
-/* Drops leading directories from an absolute name, but never the file's own name. */
-static const char *strip(const char *name)
+/* A program may set a variable as it runs, or write over its whole environment. */
+static const char *variable_or(const char *name, const char *earlier)
 {
-    const char *const text = prf_os_variable("GCOV_PREFIX_STRIP");
+    const char *const value = prf_os_variable(name);
+    return value ? value : earlier;
+}
+
+void prf_gcda_note_origin(struct prf_gcda_origin *origin)
+{
+    if (prf_os_working_directory(origin->directory, sizeof origin->directory))
+        origin->directory[0] = '\0';
+    struct prf_text text = prf_text_in(origin->prefix, sizeof origin->prefix);
+    prf_text_add(&text, variable_or("GCOV_PREFIX", ""));
+    text = prf_text_in(origin->strip, sizeof origin->strip);
+    prf_text_add(&text, variable_or("GCOV_PREFIX_STRIP", ""));
+}
+
+/* Drops leading directories, but never the file's own name. */
+static const char *strip(const char *name, const char *text)
+{
     uint32_t levels = 0;
-    if (text && *text && !prf_parse_number(text, &levels)) {
+    if (*text && !prf_parse_number(text, &levels)) {
         prf_say(PRF_WARNING, "GCOV_PREFIX_STRIP: \"%s\" is not a number", text);
         levels = 0;
     }
-    for (const char *slash; levels && (slash = strchr(name + 1, '/')); levels--)
-        name = slash;
+    for (const char *next = name; levels && *next; next++) {
+        if (*next == PRF_SEPARATOR && next != name) {
+            name = next;
+            levels--;
+        }
+    }
     return name;
 }
 
-void prf_gcda_locate(struct prf_path *path, const char *name, const char *directory)
+void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *origin,
+                     const char *name)
 {
+    struct prf_path *const path = call->path;
     struct prf_text text = prf_text_in(path->text, sizeof path->text);
-    const char *prefix = *name == '/' ? prf_os_variable("GCOV_PREFIX") : NULL;
-    if (prefix && *prefix)
-        name = strip(name);
-    else
-        prefix = "";
-    if (*directory && (*prefix ? *prefix : *name) != '/') {
-        prf_text_add(&text, directory);
+    const char *const prefix = variable_or("GCOV_PREFIX", origin->prefix);
+    if (*prefix)
+        name = strip(name, variable_or("GCOV_PREFIX_STRIP", origin->strip));
+    if (*origin->directory && !prf_os_is_absolute(*prefix ? prefix : name)) {
+        prf_text_add(&text, origin->directory);
         prf_text_add(&text, "/");
     }
-    path->expansion_at = text.size;
+    path->shown_at = text.size;
     prf_text_add(&text, prefix);
+    prf_text_add(&text, *prefix && !prf_os_is_absolute(name) ? "/" : "");
     prf_text_add(&text, name);
     path->too_long = text.overflowed;
 }
 
-static int publish(const struct prf_gcda *gcda, const struct prf_path *path, bool replace,
-                   struct prf_path *scratch)
+/* What one attempt on the file came to. */
+struct result {
+    bool again;
+    int error;
+};
+
+static struct prf_span bytes_of(const struct prf_gcda *gcda)
 {
-    return prf_publish(path, (struct prf_span){gcda->memory.data, gcda->size}, replace,
-                       PRF_DEFAULT_DIRECTORY_MODE, scratch);
+    return (struct prf_span){gcda->memory.data, gcda->size};
 }
 
 /* The tools look for one name only, so this is a last resort that takes a person to use. */
-static int publish_aside(const struct prf_gcda *gcda, const struct prf_path *path,
-                         struct prf_path *scratch)
+static struct result write_aside(const struct prf_call *call, const struct prf_gcda *gcda,
+                                 const char *cause)
 {
-    prf_path_sibling(&scratch[1], path, ".unmerged-", prf_os_nanoseconds(), false);
-    const int error = publish(gcda, &scratch[1], false, scratch);
+    prf_path_derive(call->sibling, call->path, ".unmerged-", prf_os_noise(), false);
+    const int error = prf_publish(call, call->sibling, bytes_of(gcda), true, call->spare).error;
     if (!error)
-        prf_say(PRF_WARNING, "Cannot use \"%s\", as its lock is not being released; wrote \"%s\"",
-                prf_path_expansion(path), prf_path_expansion(&scratch[1]));
-    return error;
+        prf_say(PRF_WARNING, "Cannot use \"%s\", as %s; wrote \"%s\"", prf_path_shown(call->path),
+                cause, prf_path_shown(call->sibling));
+    return (struct result){false, error};
 }
 
-/* A writable file in a directory that is closed to us can only be written over. */
-static int replace_stale(const struct prf_gcda *gcda, const struct prf_path *path,
-                         const struct prf_opened *opened, struct prf_path *scratch)
+/* A link, or a writable file in a directory that is closed to us, can only be written over. */
+static struct result replace(const struct prf_call *call, const struct prf_opened *opened,
+                             struct prf_span contents)
 {
-    const int publish_error = publish(gcda, path, true, scratch);
-    if (publish_error != EACCES && publish_error != EROFS && publish_error != EPERM)
-        return publish_error;
-    const int error = prf_os_write(&opened->file, 0, gcda->memory.data, gcda->size);
-    return error ? error : prf_os_resize(&opened->file, gcda->size);
+    const struct prf_reply reply = prf_naming(call->path, opened) == PRF_OWN_NAME
+                                       ? prf_publish(call, call->path, contents, true, call->spare)
+                                       : (struct prf_reply){PRF_FORBIDDEN, EPERM};
+    if (reply.answer != PRF_FORBIDDEN) {
+        /* An empty file is one that tools refuse. */
+        if (reply.error && opened->created)
+            prf_os_remove(call->path->text);
+        return (struct result){false, reply.error};
+    }
+    const int error = prf_os_write(&opened->file, 0, contents.data, contents.size);
+    return (struct result){false, error ? error : prf_os_resize(&opened->file, contents.size)};
 }
 
-/* EEXIST asks for another attempt. */
-static int merge_into(const struct prf_gcda *gcda, const struct prf_path *path,
-                      struct prf_opened *opened, struct prf_path *scratch)
+static struct result set_aside(const struct prf_call *call, const struct prf_gcda *gcda,
+                               const struct prf_opened *opened)
 {
-    int error = prf_lock_for_writing(opened);
-    if (error == ETIMEDOUT)
-        return publish_aside(gcda, path, scratch);
-    if (error && error != ENOLCK)
-        return error;
+    const enum prf_naming naming = prf_naming(call->path, opened);
+    if (naming == PRF_OWN_NAME && !prf_set_aside(call->path, opened, call->spare))
+        prf_say(PRF_WARNING, "Unable to merge profile data: \"%s\" is damaged; moved it to \"%s\"",
+                prf_path_shown(call->path), prf_path_shown(call->spare));
+    else if (naming != PRF_NAME_OF_ANOTHER)
+        return replace(call, opened, bytes_of(gcda));
+    return (struct result){true, 0};
+}
+
+/* A file that can only be read takes only a shared lock. That is ours alone if nobody else has one.
+ */
+static enum prf_locking lock_foreign(struct prf_opened *opened)
+{
+    for (struct prf_wait wait = {0};;) {
+        const enum prf_locking locking = prf_wait_for_lock(opened, PRF_WRITER_LOCK, PRF_SHARED);
+        opened->locked = locking == PRF_TAKEN;
+        if (!opened->locked || !prf_os_lock_holder(&opened->file, PRF_WRITER_LOCK))
+            return locking;
+        prf_unlock(opened);
+        /* Those that met here must not keep meeting. */
+        if (!prf_os_sleep((uint32_t)(prf_os_noise() % 1000)) || !prf_nap(&wait, &opened->file))
+            return PRF_STUCK;
+    }
+}
+
+/* A `foreign` file is another user's, and is replaced by one of ours that has its counts too. */
+static struct result merge_into(const struct prf_call *call, const struct prf_gcda *gcda,
+                                struct prf_opened *opened, bool foreign)
+{
     if (!opened->info.regular)
-        return prf_os_send(&opened->file, gcda->memory.data, gcda->size);
-    if (opened->info.unlinked)
-        return EEXIST;
+        return (struct result){false, prf_os_send(&opened->file, gcda->memory.data, gcda->size)};
+    if ((foreign ? lock_foreign(opened) : prf_lock_for_writing(opened)) == PRF_STUCK)
+        return write_aside(call, gcda, "its lock is not being released");
+    struct result result = {false, prf_os_file_info(&opened->file, &opened->info)};
+    if (result.error || (result.again = prf_was_removed(call->path, opened)))
+        return result;
 
     /* One byte more than ours is enough to see that a file is longer. */
     struct prf_span memory = prf_allocate(gcda->size + 1);
     const struct prf_span file = {
         memory.data, opened->info.size < memory.size ? (size_t)opened->info.size : memory.size};
-    error = memory.data ? prf_os_read(&opened->file, 0, file.data, file.size) : ENOMEM;
-    if (!error) {
+    result.error = memory.data ? prf_os_read(&opened->file, 0, file.data, file.size) : ENOMEM;
+    if (!result.error) {
         const enum prf_gcda_match match = prf_gcda_merge(gcda, file);
         /* Only counts change, so the file is readable wherever this write stops. */
-        if (match == PRF_GCDA_MERGED)
-            error = prf_os_write(&opened->file, 0, file.data, file.size);
-        else if (match == PRF_GCDA_STALE)
-            error = replace_stale(gcda, path, opened, scratch);
-        else if (!(error = prf_set_aside(path, opened, scratch)))
-            error = EEXIST;
+        if (match == PRF_GCDA_MERGED && !foreign)
+            result.error = prf_os_write(&opened->file, 0, file.data, file.size);
+        else if (match == PRF_GCDA_DAMAGED)
+            result = set_aside(call, gcda, opened);
+        else
+            result = replace(call, opened, match == PRF_GCDA_MERGED ? file : bytes_of(gcda));
     }
     prf_release(&memory);
-    return error;
+    return foreign && result.error ? write_aside(call, gcda, "it is not ours to write") : result;
 }
 
-int prf_gcda_store(const struct prf_gcda *gcda, struct prf_path *path, struct prf_path *scratch)
+static struct result attempt(const struct prf_call *call, const struct prf_gcda *gcda)
 {
-    if (gcda->out_of_memory)
-        return ENOMEM;
-    int error = path->too_long ? ENAMETOOLONG : EEXIST;
-    for (size_t attempts = 0; error == EEXIST && attempts < MAX_ATTEMPTS; attempts++) {
-        struct prf_opened opened = {0};
-        error = prf_os_open(path->text, PRF_OPEN_EXISTING, &opened.file);
-        if (error == ENOENT) {
-            error = publish(gcda, path, false, scratch);
-        } else if (!error) {
-            error = merge_into(gcda, path, &opened, scratch);
-            const int close_error = prf_unlock_and_close(&opened);
-            error = error ? error : close_error;
-        }
+    struct prf_opened opened;
+    struct prf_reply reply = prf_open(call, call->path, PRF_OPEN_EXISTING, 0, &opened);
+    const bool foreign = reply.answer == PRF_FORBIDDEN &&
+                         !prf_open(call, call->path, PRF_OPEN_TO_READ, 0, &opened).error;
+    if (reply.answer == PRF_ABSENT) {
+        reply = prf_publish(call, call->path, bytes_of(gcda), false, call->spare);
+        if (reply.answer == PRF_DONE || reply.answer == PRF_TROUBLE)
+            return (struct result){false, reply.error};
+        /* Another process was quicker, or there are no hard links and the lock must decide. */
+        reply = prf_open(call, call->path, PRF_OPEN_EITHER, PRF_DEFAULT_DIRECTORY_MODE, &opened);
     }
-    return error;
+    if (reply.error && !foreign)
+        return (struct result){false, reply.error};
+    struct result result = merge_into(call, gcda, &opened, foreign);
+    const int close_error = prf_close(&opened);
+    result.error = result.error ? result.error : close_error;
+    return result;
+}
+
+int prf_gcda_store(const struct prf_call *call, const struct prf_gcda *gcda)
+{
+    enum { MAX_ATTEMPTS = 128 };
+    struct result result = {!gcda->out_of_memory, ENOMEM};
+    for (size_t count = 0; result.again && count < MAX_ATTEMPTS; count++)
+        result = attempt(call, gcda);
+    return result.again ? EAGAIN : result.error;
 }

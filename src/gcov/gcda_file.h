@@ -2,13 +2,21 @@
 #ifndef PRF_GCOV_GCDA_FILE_H
 #define PRF_GCOV_GCDA_FILE_H
 
+#include "file/path.h"
 #include "gcov/gcda.h"
-#include "output/name.h"
 
-/* Applies GCOV_PREFIX and GCOV_PREFIX_STRIP. A relative result is put under `directory`. */
-void prf_gcda_locate(struct prf_path *path, const char *name, const char *directory);
+/* What decides where files go, as it was when the module was loaded. */
+struct prf_gcda_origin {
+    char directory[PRF_MAX_PATH + 1], prefix[PRF_MAX_PATH + 2], strip[32];
+};
 
-/* Merges the run into the file. `scratch` is two paths. */
-int prf_gcda_store(const struct prf_gcda *gcda, struct prf_path *path, struct prf_path *scratch);
+void prf_gcda_note_origin(struct prf_gcda_origin *origin);
+
+/* Makes `call->path` the file for `name`, by GCOV_PREFIX and GCOV_PREFIX_STRIP. */
+void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *origin,
+                     const char *name);
+
+/* Merges the run into that file. Returns zero or an error number. */
+int prf_gcda_store(const struct prf_call *call, const struct prf_gcda *gcda);
 
 #endif

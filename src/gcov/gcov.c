@@ -2,8 +2,8 @@
 
 #include "core/atomic.h"
 #include "gcov/gcda_file.h"
-#include "output/message.h"
-#include "output/process.h"
+#include "guest/message.h"
+#include "guest/process.h"
 
 struct object {
     prf_gcov_callback *report, *reset;
@@ -25,8 +25,8 @@ struct prf_gcov {
     struct list objects, arcs;
     bool writing; /* clang 11's second function reports before it resets, and is then ignored */
     struct prf_gcda gcda;
-    char directory[PRF_MAX_PATH + 1]; /* where the module was loaded */
-    struct prf_path path, scratch[2];
+    struct prf_call call; /* in which it is writing */
+    struct prf_gcda_origin origin;
 };
 
 static bool append(struct list *list, const void *item, size_t size)
@@ -49,6 +49,8 @@ static int act(struct prf_member *member, enum prf_action action, const char *te
     (void)text;
     struct prf_gcov *const gcov = (struct prf_gcov *)member;
     gcov->writing = action == PRF_GCOV_WRITE;
+    if (gcov->writing)
+        gcov->call = prf_call_in_progress();
     const struct object *object;
     for (size_t i = 0; (object = object_at(gcov, i)); i++) {
         if (action == PRF_GCOV_WRITE && object->report)
@@ -60,16 +62,15 @@ static int act(struct prf_member *member, enum prf_action action, const char *te
     return 0;
 }
 
-static struct prf_gcov *state_of(struct prf_gcov_client *client, const struct prf_guard *guard)
+static struct prf_gcov *state_of(struct prf_gcov_client *client, const struct prf_call *call)
 {
     if (client->state)
         return client->state;
     struct prf_gcov *const gcov = (void *)prf_allocate(sizeof *gcov).data;
     if (gcov) {
         gcov->member = (struct prf_member){.act = act, .anchor = client->anchor};
-        if (prf_os_working_directory(gcov->directory, sizeof gcov->directory))
-            gcov->directory[0] = '\0';
-        prf_join(guard, &gcov->member);
+        prf_gcda_note_origin(&gcov->origin);
+        prf_join(call, &gcov->member);
     }
     return client->state = gcov;
 }
@@ -77,40 +78,61 @@ static struct prf_gcov *state_of(struct prf_gcov_client *client, const struct pr
 void prf_gcov_register(struct prf_gcov_client *client, prf_gcov_callback *report,
                        prf_gcov_callback *reset)
 {
-    struct prf_guard guard;
-    if (!prf_enter(&guard))
+    struct prf_entry entry;
+    if (!prf_enter(&entry))
         return;
-    struct prf_gcov *const gcov = state_of(client, &guard);
+    struct prf_gcov *const gcov = state_of(client, &entry.call);
     if (!gcov || !append(&gcov->objects, &(struct object){report, reset}, sizeof(struct object)))
         prf_say(PRF_ERROR, "Cannot register coverage counters: %s", prf_os_error_text(ENOMEM));
-    prf_leave(&guard);
+    prf_leave(&entry);
 }
 
 void prf_gcov_forget_resets(struct prf_gcov_client *client)
 {
-    struct prf_guard guard;
-    if (!prf_enter(&guard))
+    struct prf_entry entry;
+    if (!prf_enter(&entry))
         return;
     struct object *object;
     for (size_t i = 0; client->state && (object = object_at(client->state, i)); i++)
         object->reset = NULL;
-    prf_leave(&guard);
+    prf_leave(&entry);
 }
 
 void prf_gcov_finish(struct prf_gcov_client *client)
 {
-    struct prf_guard guard;
-    if (!client->state || !prf_enter(&guard))
+    struct prf_entry entry;
+    if (!client->state || !prf_enter(&entry))
         return;
     struct prf_gcov *const gcov = client->state;
+    entry.ending = true;
     act(&gcov->member, PRF_GCOV_WRITE, NULL);
-    prf_depart(&guard, &gcov->member);
+    prf_depart(&entry.call, &gcov->member);
     client->state = NULL;
     prf_release(&gcov->objects.memory);
     prf_release(&gcov->arcs.memory);
     prf_release(&gcov->gcda.memory);
     prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
-    prf_leave(&guard);
+    prf_leave(&entry);
+}
+
+static void act_alone(const struct prf_gcov_client *client, enum prf_action action)
+{
+    struct prf_entry entry;
+    if (!prf_enter(&entry))
+        return;
+    if (client->state)
+        act(&client->state->member, action, NULL);
+    prf_leave(&entry);
+}
+
+void prf_gcov_write(const struct prf_gcov_client *client)
+{
+    act_alone(client, PRF_GCOV_WRITE);
+}
+
+void prf_gcov_reset(const struct prf_gcov_client *client)
+{
+    act_alone(client, PRF_GCOV_RESET);
 }
 
 void prf_gcov_write_all(void)
@@ -141,7 +163,7 @@ void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name,
 {
     if (!file_in_progress(client))
         return;
-    prf_gcda_locate(&client->state->path, name, client->state->directory);
+    prf_gcda_locate(&client->state->call, &client->state->origin, name);
     client->state->arcs.size = 0;
     prf_gcda_start(file_in_progress(client), version, stamp);
 }
@@ -188,9 +210,9 @@ void prf_gcov_end_file(const struct prf_gcov_client *client)
     if (!file_in_progress(client))
         return;
     prf_gcda_end(&gcov->gcda);
-    const int error = prf_gcda_store(&gcov->gcda, &gcov->path, gcov->scratch);
+    const int error = prf_gcda_store(&gcov->call, &gcov->gcda);
     if (error)
-        prf_say_write_failed(prf_path_expansion(&gcov->path), error);
+        prf_say_write_failed(prf_path_shown(gcov->call.path), error);
     else
         take_away_written(gcov);
 }

@@ -19,7 +19,11 @@ PRF_ENTRY void prf_gcov_forget_resets(struct prf_gcov_client *client);
 /* Writes the module's files for the last time. */
 PRF_ENTRY void prf_gcov_finish(struct prf_gcov_client *client);
 
-/* These reach every module. A write takes the counts away, so that none is written twice. */
+/* A write takes the counts away, so that none is written twice. */
+PRF_ENTRY void prf_gcov_write(const struct prf_gcov_client *client);
+PRF_ENTRY void prf_gcov_reset(const struct prf_gcov_client *client);
+
+/* These reach every module of ours. */
 PRF_ENTRY void prf_gcov_write_all(void);
 PRF_ENTRY void prf_gcov_reset_all(void);
 PRF_ENTRY int prf_gcov_fork(void);

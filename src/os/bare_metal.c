@@ -12,9 +12,10 @@ void prf_release(struct prf_span *memory)
     (void)memory;
 }
 
-uintptr_t prf_thread_id(void)
+void prf_hand_over(const void *data, size_t size)
 {
-    return 0;
+    (void)data;
+    (void)size;
 }
 
 struct prf_span prf_build_id(const void *image)

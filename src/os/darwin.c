@@ -1,87 +1,29 @@
 #include "os/anchor.h"
 #include "os/posix.h"
 
-#include <fcntl.h>
 #include <mach-o/dyld.h>
 #include <mach-o/loader.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-int prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size)
+uint32_t prf_os_process_id(void)
 {
-    (void)file;
-    (void)at;
-    (void)size;
-    return ENOTSUP;
+    return (uint32_t)getpid();
 }
 
-/* Here a mapping does not keep locks, so a descriptor has to. It is never closed, since the
- * program may have closed it and used the number again. */
-int prf_os_pin(const struct prf_file *file, struct prf_span *pin)
+size_t prf_os_page_size(void)
 {
-    enum { OUT_OF_THE_WAY = 200 };
-    *pin = (struct prf_span){0};
-    if (fcntl(file->descriptor, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY) != -1)
-        return 0;
-    /* The limit on descriptors may be lower than that. */
-    return fcntl(file->descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) == -1 ? errno : 0;
+    return (size_t)getpagesize();
 }
 
-int prf_os_prepare_stores(struct prf_span memory)
+int prf_os_working_directory(char *path, size_t capacity)
 {
-    (void)memory;
-    return 0;
+    return getcwd(path, capacity) ? 0 : errno;
 }
 
-bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
-                         struct prf_span scratch, prf_range_visitor *visit, void *context)
+bool prf_os_is_set_id(void)
 {
-    (void)section;
-    (void)image;
-    (void)written;
-    (void)scratch;
-    (void)visit;
-    (void)context;
-    return false;
-}
-
-const char *prf_os_trusted_variable(const char *name)
-{
-    return issetugid() ? NULL : getenv(name);
-}
-
-void prf_os_set_note(const struct prf_file *file, const char *name, const void *note, size_t size)
-{
-    (void)file;
-    (void)name;
-    (void)note;
-    (void)size;
-}
-
-bool prf_os_get_note(const struct prf_file *file, const char *name, void *note, size_t size)
-{
-    (void)file;
-    (void)name;
-    (void)note;
-    (void)size;
-    return false;
-}
-
-void prf_os_sign(const struct prf_file *file)
-{
-    (void)file;
-}
-
-void prf_os_unsign(const struct prf_file *file)
-{
-    (void)file;
-}
-
-bool prf_os_is_signed_by_us(const struct prf_file *file)
-{
-    (void)file;
-    return false;
+    return issetugid() != 0;
 }
 
 bool prf_os_is_main_program(const void *image)
@@ -94,15 +36,6 @@ bool prf_os_runs_in_main_program(void)
 {
     extern const uint8_t __dso_handle[];
     return prf_os_is_main_program(__dso_handle);
-}
-
-/* Mach-O has no such section. */
-struct prf_span prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
-{
-    (void)image;
-    (void)at;
-    (void)buffer;
-    return (struct prf_span){0};
 }
 
 /* Stock writes no id into profiles here. */

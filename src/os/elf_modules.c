@@ -1,9 +1,10 @@
 #include "os/anchor.h"
 #include "os/elf_notes.h"
-#include "os/os.h"
+#include "os/features.h"
 
-#include <string.h>
 #include <sys/auxv.h>
+
+unsigned long __getauxval(unsigned long type);
 
 static uintptr_t segments_of(const ElfW(Ehdr) * header)
 {
@@ -12,7 +13,7 @@ static uintptr_t segments_of(const ElfW(Ehdr) * header)
 
 bool prf_os_is_main_program(const void *image)
 {
-    return image && segments_of(image) == getauxval(AT_PHDR);
+    return image && segments_of(image) == __getauxval(AT_PHDR);
 }
 
 bool prf_os_runs_in_main_program(void)
@@ -35,62 +36,87 @@ static int find_path(struct dl_phdr_info *module, size_t size, void *context)
     return search->path != NULL;
 }
 
-static int read_section_header(const struct prf_file *file, const ElfW(Ehdr) * header, size_t index,
-                               ElfW(Shdr) * section)
+const char *prf_os_module_path(const void *image)
 {
-    return prf_os_read(file, header->e_shoff + index * sizeof *section, section, sizeof *section);
+    if (!image || prf_os_is_main_program(image))
+        return (const char *)__getauxval(AT_EXECFN);
+    struct search search = {segments_of(image), NULL};
+    dl_iterate_phdr(find_path, &search);
+    return search.path;
 }
 
-static bool find_comment(const struct prf_file *file, const ElfW(Ehdr) * loaded,
-                         ElfW(Shdr) * section)
+/* The path may by now lead to some other file. */
+static bool open_if_loaded(const char *path, const ElfW(Ehdr) * loaded, struct prf_file *file)
 {
     ElfW(Ehdr) header;
+    if (!path || prf_os_open(path, PRF_OPEN_TO_READ, file).error)
+        return false;
+    const bool same = !prf_os_read(file, 0, &header, sizeof header) &&
+                      __builtin_memcmp(&header, loaded, sizeof header) == 0;
+    if (!same)
+        prf_os_close(file);
+    return same;
+}
+
+/* Sections are listed only in the module's file. */
+static bool open_module(const ElfW(Ehdr) * header, struct prf_file *file)
+{
+    return header && header->e_shstrndx < header->e_shnum &&
+           (open_if_loaded(prf_os_module_path(header), header, file) ||
+            open_if_loaded("/proc/self/exe", header, file));
+}
+
+static bool read_section(const struct prf_file *file, const ElfW(Ehdr) * header, size_t index,
+                         ElfW(Shdr) * section)
+{
+    return !prf_os_read(file, header->e_shoff + index * sizeof *section, section, sizeof *section);
+}
+
+static bool find_comment(const struct prf_file *file, const ElfW(Ehdr) * header,
+                         ElfW(Shdr) * section)
+{
+    char name[sizeof ".comment"];
     ElfW(Shdr) names;
-    /* The path may by now lead to some other file. */
-    if (prf_os_read(file, 0, &header, sizeof header) ||
-        memcmp(&header, loaded, sizeof header) != 0 || header.e_shstrndx >= header.e_shnum ||
-        read_section_header(file, &header, header.e_shstrndx, &names))
+    if (!read_section(file, header, header->e_shstrndx, &names))
         return false;
     /* Linkers put it among the last. */
-    for (size_t index = header.e_shnum - 1U; index; index--) {
-        char name[sizeof ".comment"];
-        if (read_section_header(file, &header, index, section))
-            return false;
+    for (size_t i = header->e_shnum - 1U; i && read_section(file, header, i, section); i--)
         if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) &&
             !prf_os_read(file, names.sh_offset + section->sh_name, name, sizeof name) &&
-            memcmp(name, ".comment", sizeof name) == 0)
+            __builtin_memcmp(name, ".comment", sizeof name) == 0)
             return true;
-    }
     return false;
 }
 
-static struct prf_span comment_in(const char *path, const void *image, size_t at,
-                                  struct prf_span buffer)
+size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
 {
     struct prf_file file;
     ElfW(Shdr) section;
-    if (!path || prf_os_open(path, PRF_OPEN_TO_READ, &file))
-        return (struct prf_span){0};
+    if (!open_module(image, &file))
+        return 0;
     const bool found = find_comment(&file, image, &section) && at < section.sh_size;
-    buffer.size = found ? prf_min(buffer.size, section.sh_size - at) : 0;
-    if (found && prf_os_read(&file, section.sh_offset + at, buffer.data, buffer.size))
-        buffer.size = 0;
+    size_t size = found ? prf_min(buffer.size, section.sh_size - at) : 0;
+    if (size && prf_os_read(&file, section.sh_offset + at, buffer.data, size))
+        size = 0;
     prf_os_close(&file);
-    return buffer;
+    return size;
 }
 
-struct prf_span prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
+size_t prf_os_occupied(const void *image, struct prf_span memory)
 {
-    if (!image)
-        return (struct prf_span){0};
-    if (prf_os_is_main_program(image)) {
-        const struct prf_span comment =
-            comment_in((const char *)getauxval(AT_EXECFN), image, at, buffer);
-        return comment.size ? comment : comment_in("/proc/self/exe", image, at, buffer);
-    }
-    struct search search = {segments_of(image), NULL};
-    dl_iterate_phdr(find_path, &search);
-    return comment_in(search.path, image, at, buffer);
+    const ElfW(Ehdr) *const header = image;
+    struct prf_file file;
+    ElfW(Shdr) section;
+    if (!open_module(header, &file))
+        return SIZE_MAX;
+    size_t occupied = 0, index = 1;
+    for (; index < header->e_shnum && read_section(&file, header, index, &section); index++)
+        if (section.sh_flags & SHF_ALLOC)
+            occupied += prf_overlap(
+                memory, (struct prf_span){(uint8_t *)(prf_elf_load_bias(header) + section.sh_addr),
+                                          section.sh_size});
+    prf_os_close(&file);
+    return index == header->e_shnum ? occupied : SIZE_MAX;
 }
 
 static int read_anchor(struct dl_phdr_info *module, size_t size, void *context)

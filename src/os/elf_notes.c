@@ -25,16 +25,24 @@ struct prf_span prf_elf_find_note(const ElfW(Phdr) * segments, size_t count, uin
     return (struct prf_span){0};
 }
 
+static const ElfW(Phdr) * segments_of(const ElfW(Ehdr) * header)
+{
+    return (const ElfW(Phdr) *)((uintptr_t)header + header->e_phoff);
+}
+
+uintptr_t prf_elf_load_bias(const ElfW(Ehdr) * header)
+{
+    const ElfW(Phdr) *segment = segments_of(header);
+    while (segment < segments_of(header) + header->e_phnum - 1 && segment->p_type != PT_LOAD)
+        segment++;
+    return (uintptr_t)header + segment->p_offset - segment->p_vaddr;
+}
+
 struct prf_span prf_build_id(const void *image)
 {
     const ElfW(Ehdr) *const header = image;
     if (!header)
         return (struct prf_span){0};
-    const ElfW(Phdr) *const segments = (const ElfW(Phdr) *)((uintptr_t)image + header->e_phoff);
-    for (size_t i = 0; i < header->e_phnum; i++)
-        if (segments[i].p_type == PT_LOAD && segments[i].p_offset == 0)
-            return prf_elf_find_note(segments, header->e_phnum,
-                                     (uintptr_t)image - segments[i].p_vaddr, "GNU", sizeof "GNU",
-                                     NT_GNU_BUILD_ID);
-    return (struct prf_span){0};
+    return prf_elf_find_note(segments_of(header), header->e_phnum, prf_elf_load_bias(header), "GNU",
+                             sizeof "GNU", NT_GNU_BUILD_ID);
 }

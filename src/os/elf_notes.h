@@ -10,4 +10,7 @@
 struct prf_span prf_elf_find_note(const ElfW(Phdr) * segments, size_t count, uintptr_t load_bias,
                                   const char *owner, size_t owner_size, uint32_t type);
 
+/* What the loader added to the addresses in the module that starts with `header`. */
+uintptr_t prf_elf_load_bias(const ElfW(Ehdr) * header);
+
 #endif

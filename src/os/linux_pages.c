@@ -2,10 +2,6 @@
  * what the binary's file holds, and need not be read. */
 #include "os/posix.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #define PRESENT (UINT64_C(1) << 63)
 #define SWAPPED (UINT64_C(1) << 62)
 #define FROM_FILE (UINT64_C(1) << 61)
@@ -16,28 +12,18 @@ struct mapping {
     struct prf_file_id file; /* its inode is zero if there is none */
 };
 
-/* Takes a number and the character after it off a line. */
-static uint64_t take_number(char **line, int base)
-{
-    const uint64_t number = strtoull(*line, line, base);
-    *line += **line != '\0';
-    return number;
-}
-
 /* "begin-end rwxp offset major:minor inode ..." */
-static struct mapping parse_mapping(char *line)
+static struct mapping parse_mapping(const char *line)
 {
     struct mapping mapping;
-    mapping.begin = (uintptr_t)take_number(&line, 16);
-    mapping.end = (uintptr_t)take_number(&line, 16);
-    if (strlen(line) < sizeof "rwxp")
-        return (struct mapping){0};
+    mapping.begin = (uintptr_t)prf_take_number(&line, 16);
+    mapping.end = (uintptr_t)prf_take_number(&line, 16);
     mapping.shared = line[3] != 'p';
     line += sizeof "rwxp";
-    take_number(&line, 16);
-    mapping.file.device = take_number(&line, 16) << 32;
-    mapping.file.device |= take_number(&line, 16);
-    mapping.file.inode = take_number(&line, 10);
+    prf_take_number(&line, 16);
+    mapping.file.device = prf_take_number(&line, 16) << 32;
+    mapping.file.device |= prf_take_number(&line, 16);
+    mapping.file.inode = prf_take_number(&line, 10);
     return mapping;
 }
 
@@ -47,17 +33,17 @@ static bool is_as_loaded(struct prf_span section, uintptr_t image, struct prf_sp
 {
     enum { READ_SIZE = 1024 };
     struct prf_file maps;
-    if (prf_os_open("/proc/self/maps", PRF_OPEN_TO_READ, &maps))
+    if (prf_os_open("/proc/self/maps", PRF_OPEN_TO_READ, &maps).error)
         return false;
     uintptr_t covered = (uintptr_t)section.data;
     const uintptr_t end = covered + section.size;
     struct prf_file_id binary = {0};
-    char line[96];
+    char line[96] = "";
     size_t length = 0;
     bool foreign = false;
-    for (ssize_t size; covered < end && !foreign &&
-                       (size = read(maps.descriptor, scratch.data, READ_SIZE)) > 0;) {
-        for (size_t i = 0; i < (size_t)size && covered < end; i++) {
+    for (size_t size;
+         covered < end && !foreign && (size = prf_os_receive(&maps, scratch.data, READ_SIZE));) {
+        for (size_t i = 0; i < size && covered < end; i++) {
             if (scratch.data[i] != '\n') {
                 if (length < sizeof line - 1)
                     line[length++] = (char)scratch.data[i];
@@ -92,7 +78,7 @@ bool prf_os_find_written(struct prf_span section, const void *image, const void 
 {
     struct prf_file map;
     if (!is_as_loaded(section, (uintptr_t)image, scratch) ||
-        prf_os_open("/proc/self/pagemap", PRF_OPEN_TO_READ, &map))
+        prf_os_open("/proc/self/pagemap", PRF_OPEN_TO_READ, &map).error)
         return false;
     const size_t page_size = prf_os_page_size();
     const uintptr_t begin = (uintptr_t)section.data, end = begin + section.size;

@@ -1,17 +1,15 @@
-/* The core's needs, met through weak references so that a program without libc still links. */
-#include "core/host.h"
+/* The core's needs. A program without libc still links, and then gets only static memory. */
+#include "os/posix.h"
 
 #include "core/atomic.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <sys/mman.h>
 
 #ifdef __linux__
 extern __typeof__(mmap) mmap __attribute__((weak));
 extern __typeof__(munmap) munmap __attribute__((weak));
-extern __typeof__(pthread_self) pthread_self __attribute__((weak));
 extern __typeof__(__errno_location) __errno_location __attribute__((weak));
+extern void __msan_unpoison(const volatile void *memory, size_t size) __attribute__((weak));
 #define IS_LINKED(function) (&(function) != NULL)
 #else
 #define IS_LINKED(function) true
@@ -47,13 +45,11 @@ struct prf_span prf_allocate(size_t size)
     uint8_t *const small = size < PRF_OWN_MAPPING ? take_from_pocket(size) : NULL;
     if (small)
         return (struct prf_span){small, size};
-    if (!IS_LINKED(mmap))
+    if (!IS_LINKED(__errno_location))
         return (struct prf_span){0};
-    const int saved = errno;
-    void *const memory =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
-    errno = saved;
-    return memory == MAP_FAILED ? (struct prf_span){0} : (struct prf_span){memory, size};
+    const long address = PRF_WIDE_CALL(mmap, NULL, size, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+    return prf_error_of(address) ? (struct prf_span){0} : (struct prf_span){(void *)address, size};
 }
 
 void prf_release(struct prf_span *memory)
@@ -65,12 +61,17 @@ void prf_release(struct prf_span *memory)
     if (at < sizeof pocket) {
         prf_fill(old.data, 0, old.size);
         PRF_ADD(&vacant, units_for(old.size) << at / UNIT_SIZE);
-    } else if (old.data && IS_LINKED(munmap)) {
-        munmap(old.data, old.size);
+    } else if (old.data) {
+        PRF_WIDE_CALL(munmap, old.data, old.size);
     }
 }
 
-uintptr_t prf_thread_id(void)
+void prf_hand_over(const void *data, size_t size)
 {
-    return IS_LINKED(pthread_self) ? (uintptr_t)pthread_self() : 0;
+    (void)data;
+    (void)size;
+#ifdef __linux__
+    if (IS_LINKED(__msan_unpoison))
+        __msan_unpoison(data, size);
+#endif
 }

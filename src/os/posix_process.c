@@ -1,171 +1,67 @@
 #include "os/posix.h"
 
-#include "core/atomic.h"
-
 #include <pthread.h>
-#include <sched.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
-_Static_assert(sizeof(sigset_t) <= sizeof((struct prf_pause *)0)->signals, "room for a mask");
-_Static_assert(sizeof(pthread_mutex_t) <= sizeof((struct prf_mutex *)0)->native, "room for it");
+extern char **environ;
+extern void *__dso_handle __attribute__((visibility("hidden")));
+int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
 
-/* Blocking one of these would turn the program's handler for it into sudden death. */
-static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
-
-void prf_os_pause(struct prf_pause *pause)
-{
-    pause->error = errno;
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < PRF_LENGTH(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &blocked, (sigset_t *)(void *)pause->signals);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &pause->cancellation);
-}
-
-void prf_os_resume(const struct prf_pause *pause)
-{
-    pthread_setcancelstate(pause->cancellation, NULL);
-    pthread_sigmask(SIG_SETMASK, (const sigset_t *)(const void *)pause->signals, NULL);
-    errno = pause->error;
-}
-
-int prf_posix_write_error(void)
-{
-    const int error = errno;
-    int signal = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
-    sigset_t set;
-    if (signal && sigpending(&set) == 0 && sigismember(&set, signal)) {
-        sigemptyset(&set);
-        sigaddset(&set, signal);
-        sigwait(&set, &signal);
-    }
-    return error;
-}
-
-/* A real mutex rather than a spin lock, so that ThreadSanitizer sees the ordering. Each process
- * sets it up afresh, since the thread that held it at a fork does not exist in the child. */
-int prf_os_mutex_lock(struct prf_mutex *mutex)
-{
-    pthread_mutex_t *const native = (pthread_mutex_t *)(void *)mutex->native;
-    const int32_t process = getpid();
-    for (int32_t seen; (seen = PRF_LOAD(&mutex->process)) != process;) {
-        if (seen == -process || !PRF_SWAP_IF(&mutex->process, &seen, -process)) {
-            sched_yield();
-            continue;
-        }
-        pthread_mutexattr_t checked;
-        pthread_mutexattr_init(&checked);
-        pthread_mutexattr_settype(&checked, PTHREAD_MUTEX_ERRORCHECK);
-        pthread_mutex_init(native, &checked);
-        PRF_STORE(&mutex->process, process);
-    }
-    return pthread_mutex_lock(native);
-}
-
-void prf_os_mutex_unlock(struct prf_mutex *mutex)
-{
-    pthread_mutex_unlock((pthread_mutex_t *)(void *)mutex->native);
-}
-
-uint32_t prf_os_process_id(void)
-{
-    return (uint32_t)getpid();
-}
-
-uint64_t prf_os_nanoseconds(void)
+uint64_t prf_os_noise(void)
 {
     struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-void prf_os_sleep(uint32_t microseconds)
-{
-    const struct timespec time = {(time_t)(microseconds / 1000000),
-                                  (long)(microseconds % 1000000 * 1000)};
-    nanosleep(&time, NULL);
+    (void)PRF_UNLESS_CONFINED(PRF_WIDE_CALL(clock_gettime, CLOCK_MONOTONIC, &now));
+    static uint64_t last;
+    last += ((uint64_t)now.tv_sec << 30) + (uint64_t)now.tv_nsec + (uintptr_t)&now + 1;
+    last = (last ^ last >> 29 ^ prf_os_process_id()) * UINT64_C(0x9E3779B97F4A7C15);
+    return last >> 20;
 }
 
 void prf_os_host_name(char *name, size_t capacity)
 {
-    if (gethostname(name, capacity - 1) != 0)
-        name[0] = '\0';
-    name[capacity - 1] = '\0';
+    struct utsname system = {0};
+    PRF_CALL(uname, &system);
+    prf_fill(name, 0, capacity);
+    prf_copy(name, system.nodename, prf_min(capacity - 1, sizeof system.nodename));
 }
 
 const char *prf_os_variable(const char *name)
 {
-    return getenv(name);
+    for (char *const *entry = environ; entry && *entry; entry++) {
+        size_t size = 0;
+        while (name[size] && (*entry)[size] == name[size])
+            size++;
+        if (!name[size] && (*entry)[size] == '=')
+            return *entry + size + 1;
+    }
+    return NULL;
 }
 
 const char *prf_os_error_text(int error)
 {
-#if defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 232
-    /* glibc's strerror translates, which can call malloc. */
-    const char *const text = strerrordesc_np(error);
-    return text ? text : "Unknown error";
-#else
+#ifdef __GLIBC__
+    /* glibc's strerror translates, which can call malloc. This came with glibc 2.32. */
+    extern const char *untranslated(int) __asm__("strerrordesc_np") __attribute__((weak));
+    if (untranslated && untranslated(error))
+        return untranslated(error);
+#endif
     return strerror(error);
+}
+
+bool prf_os_call_last(void (*function)(void *), void *argument)
+{
+#ifdef __GLIBC__
+    /* glibc runs destructors from an exit handler, and then the handlers added meanwhile. The
+     * handle is no module's; without one, sanitizers would drop the argument. */
+    return __cxa_atexit(function, argument, argument) == 0;
+#else
+    (void)function;
+    (void)argument;
+    return false;
 #endif
-}
-
-void prf_os_print_error(const char *text, size_t size)
-{
-    prf_os_send(&(struct prf_file){.descriptor = STDERR_FILENO}, text, size);
-}
-
-int prf_os_signal_named(const char *name)
-{
-    static const struct {
-        char name[7];
-        uint8_t number;
-    } signals[] = {{"hup", SIGHUP},       {"int", SIGINT},   {"quit", SIGQUIT},   {"abrt", SIGABRT},
-                   {"usr1", SIGUSR1},     {"usr2", SIGUSR2}, {"pipe", SIGPIPE},   {"alrm", SIGALRM},
-                   {"term", SIGTERM},     {"chld", SIGCHLD}, {"cont", SIGCONT},   {"tstp", SIGTSTP},
-                   {"ttin", SIGTTIN},     {"ttou", SIGTTOU}, {"urg", SIGURG},     {"xcpu", SIGXCPU},
-                   {"vtalrm", SIGVTALRM}, {"prof", SIGPROF}, {"winch", SIGWINCH}, {"io", SIGIO}};
-    for (size_t i = 0; i < PRF_LENGTH(signals); i++)
-        if (strcmp(name, signals[i].name) == 0)
-            return signals[i].number;
-#ifdef __linux__
-    if (strcmp(name, "pwr") == 0)
-        return SIGPWR;
-    if (strcmp(name, "rtmin") == 0)
-        return SIGRTMIN;
-    if (strcmp(name, "rtmax") == 0)
-        return SIGRTMAX;
-#endif
-    return 0;
-}
-
-/* Returning from a fault's handler would only bring the fault again. */
-bool prf_os_signal_is_usable(int signal)
-{
-    for (size_t i = 0; i < PRF_LENGTH(faults); i++)
-        if (signal == faults[i])
-            return false;
-    struct sigaction action;
-    return signal != SIGKILL && signal != SIGSTOP && sigaction(signal, NULL, &action) == 0;
-}
-
-prf_signal_handler *prf_os_set_handler(int signal, prf_signal_handler *handler)
-{
-    struct sigaction old = {0}, action = {0};
-    action.sa_handler = handler ? handler : SIG_DFL;
-    action.sa_flags = SA_RESTART;
-    sigaction(signal, &action, &old);
-    return old.sa_handler == SIG_DFL ? NULL : old.sa_handler;
-}
-
-prf_signal_handler *prf_os_handler(int signal)
-{
-    struct sigaction action = {0};
-    sigaction(signal, NULL, &action);
-    return action.sa_handler == SIG_DFL ? NULL : action.sa_handler;
 }
 
 int prf_os_fork(void)
@@ -175,17 +71,16 @@ int prf_os_fork(void)
 
 void prf_os_call_in_forked_child(void (*function)(void))
 {
+#ifdef __GLIBC__
+    /* Older versions have pthread_atfork only in libpthread. */
+    extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
+    __register_atfork(NULL, NULL, function, __dso_handle);
+#else
     pthread_atfork(NULL, NULL, function);
+#endif
 }
 
-bool prf_os_call_last(void (*function)(int, void *), void *argument)
+bool prf_os_use_mutex(void *mutex, bool take)
 {
-#ifdef __GLIBC__
-    /* glibc runs destructors from an exit handler, and then the handlers added meanwhile. */
-    return on_exit(function, argument) == 0;
-#else
-    (void)function;
-    (void)argument;
-    return false;
-#endif
+    return (take ? pthread_mutex_lock(mutex) : pthread_mutex_unlock(mutex)) == 0;
 }

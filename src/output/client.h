@@ -2,8 +2,8 @@
 #ifndef PRF_OUTPUT_CLIENT_H
 #define PRF_OUTPUT_CLIENT_H
 
-#include "core/descriptor.h"
-#include "output/process.h"
+#include "core/buffer.h"
+#include "guest/process.h"
 
 struct prf_client {
     struct prf_binary *binary;
@@ -12,6 +12,9 @@ struct prf_client {
     const char *(*default_options)(void); /* may be NULL */
     int64_t *bias[2]; /* of the counters and the bitmap, if the code was built to use one */
 };
+
+/* Asks for a profile even if the module has no counters, as stock writes one. */
+PRF_ENTRY void prf_write_even_if_empty(const struct prf_client *client);
 
 /* Takes the name from the environment or the compiler, unless the program has set one. */
 PRF_ENTRY void prf_start(const struct prf_client *client);
@@ -36,5 +39,8 @@ PRF_ENTRY unsigned prf_get_directory_mode(const struct prf_client *client);
 PRF_ENTRY void prf_set_directory_mode(const struct prf_client *client, unsigned mode);
 PRF_ENTRY void prf_make_directories(const struct prf_client *client, char *path);
 PRF_ENTRY int prf_write_order_file(const struct prf_client *client, struct prf_bounds buffer);
+PRF_ENTRY int prf_write_custom_profile(const struct prf_client *client, const char *target,
+                                       const struct prf_chosen_sections *sections,
+                                       const uint64_t *version_word);
 
 #endif

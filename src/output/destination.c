@@ -1,119 +1,219 @@
 #include "output/destination.h"
 
-#include "output/message.h"
-#include "output/run.h"
+#include "guest/message.h"
+#include "output/version.h"
 
-enum { MAX_DESTINATIONS = 256 };
+/* The limits on what is remembered of destinations that are not in use. */
+enum { MAX_DESTINATIONS = 256, MAX_IDLE_MEMORY = 8 * 1024 * 1024 };
 
-void prf_destination_reset(struct prf_destination *destination, uint64_t key)
-{
-    prf_snapshot_free(&destination->baseline);
-    prf_release(&destination->pin);
-    *destination = (struct prf_destination){.next = destination->next, .key = key};
-}
-
-void prf_free_destinations(struct prf_output *output)
-{
-    struct prf_destination *const first = &output->destinations;
-    for (struct prf_destination *other; (other = first->next);) {
-        first->next = other->next;
-        prf_destination_reset(other, 0);
-        prf_release(&(struct prf_span){(uint8_t *)other, sizeof *other});
-    }
-    prf_destination_reset(first, 0);
-}
-
-void prf_forget_baselines(struct prf_output *output)
-{
-    for (struct prf_destination *each = &output->destinations; each; each = each->next)
-        prf_snapshot_free(&each->baseline);
-}
-
-static struct prf_destination *find(struct prf_output *output, uint64_t key)
-{
-    struct prf_destination *chosen = &output->destinations, *last = NULL;
-    size_t count = 0;
-    for (struct prf_destination *each = chosen; each; last = each, each = each->next, count++) {
-        if (each->key == key)
-            return each;
-        if (each->last_use < chosen->last_use)
-            chosen = each;
-    }
-    /* Past the limit, or without memory, the one that has been idle longest is forgotten. */
-    if (chosen->last_use && count < MAX_DESTINATIONS &&
-        (last->next = (void *)prf_allocate(sizeof *chosen).data))
-        chosen = last->next;
-    prf_destination_reset(chosen, key);
-    return chosen;
-}
-
-static uint64_t key_of_stream(const struct prf_stream *stream)
-{
-    const uint64_t file = stream->file.inode * UINT64_C(0x9E3779B97F4A7C15) + stream->file.device;
-    return stream->merges ? file : file ^ (uintptr_t)stream->handle;
-}
-
-static uint64_t key_of_name(struct prf_output *output, const struct prf_name *name)
-{
-    const struct prf_live *const live = &output->live;
-    prf_name_expand(name, output->module, live->attached ? live->format : prf_file_format(output),
-                    live->wanted, &prf_workspace.path);
-    return prf_path_key(name, &prf_workspace.path);
-}
-
-static struct prf_destination *look_up(struct prf_output *output, bool join)
-{
-    const bool named = !output->stream.handle;
-    const uint64_t name_key = key_of_name(output, output->name);
-    struct prf_destination *const destination =
-        find(output, named ? name_key : key_of_stream(&output->stream));
-    destination->last_use = ++output->uses;
-    if (named && join && !output->name->pool && !destination->joined && *prf_workspace.path.text)
-        prf_run_join(output, destination);
-    if (named && destination->kept_number) {
-        prf_path_sibling(&prf_workspace.sibling, &prf_workspace.path, ".", destination->kept_number,
-                         true);
-        prf_workspace.path = prf_workspace.sibling;
-    }
-    return destination;
-}
-
-struct prf_destination *prf_current_destination(struct prf_output *output, bool join)
-{
-    if (!output->name)
-        prf_name_from_outside(output);
-    return look_up(output, join);
-}
-
-struct prf_path *prf_destination_path(uint64_t alternative)
-{
-    if (!alternative)
-        return &prf_workspace.path;
-    prf_path_sibling(&prf_workspace.sibling, &prf_workspace.path, PRF_ALTERNATIVE_TAG, alternative,
-                     true);
-    return &prf_workspace.sibling;
-}
-
-void prf_rename(struct prf_output *output, const char *pattern)
+void prf_rename(const struct prf_call *call, struct prf_output *output, const char *pattern)
 {
     struct prf_name *const name = &output->names[output->name == output->names];
-    prf_name_set(name, pattern, output->module, &prf_workspace.path);
-    if (output->name && !output->stream.handle) {
-        const uint64_t key = key_of_name(output, name);
-        struct prf_destination *const old = look_up(output, false);
-        if (old->key != key)
-            prf_run_abandon(old);
-    }
+    prf_name_set(call, name, pattern, output->module);
     output->name = name;
-    output->live.wanted |= name->live;
+    if (name->traits.live && output->live.state == PRF_OFF)
+        output->live.state = PRF_WANTED;
     if (output->options.verbose && prf_has_profile(output))
-        prf_say(PRF_NOTE, "Set profile file path to \"%s\"", name->pattern);
+        prf_say(PRF_VERBOSE, "Set profile file path to \"%s\" for \"%s\"", name->pattern,
+                prf_module_name(output));
 }
 
-void prf_name_from_outside(struct prf_output *output)
+void prf_name_from_outside(const struct prf_call *call, struct prf_output *output)
 {
     const char *pattern = prf_os_variable("LLVM_PROFILE_FILE");
     if (!pattern || !*pattern)
         pattern = output->client->file_name;
-    prf_rename(output, *pattern ? pattern : NULL);
+    prf_rename(call, output, *pattern ? pattern : NULL);
+}
+
+static void clear(struct prf_destination *destination)
+{
+    prf_ledger_forget(&destination->ledger);
+    prf_hold_release(&destination->run.hold);
+    prf_fill(destination, 0, sizeof *destination);
+}
+
+/* Moves the one with this key to the front, or else a new one. */
+static struct prf_destination *bring_forward(struct prf_output *output, uint64_t key,
+                                             enum prf_kind kind)
+{
+    struct prf_destination **link = &output->destinations, *found = NULL;
+    size_t count = 1;
+    for (; *link && (*link)->keys.everywhere != key && (*link)->next; count++)
+        link = &(*link)->next;
+    if (!*link)
+        found = &output->first_destination;
+    else if ((*link)->keys.everywhere != key && count < MAX_DESTINATIONS)
+        found = (void *)prf_allocate(sizeof *found).data;
+    /* Past the limit, or without memory, the one that has been idle longest is forgotten. */
+    if (!found) {
+        found = *link;
+        *link = found->next;
+    }
+    if (found->keys.everywhere != key) {
+        clear(found);
+        found->keys.everywhere = key;
+        found->kind = kind;
+    }
+    found->next = output->destinations;
+    return output->destinations = found;
+}
+
+static struct prf_name_keys expand(const struct prf_call *call, struct prf_output *output,
+                                   const struct prf_name *name)
+{
+    return prf_name_expand(call, name, output->module, prf_file_format(output),
+                           output->live.state != PRF_OFF);
+}
+
+static void apply_kept_number(const struct prf_call *call, uint64_t number)
+{
+    if (!number)
+        return;
+    prf_path_derive(call->sibling, call->path, ".", number, true);
+    prf_copy(call->path, call->sibling, sizeof *call->path);
+}
+
+struct prf_destination *prf_current_destination(const struct prf_call *call,
+                                                struct prf_output *output)
+{
+    const struct prf_stream *const stream = &output->stream;
+    if (!output->name)
+        prf_name_from_outside(call, output);
+    struct prf_name_keys keys = expand(call, output, output->name);
+    enum prf_kind kind = output->name->traits.pool ? PRF_POOL : PRF_PLAIN;
+    if (stream->handle) {
+        keys.here = stream->file.inode * UINT64_C(0x9E3779B97F4A7C15) + stream->file.device;
+        keys.here = keys.everywhere = keys.here ^ (stream->merges ? 0 : (uintptr_t)stream->handle);
+        kind = stream->merges ? PRF_OBJECT : PRF_STREAM;
+    }
+    struct prf_destination *const destination = bring_forward(output, keys.everywhere, kind);
+    struct prf_ledger *const ledger = &destination->ledger;
+    ledger->incomplete |= !prf_snapshot_unpack(&ledger->given);
+    ledger->incomplete |= !prf_snapshot_unpack(&ledger->elsewhere);
+    const bool moved = destination->keys.here != keys.here;
+    if (moved || (ledger->receipt.process && ledger->receipt.process != call->process_id))
+        prf_ledger_turn_page(ledger);
+    if (moved) {
+        prf_hold_release(&destination->run.hold);
+        destination->keys = keys;
+        destination->run = (struct prf_run){0};
+        destination->joined = false;
+        destination->kept_number = destination->sibling = 0;
+    }
+    apply_kept_number(call, destination->kept_number);
+    return destination;
+}
+
+struct prf_path *prf_sibling_path(const struct prf_call *call, uint64_t sibling)
+{
+    if (!sibling)
+        return call->path;
+    prf_path_derive(call->sibling, call->path, PRF_SIBLING_TAG, sibling, true);
+    return call->sibling;
+}
+
+const struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output)
+{
+    if (!output->name)
+        prf_name_from_outside(call, output);
+    const uint64_t key = expand(call, output, output->name).here;
+    for (struct prf_destination *each = output->destinations; each; each = each->next) {
+        if (each->keys.here == key) {
+            apply_kept_number(call, each->kept_number);
+            return prf_sibling_path(call, each->sibling);
+        }
+    }
+    return call->path;
+}
+
+static struct prf_destination *last_to_store_in(const struct prf_output *output,
+                                                struct prf_file_id file)
+{
+    for (struct prf_destination *each = output->destinations; each; each = each->next)
+        if (each->ledger.receipt.process && prf_same_file(each->ledger.receipt.file, file))
+            return each;
+    return NULL;
+}
+
+void prf_join_run(const struct prf_call *call, struct prf_output *output)
+{
+    struct prf_destination *const destination = output->destinations;
+    struct prf_file_info info;
+    if (destination->kind != PRF_PLAIN || !*call->path->text)
+        return;
+    const bool exists = !prf_os_path_info(call->path->text, true, &info).error;
+    const struct prf_run_terms terms = {output->directory_mode,
+                                        destination->joined ||
+                                            (exists && last_to_store_in(output, info.id)),
+                                        output->options.keep != 0};
+    destination->joined = true;
+    destination->named_from_outside |= !output->named_by_program;
+    if (exists && !info.regular) {
+        destination->kind = PRF_STREAM;
+        return;
+    }
+    struct prf_path *path = call->path;
+    for (; !prf_run_join(call, &destination->run, path, terms); path = call->sibling) {
+        destination->kept_number = prf_next_sibling(destination->kept_number);
+        prf_path_derive(call->sibling, call->path, ".", destination->kept_number, true);
+    }
+    if (path != call->path)
+        apply_kept_number(call, destination->kept_number);
+}
+
+void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
+                           struct prf_destination *destination, const struct prf_name *name)
+{
+    if (destination->run.created && expand(call, output, name).here == destination->keys.here) {
+        apply_kept_number(call, destination->kept_number);
+        prf_run_abandon(call, &destination->run, call->path);
+        destination->run.created = false;
+    }
+    /* The children that we spawn will still use a name from the environment. */
+    if (!destination->named_from_outside)
+        prf_hold_release(&destination->run.hold);
+    size_t memory = 0;
+    for (struct prf_destination *each = output->destinations->next; each; each = each->next) {
+        struct prf_ledger *const ledger = &each->ledger;
+        const size_t size =
+            prf_snapshot_pack(&ledger->given) + prf_snapshot_pack(&ledger->elsewhere);
+        if (size && (memory += size) > MAX_IDLE_MEMORY && each != destination) {
+            prf_ledger_forget(ledger);
+            ledger->incomplete = true;
+        }
+    }
+}
+
+bool prf_adopt_ledger(struct prf_output *output, struct prf_file_id file)
+{
+    struct prf_ledger *const ledger = &output->destinations->ledger;
+    struct prf_destination *const other = last_to_store_in(output, file);
+    if (!other || other == output->destinations)
+        return false;
+    prf_ledger_forget(ledger);
+    prf_copy(ledger, &other->ledger, sizeof *ledger);
+    prf_fill(&other->ledger, 0, sizeof *ledger);
+    ledger->incomplete |= !prf_snapshot_unpack(&ledger->given);
+    ledger->incomplete |= !prf_snapshot_unpack(&ledger->elsewhere);
+    return true;
+}
+
+void prf_forget_baselines(struct prf_output *output)
+{
+    for (struct prf_destination *each = output->destinations; each; each = each->next)
+        prf_ledger_forget(&each->ledger);
+}
+
+void prf_free_destinations(struct prf_output *output)
+{
+    for (struct prf_destination *each; (each = output->destinations);) {
+        output->destinations = each->next;
+        /* With no mark, only our hold can tell the module's next load that the run goes on. */
+        if (each->run.starter && !each->run.marked)
+            each->run.hold = NULL;
+        clear(each);
+        if (each != &output->first_destination)
+            prf_release(&(struct prf_span){(uint8_t *)each, sizeof *each});
+    }
 }

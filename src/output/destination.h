@@ -1,26 +1,37 @@
-/* The destinations that a module has written to, and which is the current one. */
+/* The destinations that a module has used, and which is the current one. */
 #ifndef PRF_OUTPUT_DESTINATION_H
 #define PRF_OUTPUT_DESTINATION_H
 
 #include "output/output.h"
 
-/* The stream's, or that of the name as it expands now, whose run is joined if `join` is set.
- * Either way `prf_workspace.path` becomes the name's path. */
-struct prf_destination *prf_current_destination(struct prf_output *output, bool join);
-
-/* The file that has, or will have, the destination's counts, given `prf_workspace.path`. */
-struct prf_path *prf_destination_path(uint64_t alternative);
-
 /* Makes `pattern` the name, or with NULL the default. */
-void prf_rename(struct prf_output *output, const char *pattern);
+void prf_rename(const struct prf_call *call, struct prf_output *output, const char *pattern);
 
 /* Takes the name from the environment or the compiler. */
-void prf_name_from_outside(struct prf_output *output);
+void prf_name_from_outside(const struct prf_call *call, struct prf_output *output);
+
+/* The FILE's destination, or that of the name as it expands now. Either way it becomes the first
+ * of the list, and `call->path` is the name's file. */
+struct prf_destination *prf_current_destination(const struct prf_call *call,
+                                                struct prf_output *output);
+
+/* The file that has, or will have, the counts that go to the name. */
+const struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output);
+
+/* `call->path`, or one of its siblings. */
+struct prf_path *prf_sibling_path(const struct prf_call *call, uint64_t sibling);
+
+/* Joins the run of the current destination, if it is a plain name. That may change `call->path`. */
+void prf_join_run(const struct prf_call *call, struct prf_output *output);
+
+/* Lets go of what the program has turned away from. `name` is the one that it had. */
+void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
+                           struct prf_destination *destination, const struct prf_name *name);
+
+/* If another path has led to this file, makes its ledger the current destination's. */
+bool prf_adopt_ledger(struct prf_output *output, struct prf_file_id file);
 
 void prf_forget_baselines(struct prf_output *output);
-
-/* Makes a destination as new. */
-void prf_destination_reset(struct prf_destination *destination, uint64_t key);
 void prf_free_destinations(struct prf_output *output);
 
 #endif

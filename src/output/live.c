@@ -1,260 +1,321 @@
 #include "output/live.h"
 
-#include "output/delivery.h"
+#include "guest/message.h"
 #include "output/destination.h"
-#include "output/message.h"
-#include "output/window.h"
+#include "output/live_pages.h"
+#include "output/version.h"
 
-static struct prf_area inherited_area(const struct prf_output *output, enum prf_area_kind kind)
+static bool owns_slot(const struct prf_call *call, const struct prf_output *output)
 {
-    const struct prf_area *const areas = output->module->area;
-    const size_t at = kind == PRF_BITMAP_AREA ? areas[PRF_COUNTER_AREA].size : 0;
-    return (struct prf_area){.data = output->live.inherited.data + at,
-                             .size = areas[kind].size,
-                             .rule = areas[kind].rule};
+    return output->live.state == PRF_ATTACHED && output->live.owner == call->process_id;
 }
 
-static bool is_mapped(const struct prf_output *output, enum prf_area_kind kind)
+static struct prf_area offset_area(const struct prf_output *output, enum prf_area_kind kind)
 {
-    return output->live.window[kind].size &&
-           (kind == PRF_COUNTER_AREA || prf_has_field(output->live.format, PRF_BITMAP_SIZE));
+    const struct prf_area *const areas = output->module->area;
+    uint8_t *const data = output->live.offset.data;
+    return (struct prf_area){data && kind ? data + areas[PRF_COUNTER_AREA].size : data,
+                             areas[kind].size, .rule = areas[kind].rule};
+}
+
+static struct prf_span blank_offset(const struct prf_area *areas)
+{
+    const struct prf_span memory = prf_allocate(areas[0].size + areas[1].size);
+    if (memory.data && prf_blank(areas[PRF_COUNTER_AREA].rule))
+        prf_fill(memory.data, prf_blank(areas[PRF_COUNTER_AREA].rule),
+                 areas[PRF_COUNTER_AREA].size);
+    return memory;
 }
 
 /* Buffers and snapshots are to show this process's counts alone. */
-static void hide_inherited(const struct prf_output *output)
+static void set_offset(struct prf_output *output, struct prf_span offset)
 {
     struct prf_area *const counters = &output->module->area[PRF_COUNTER_AREA];
-    if (counters->rule == PRF_ADD_WORDS)
-        counters->less = output->live.inherited.data;
+    struct prf_span old = output->live.offset;
+    output->live.offset = offset;
+    counters->less = counters->rule == PRF_ADD_WORDS ? offset.data : NULL;
+    prf_release(&old);
 }
 
-static int freeze(struct prf_output *output, struct prf_snapshot *own)
+static bool freeze(struct prf_output *output, struct prf_snapshot *own, struct prf_span scratch)
 {
     prf_gather_unbiased(output);
-    prf_snapshot_scan(own, output->module, output->client->binary->image);
+    prf_snapshot_scan(own, output->module->area, output->client->binary->image, scratch);
     return prf_snapshot_freeze(own);
 }
 
-static void merge_counts(const struct prf_counts *counts, enum prf_area_kind kind, uint8_t *into)
+static void release_slot(const struct prf_call *call, struct prf_live *live)
 {
-    prf_area_merge_out(&counts->area[kind], 0, counts->area[kind].size, into);
-}
-
-/* Puts private memory holding `own` in the place of the first `kinds` areas. */
-static void unmap(struct prf_output *output, const struct prf_snapshot *own, size_t kinds)
-{
-    output->live.attached = false;
-    for (enum prf_area_kind kind = 0; kind < kinds; kind++) {
-        struct prf_area *const area = &output->module->area[kind];
-        area->less = NULL;
-        if (!is_mapped(output, kind) || prf_os_map_zeros(output->live.window[kind]))
-            continue;
-        if (prf_blank(area->rule))
-            prf_fill(area->data, prf_blank(area->rule), area->size);
-        merge_counts(&own->counts, kind, area->data);
+    if (live->hold && live->hold == prf_hold_on(call, live->file)) {
+        struct prf_opened held = {.file = live->hold->file};
+        prf_os_lock(&held.file, prf_lock_place(&held, PRF_SLOT_LOCKS + live->slot_at), PRF_UNLOCKED,
+                    false);
     }
-    prf_release(&output->live.inherited);
+    prf_hold_release(&live->hold);
 }
 
-static int map_windows(struct prf_output *output, const struct prf_deposit *deposit,
-                       const struct prf_file *file, const struct prf_snapshot *own)
+/* With no hold to be had, the slot goes unguarded, as stock's counters always are. */
+static bool lock_slot(struct prf_attempt *attempt, struct prf_hold **hold)
 {
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const size_t at = deposit->profile_at + deposit->layout.part[prf_part_of_area(kind)].at;
-        const int error =
-            is_mapped(output, kind) ? prf_os_map(file, at, &output->live.window[kind]) : 0;
-        if (error && kind)
-            unmap(output, own, kind);
-        if (error)
-            return error;
-    }
-    return 0;
-}
-
-static void take_over(struct prf_output *output, const struct prf_deposit *deposit,
-                      struct prf_span inherited, const struct prf_counts *news)
-{
-    struct prf_span old = output->live.inherited;
-    output->module->area[PRF_COUNTER_AREA].less = NULL;
-    output->live.inherited = inherited;
-    prf_release(&old);
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const struct prf_area before = inherited_area(output, kind);
-        uint8_t *const slot = output->module->area[kind].data;
-        if (prf_blank(before.rule))
-            prf_fill(before.data, prf_blank(before.rule), before.size);
-        if (!is_mapped(output, kind))
-            continue;
-        if (!deposit->appended)
-            prf_area_merge_in(&before, slot);
-        merge_counts(news, kind, slot);
-    }
-    if (!deposit->appended)
-        hide_inherited(output);
-}
-
-static int use_slot(struct prf_output *output, const struct prf_delivery *delivery,
-                    const struct prf_deposit *deposit, const struct prf_opened *opened)
-{
-    const struct prf_area *const areas = output->module->area;
-    struct prf_snapshot *const baseline = &delivery->destination->baseline;
-    if (!deposit->could_map)
-        return ENODEV;
+    struct prf_opened *const opened = &attempt->opened;
     /* Without locks the file is ours alone. */
-    if (opened->locked &&
-        (prf_os_lock(&opened->file, PRF_SLOT_LOCKS + deposit->profile_at, PRF_EXCLUSIVE) ||
-         prf_wait_for_lock(&opened->file, PRF_PRESENCE_LOCK, PRF_SHARED)))
-        return ENOLCK;
+    if (!opened->locked)
+        return true;
+    if (!prf_mappings_keep_locks(opened))
+        prf_hold_take(attempt->call, opened, hold);
+    else if (!prf_hold_on(attempt->call, opened->info.id) &&
+             prf_wait_for_lock(opened, PRF_PRESENCE_LOCK, PRF_SHARED) != PRF_TAKEN)
+        return false;
+    return prf_os_lock(*hold ? &(*hold)->file : &opened->file,
+                       prf_lock_place(opened, PRF_SLOT_LOCKS + attempt->placement.at),
+                       PRF_EXCLUSIVE, false) == PRF_TAKEN;
+}
 
-    /* A forked child brings nothing along: those counts are in its parent's slot. */
-    struct prf_snapshot own = {.counts = prf_blank_counts(output->module)};
-    struct prf_counts news = {0};
-    struct prf_span inherited = prf_allocate(areas[0].size + areas[1].size);
-    int error = !inherited.data ? ENOMEM : output->live.attached ? 0 : freeze(output, &own);
-    if (!error)
-        error = prf_snapshot_since(&own, baseline, &news);
-    if (!error)
-        error = map_windows(output, deposit, &opened->file, &own);
-    if (error) {
-        prf_release(&inherited);
-    } else {
-        take_over(output, deposit, inherited, &news);
-        prf_snapshot_forget_areas(baseline);
-        output->live.attached = true;
-        output->live.owner = prf_os_process_id();
-        output->live.destination = delivery->destination;
+/* Adds `own` to the slot, but for what the destination already has. */
+static void bring_counts(struct prf_output *output, struct prf_snapshot *own,
+                         const struct prf_area *saved, bool inherits)
+{
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+        const struct prf_area offset = offset_area(output, kind);
+        uint8_t *const slot = output->module->area[kind].data;
+        if (!prf_is_mapped(output, kind))
+            continue;
+        if (inherits)
+            prf_area_merge_in(&offset, slot);
+        if (offset.rule == PRF_ADD_WORDS && (own->area[kind].less = saved->data))
+            for (struct prf_stretch part = {0}; prf_next_stretch(saved, &part, saved->size);)
+                for (size_t at = part.at; at < part.at + part.size; at += sizeof(uint64_t))
+                    prf_store_u64(offset.data + at,
+                                  prf_load_u64(offset.data + at) - prf_load_u64(saved->data + at));
+        prf_area_merge_out(&own->area[kind], 0, own->area[kind].size, slot);
     }
-    prf_snapshot_free(&own);
+}
+
+static int occupy(struct prf_attempt *attempt)
+{
+    struct prf_output *const output = attempt->output;
+    struct prf_live *const live = &output->live;
+    struct prf_ledger *const ledger = &output->destinations->ledger;
+    struct prf_snapshot *const own = prf_carve(&attempt->scratch, sizeof *own);
+    struct prf_hold *hold = NULL;
+    int error = lock_slot(attempt, &hold) ? 0 : ENOLCK;
+    /* A forked child brings nothing along: those counts are in its parent's slot. */
+    if (!error && live->state != PRF_ATTACHED && !freeze(output, own, attempt->scratch))
+        error = ENOMEM;
+    if (!error && prf_snapshot_compare(own, prf_baseline(ledger), false, output->state->exposed,
+                                       attempt->scratch) == PRF_CLEARED)
+        prf_ledger_forget_areas(ledger);
+    const struct prf_area *const saved = prf_baseline(ledger)->area;
+    const bool inherits = !attempt->placement.appended;
+    struct prf_span offset = {0};
+    if (!error && (inherits || saved->data) && !(offset = blank_offset(output->module->area)).data)
+        error = ENOMEM;
+    if (error || (error = prf_map_windows(attempt, own))) {
+        prf_release(&offset);
+        prf_hold_release(&hold);
+    } else {
+        set_offset(output, offset);
+        bring_counts(output, own, saved, inherits);
+        prf_hold_release(&live->hold);
+        live->hold = hold;
+        live->state = PRF_ATTACHED;
+        live->owner = attempt->call->process_id;
+        live->destination = output->destinations;
+        live->file = attempt->opened.info.id;
+        live->sibling = attempt->sibling;
+        live->slot_at = attempt->placement.at;
+    }
+    prf_snapshot_free(own);
     return error;
 }
 
-static struct prf_file_id root_directory(void)
+static struct prf_attempt *claim_slot(const struct prf_call *call, struct prf_output *output)
 {
-    struct prf_file_info root = {0};
-    prf_os_path_info("/", &root);
-    return root.id;
+    const struct prf_destination *const destination = prf_current_destination(call, output);
+    if (!destination->joined)
+        prf_join_run(call, output);
+    struct prf_attempt *const attempt = prf_attempt_begin(call, output, call->scratch);
+    struct prf_counts *const nothing = &attempt->request.counts;
+    struct prf_tally no_values = {0};
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++)
+        nothing->area[kind] = (struct prf_area){NULL, output->module->area[kind].size,
+                                                .rule = output->module->area[kind].rule};
+    nothing->tally = &no_values;
+    attempt->claims = true;
+    /* With a name of "%c" alone, the program means to hand over a FILE. */
+    if (destination->kind == PRF_STREAM || (!output->stream.handle && !*call->path->text))
+        attempt->outcome = prf_stored_unless(destination->kind == PRF_STREAM ? ENODEV : 0);
+    while (prf_attempt_next(attempt))
+        if (prf_attempt_store(attempt))
+            attempt->outcome = prf_stored_unless(occupy(attempt));
+    nothing->tally = NULL;
+    return attempt;
 }
 
-static int claim_slot(struct prf_output *output, const char **name)
-{
-    struct prf_counts nothing = prf_blank_counts(output->module);
-    struct prf_delivery delivery = {.destination = prf_current_destination(output, true),
-                                    .format = output->live.format,
-                                    .news = &nothing,
-                                    .all = &nothing,
-                                    .use_slot = use_slot};
-    *name = "";
-    /* With a name of "%c" alone, the program means to hand over a file object. */
-    if (!output->stream.handle && !*prf_workspace.path.text)
-        return 0;
-    const int error = prf_deliver(output, &delivery);
-    *name = delivery.name;
-    return error;
-}
-
-void prf_live_attach(struct prf_output *output)
+void prf_live_attach(const struct prf_call *call, struct prf_output *output)
 {
     struct prf_live *const live = &output->live;
     const char *name = output->name->pattern;
     const char *obstacle = prf_find_windows(output);
     if (!obstacle) {
         live->format = prf_file_format(output);
-        live->root = root_directory();
-        const int error = claim_slot(output, &name);
-        obstacle = error && !live->attached ? prf_os_error_text(error) : NULL;
+        live->root = prf_root_directory();
+        const struct prf_attempt *const attempt = claim_slot(call, output);
+        name = attempt->name;
+        if (attempt->outcome.error && live->state != PRF_ATTACHED)
+            obstacle = prf_os_error_text(attempt->outcome.error);
     }
-    if (live->attached)
-        prf_watch_forks();
-    if (live->attached && output->options.verbose)
-        prf_say(PRF_NOTE, "Counters are live in \"%s\"", name);
+    if (live->state == PRF_ATTACHED && output->options.verbose)
+        prf_say(PRF_VERBOSE, "Counters are live in \"%s\" for \"%s\"", name,
+                prf_module_name(output));
     if (obstacle && !live->complained)
         prf_say(PRF_WARNING, "Cannot keep counters live in \"%s\": %s; writing at exit instead",
                 name, obstacle);
-    live->complained |= obstacle != NULL;
+    else if (live->state == PRF_ATTACHED && output->options.sparse && !live->complained)
+        prf_say(PRF_WARNING, "sparse=1 has no effect on \"%s\", whose counters are live", name);
+    live->complained |= obstacle || output->options.sparse;
 }
 
-static bool owns_slot(const struct prf_output *output)
+/* Makes the offset all that the file must keep of the slot. The baseline is no longer to be added.
+ */
+static bool keep_saved(struct prf_output *output)
 {
-    return output->live.owner == prf_os_process_id();
+    const struct prf_snapshot *const saved = prf_baseline(&output->live.destination->ledger);
+    if (saved->copy.data && !output->live.offset.data)
+        set_offset(output, blank_offset(output->module->area));
+    for (enum prf_area_kind kind = 0; output->live.offset.data && kind < PRF_AREAS; kind++)
+        if (prf_is_mapped(output, kind))
+            prf_area_merge_out(&saved->area[kind], 0, saved->area[kind].size,
+                               offset_area(output, kind).data);
+    return !saved->copy.data || output->live.offset.data;
 }
 
-void prf_live_reset(struct prf_output *output)
+/* Takes back what has not been saved. */
+static void rewind_slot(const struct prf_output *output)
 {
-    prf_gather_unbiased(output);
-    if (!owns_slot(output))
-        return;
-    const struct prf_snapshot *const saved = &output->live.destination->baseline;
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const struct prf_area kept = inherited_area(output, kind);
-        uint8_t *const slot = output->module->area[kind].data;
-        if (is_mapped(output, kind))
-            merge_counts(&saved->counts, kind, kept.data);
-        for (size_t at = 0; at < kept.size; at += PRF_CHUNK_SIZE) {
+        const struct prf_area kept = offset_area(output, kind), *const slot =
+                                                                    &output->module->area[kind];
+        if (!kept.data)
+            prf_area_clear(slot);
+        for (size_t at = 0; kept.data && at < kept.size; at += PRF_CHUNK_SIZE) {
             const struct prf_span chunk = {kept.data + at, prf_min(kept.size - at, PRF_CHUNK_SIZE)};
-            if (!prf_span_equal(chunk, (struct prf_span){slot + at, chunk.size}))
-                prf_copy(slot + at, chunk.data, chunk.size);
+            if (!prf_span_equal(chunk, (struct prf_span){slot->data + at, chunk.size}))
+                prf_copy(slot->data + at, chunk.data, chunk.size);
         }
     }
-    hide_inherited(output);
 }
 
-static void detach(struct prf_output *output, bool file_is_lost)
+static bool is_in_reach(const struct prf_output *output)
 {
-    struct prf_snapshot own = {.counts = prf_blank_counts(output->module)};
-    if (!owns_slot(output) || !freeze(output, &own)) {
-        if (file_is_lost)
-            prf_snapshot_free(&output->live.destination->baseline);
-        else
-            prf_live_reset(output);
-        unmap(output, &own, PRF_AREAS);
+    return prf_same_file(prf_root_directory(), output->live.root);
+}
+
+/* Moves the offset to another profile of the file. With `drain` the slot is cleared in that step.
+ */
+static bool move_offset_out(const struct prf_call *call, struct prf_output *output, bool drain)
+{
+    const struct prf_area kept[] = {offset_area(output, 0), offset_area(output, 1)};
+    if ((prf_area_is_blank(&kept[0], 0, kept[0].size) &&
+         prf_area_is_blank(&kept[1], 0, kept[1].size))) {
+        set_offset(output, (struct prf_span){0});
+        return false;
     }
-    prf_snapshot_free(&own);
+    if (prf_is_temporal(output->module) || !is_in_reach(output) ||
+        prf_current_destination(call, output) != output->live.destination)
+        return false;
+    struct prf_span scratch = call->scratch;
+    struct prf_snapshot *const counts = prf_carve(&scratch, sizeof *counts);
+    struct prf_attempt *const attempt = prf_attempt_begin(call, output, scratch);
+    prf_snapshot_scan(counts, kept, NULL, attempt->scratch);
+    attempt->request.counts =
+        (struct prf_counts){{counts->area[0], counts->area[1]}, &counts->tally};
+    attempt->request.drain = drain ? output->module->area : NULL;
+    while (prf_attempt_next(attempt))
+        prf_attempt_store(attempt);
+    prf_snapshot_free(counts);
+    if (attempt->outcome.verdict == PRF_STORED)
+        set_offset(output, (struct prf_span){0});
+    return attempt->outcome.verdict == PRF_STORED;
 }
 
-void prf_live_detach(struct prf_output *output)
+void prf_live_reset(const struct prf_call *call, struct prf_output *output)
 {
-    if (output->live.attached)
-        detach(output, false);
+    prf_gather_unbiased(output);
+    if (owns_slot(call, output) && keep_saved(output) && !move_offset_out(call, output, true))
+        rewind_slot(output);
 }
 
-/* After a chroot the name means another place, and says nothing about our file. */
-static bool root_has_changed(const struct prf_output *output)
+void prf_live_detach(const struct prf_call *call, struct prf_output *output, bool lost)
 {
-    return !prf_same_file(root_directory(), output->live.root);
+    struct prf_span scratch = call->scratch;
+    struct prf_snapshot *const own = prf_carve(&scratch, sizeof *own);
+    const bool owns = owns_slot(call, output);
+    if (output->live.state == PRF_ATTACHED && (!owns || freeze(output, own, scratch))) {
+        if (lost)
+            prf_ledger_take_back(&output->live.destination->ledger);
+        else if (owns && keep_saved(output))
+            rewind_slot(output);
+        prf_unmap_windows(output, own, scratch);
+        release_slot(call, &output->live);
+    }
+    prf_snapshot_free(own);
 }
 
-void prf_live_check_file(struct prf_output *output)
+static bool was_cleared_by_hand(const struct prf_output *output)
 {
-    if (!output->live.attached || !owns_slot(output) || output->stream.handle)
-        return;
-    const struct prf_destination *const destination = prf_current_destination(output, false);
+    const struct prf_area *const slot = &output->module->area[PRF_COUNTER_AREA];
+    const uint8_t *const saved = prf_baseline(&output->live.destination->ledger)->area->data;
+    if (!output->state->exposed || slot->rule != PRF_ADD_WORDS || (!saved && !slot->less))
+        return false;
+    for (size_t at = 0; at < slot->size; at += sizeof(uint64_t))
+        if (prf_load_u64(slot->data + at) < (saved ? prf_load_u64(saved + at) : 0) +
+                                                (slot->less ? prf_load_u64(slot->less + at) : 0))
+            return true;
+    return false;
+}
+
+bool prf_live_check(const struct prf_call *call, struct prf_output *output)
+{
+    prf_gather_unbiased(output);
+    if (!owns_slot(call, output))
+        return true;
+    if (was_cleared_by_hand(output) && keep_saved(output)) {
+        prf_ledger_forget_areas(&output->live.destination->ledger);
+        if (!move_offset_out(call, output, false) && output->live.offset.data)
+            prf_area_merge_in(output->module->area, output->live.offset.data);
+    }
+    if (output->stream.handle)
+        return true;
+    prf_current_destination(call, output);
+    const char *const path = prf_sibling_path(call, output->live.sibling)->text;
     struct prf_file_info info;
-    const int error = prf_os_path_info(prf_destination_path(destination->alternative)->text, &info);
-    if ((error ? error == ENOENT : !prf_same_file(info.id, destination->file)) &&
-        !root_has_changed(output))
-        detach(output, true);
+    const struct prf_reply reply = prf_os_path_info(path, true, &info);
+    if (reply.error || !prf_same_file(info.id, output->live.file))
+        return (reply.error && reply.answer != PRF_ABSENT) || !is_in_reach(output);
+    /* On tmpfs, stores through a mapping leave the file's time alone. */
+    prf_os_touch(path);
+    return true;
 }
 
-void prf_live_forked(struct prf_output *output)
+void prf_live_forked(const struct prf_call *call, struct prf_output *output)
 {
-    if (!output->live.attached || output->live.forked_in == prf_os_process_id())
+    if (output->live.state != PRF_ATTACHED || output->live.owner == call->process_id)
         return;
-    output->live.forked_in = prf_os_process_id();
     prf_forget_baselines(output);
     prf_values_clear(output->module->values);
     for (size_t kind = 0; kind < PRF_AREAS; kind++)
         prf_area_clear(&output->live.section[kind]);
-    const char *name;
-    if (!root_has_changed(output))
-        claim_slot(output, &name);
+    if (is_in_reach(output))
+        claim_slot(call, output);
 }
 
-void prf_live_close(struct prf_output *output)
+void prf_live_close(const struct prf_call *call, struct prf_output *output)
 {
-    /* A section's pages go with the module. A window elsewhere would hold the slot for ever. */
+    /* A section's pages go with the module. A window elsewhere would keep the slot for ever. */
     for (size_t kind = 0; kind < PRF_AREAS; kind++)
         if (output->live.section[kind].data)
             prf_os_map_zeros(output->live.window[kind]);
-    output->module->area[PRF_COUNTER_AREA].less = NULL;
-    prf_release(&output->live.inherited);
+    set_offset(output, (struct prf_span){0});
+    release_slot(call, &output->live);
 }

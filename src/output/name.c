@@ -1,30 +1,16 @@
 #include "output/name.h"
 
-#include "output/message.h"
-
-#include <string.h>
+#include "guest/message.h"
 
 static const char default_pattern[] = "default.profraw";
-
-static struct prf_pattern_traits expand(const struct prf_name *name,
-                                        const struct prf_module *module,
-                                        const struct prf_format *format, bool live,
-                                        struct prf_text *text)
-{
-    const struct prf_pattern_inputs inputs = {.process = prf_os_process_id(),
-                                              .signature = prf_module_signature(module, format),
-                                              .first_of_pool = live,
-                                              .temporary_directory = name->temporary_directory,
-                                              .build_id = module->build_id};
-    return prf_pattern_expand(name->pattern, &inputs, text);
-}
 
 static void complain(enum prf_pattern_fault fault, const char *pattern)
 {
     if (fault == PRF_PATTERN_NO_TMPDIR)
         prf_say(PRF_WARNING,
-                "Unable to get the TMPDIR environment variable, referenced in %s. Using %s.",
-                pattern, default_pattern);
+                "Unable to get the TMPDIR environment variable, referenced in %s. Using the "
+                "default path.",
+                pattern);
     else if (fault == PRF_PATTERN_NO_BUILD_ID)
         prf_say(PRF_WARNING, "Unable to get binary ID for filename pattern %s. Using %s.", pattern,
                 default_pattern);
@@ -41,74 +27,80 @@ static void complain(enum prf_pattern_fault fault, const char *pattern)
 /* Points the name's strings at copies of its own. */
 static bool keep_strings(struct prf_name *name)
 {
-    const char **const strings[] = {&name->pattern, &name->temporary_directory, &name->directory};
+    const char **const strings[] = {&name->pattern, &name->temporary_directory, &name->host,
+                                    &name->directory};
     size_t size = 0;
     for (size_t i = 0; i < PRF_LENGTH(strings); i++)
-        size += strlen(*strings[i]) + 1;
+        size += prf_length(*strings[i]) + 1;
     name->strings = prf_allocate(size);
     char *space = (char *)name->strings.data;
     for (size_t i = 0; space && i < PRF_LENGTH(strings); i++, space += size) {
-        size = strlen(*strings[i]) + 1;
+        size = prf_length(*strings[i]) + 1;
         prf_copy(space, *strings[i], size);
         *strings[i] = space;
     }
     return space != NULL;
 }
 
-static enum prf_pattern_fault try_pattern(struct prf_name *name, const char *pattern,
-                                          const struct prf_module *module, struct prf_path *scratch)
+static struct prf_pattern_inputs inputs_of(const struct prf_call *call, const struct prf_name *name,
+                                           const struct prf_module *module,
+                                           const struct prf_format *format)
 {
+    return (struct prf_pattern_inputs){.process = call->process_id,
+                                       .signature = prf_module_signature(module, format),
+                                       .host = name->host,
+                                       .temporary_directory = name->temporary_directory,
+                                       .build_id = module->build_id};
+}
+
+static enum prf_pattern_fault try_pattern(const struct prf_call *call, struct prf_name *name,
+                                          const char *pattern, const struct prf_module *module)
+{
+    enum { MAX_HOST_NAME = 256 };
     const char *const temporary = prf_os_variable("TMPDIR");
     prf_release(&name->strings);
-    *name = (struct prf_name){
-        .pattern = pattern, .temporary_directory = temporary ? temporary : "", .directory = ""};
-    struct prf_text text = prf_text_in(scratch->text, sizeof scratch->text);
-    const struct prf_pattern_traits traits =
-        expand(name, module, module->records.format, false, &text);
-    if (traits.fault || strlen(pattern) > PRF_MAX_PATH)
-        return traits.fault ? traits.fault : PRF_PATTERN_TOO_LONG;
-    name->pool = traits.pool;
-    name->live = traits.live;
+    *name = (struct prf_name){.pattern = pattern,
+                              .temporary_directory = temporary ? temporary : "",
+                              .host = "",
+                              .directory = ""};
+    char *const space = call->path->text;
+    struct prf_text text = prf_text_in(space, sizeof call->path->text);
+    const struct prf_pattern_inputs inputs = inputs_of(call, name, module, module->records.format);
+    name->traits = prf_pattern_expand(pattern, &inputs, &text);
+    if (name->traits.fault || prf_length(pattern) > PRF_MAX_PATH)
+        return name->traits.fault ? name->traits.fault : PRF_PATTERN_TOO_LONG;
 
     struct prf_file_info directory;
-    if (text.size && text.data[0] != '/' && !prf_os_path_info(".", &directory) &&
-        !prf_os_working_directory(scratch->text, sizeof scratch->text)) {
-        name->directory = scratch->text;
+    const bool starts_with_host = pattern[0] == '%' && pattern[1] == 'h';
+    if ((starts_with_host || (text.size && !prf_os_is_absolute(space))) &&
+        !prf_os_path_info(".", true, &directory).error &&
+        !prf_os_working_directory(space, sizeof call->path->text)) {
+        name->directory = space;
         name->directory_id = directory.id;
+    }
+    if (name->traits.has_host) {
+        prf_os_host_name(call->spare->text, MAX_HOST_NAME);
+        name->host = call->spare->text;
     }
     if (keep_strings(name))
         return PRF_PATTERN_FINE;
-    *name =
-        (struct prf_name){.pattern = default_pattern, .temporary_directory = "", .directory = ""};
+    *name = (struct prf_name){
+        .pattern = default_pattern, .temporary_directory = "", .host = "", .directory = ""};
     return PRF_PATTERN_NO_MEMORY;
 }
 
-void prf_name_set(struct prf_name *name, const char *pattern, const struct prf_module *module,
-                  struct prf_path *scratch)
+void prf_name_set(const struct prf_call *call, struct prf_name *name, const char *pattern,
+                  const struct prf_module *module)
 {
     if (!pattern)
         pattern = default_pattern;
-    const enum prf_pattern_fault fault = try_pattern(name, pattern, module, scratch);
+    const enum prf_pattern_fault fault = try_pattern(call, name, pattern, module);
     if (fault) {
         complain(fault, pattern);
-        try_pattern(name, default_pattern, module, scratch);
+        try_pattern(call, name, default_pattern, module);
+    } else if (name->traits.has_capital_c) {
+        prf_say(PRF_WARNING, "%%C in %s stays in the file name; live mode is %%c", pattern);
     }
-}
-
-void prf_name_expand(const struct prf_name *name, const struct prf_module *module,
-                     const struct prf_format *format, bool live, struct prf_path *path)
-{
-    struct prf_text text = prf_text_in(path->text, sizeof path->text);
-    /* While the program stays put, a relative name works even where the full path would not. */
-    struct prf_file_info here;
-    if (*name->directory && (prf_os_path_info(".", &here) || here.unlinked ||
-                             !prf_same_file(here.id, name->directory_id))) {
-        prf_text_add(&text, name->directory);
-        prf_text_add(&text, "/");
-    }
-    path->expansion_at = text.size;
-    expand(name, module, format, live, &text);
-    path->too_long = text.overflowed;
 }
 
 /* Hashes a path's components, so that "./" and repeated slashes make no difference. */
@@ -126,23 +118,31 @@ static uint64_t hash(uint64_t seed, const char *path)
     return seed;
 }
 
-uint64_t prf_path_key(const struct prf_name *name, const struct prf_path *path)
+struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct prf_name *name,
+                                     const struct prf_module *module,
+                                     const struct prf_format *format, bool live)
 {
-    return hash(hash(UINT64_C(0xCBF29CE484222325), name->directory), prf_path_expansion(path));
-}
+    struct prf_path *const path = call->path;
+    struct prf_text text = prf_text_in(path->text, sizeof path->text);
+    /* While the program stays put, a relative name works even where the full path would not. */
+    struct prf_file_info here;
+    if (*name->directory && (prf_os_path_info(".", true, &here).error || !here.names ||
+                             !prf_same_file(here.id, name->directory_id))) {
+        prf_text_add(&text, name->directory);
+        prf_text_add(&text, "/");
+    }
+    path->shown_at = text.size;
+    struct prf_pattern_inputs inputs = inputs_of(call, name, module, format);
+    inputs.first_of_pool = live;
+    prf_pattern_expand(name->pattern, &inputs, &text);
+    path->too_long = text.overflowed;
 
-void prf_path_sibling(struct prf_path *sibling, const struct prf_path *path, const char *tag,
-                      uint64_t number, bool keep_extension)
-{
-    const char *const slash = strrchr(path->text, '/');
-    const char *extension = keep_extension ? strrchr(slash ? slash : path->text, '.') : NULL;
-    if (!extension)
-        extension = path->text + strlen(path->text);
-    struct prf_text text = prf_text_in(sibling->text, sizeof sibling->text);
-    prf_text_add_part(&text, path->text, (size_t)(extension - path->text));
-    prf_text_add(&text, tag);
-    prf_text_add_number(&text, number);
-    prf_text_add(&text, extension);
-    sibling->expansion_at = path->expansion_at;
-    sibling->too_long = path->too_long || text.overflowed;
+    const uint64_t seed = hash(UINT64_C(0xCBF29CE484222325), name->directory);
+    const uint64_t key = hash(seed, prf_path_shown(path));
+    if (!name->traits.by_process)
+        return (struct prf_name_keys){key, key};
+    inputs.process = 0;
+    text = prf_text_in(call->spare->text, sizeof call->spare->text);
+    prf_pattern_expand(name->pattern, &inputs, &text);
+    return (struct prf_name_keys){key, hash(seed, text.data)};
 }

@@ -3,41 +3,30 @@
 #define PRF_OUTPUT_NAME_H
 
 #include "core/module.h"
-#include "os/os.h"
+#include "file/path.h"
 #include "output/pattern.h"
 
 struct prf_name {
-    bool pool, live;
+    struct prf_pattern_traits traits;
     struct prf_file_id directory_id;
-    const char *pattern, *temporary_directory;
+    const char *pattern, *temporary_directory, *host;
     const char *directory;   /* what a relative name is relative to; otherwise empty */
-    struct prf_span strings; /* holds those three */
+    struct prf_span strings; /* holds those four */
 };
 
-struct prf_path {
-    size_t expansion_at; /* what comes before is the name's directory */
-    bool too_long;
-    char text[PRF_MAX_PATH + 1];
+/* NULL is the default, which also takes the place of a pattern that cannot be used. */
+void prf_name_set(const struct prf_call *call, struct prf_name *name, const char *pattern,
+                  const struct prf_module *module);
+
+/* What a name comes to, whatever the working directory and however its path is spelt. */
+struct prf_name_keys {
+    uint64_t here;       /* in this process */
+    uint64_t everywhere; /* but for the process id */
 };
 
-/* A pattern that cannot be used gets a warning, and the default takes its place. */
-void prf_name_set(struct prf_name *name, const char *pattern, const struct prf_module *module,
-                  struct prf_path *scratch);
-
-/* The file that this process writes under the name now. */
-void prf_name_expand(const struct prf_name *name, const struct prf_module *module,
-                     const struct prf_format *format, bool live, struct prf_path *path);
-
-/* Equal for two paths that mean the same file, whatever the working directory. */
-uint64_t prf_path_key(const struct prf_name *name, const struct prf_path *path);
-
-/* Derives a name from `path` by putting `tag` and `number` before its extension, or after it. */
-void prf_path_sibling(struct prf_path *sibling, const struct prf_path *path, const char *tag,
-                      uint64_t number, bool keep_extension);
-
-static inline const char *prf_path_expansion(const struct prf_path *path)
-{
-    return path->text + path->expansion_at;
-}
+/* Makes `call->path` the file that this process writes under the name now. */
+struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct prf_name *name,
+                                     const struct prf_module *module,
+                                     const struct prf_format *format, bool live);
 
 #endif

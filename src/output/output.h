@@ -3,47 +3,50 @@
 #define PRF_OUTPUT_OUTPUT_H
 
 #include "core/binary.h"
+#include "guest/options.h"
 #include "output/client.h"
-#include "output/options.h"
-#include "output/snapshot.h"
-#include "output/workspace.h"
+#include "output/ledger.h"
+#include "output/name.h"
+#include "output/run.h"
 
-/* An expanded name or a stream, and what this process knows about it. */
+/* An expanded name, or a FILE. The files of %Nm, and those of %p, are one destination. */
 struct prf_destination {
-    struct prf_destination *next;
-    uint64_t key, last_use;
-    struct prf_snapshot baseline; /* what it has been given since the last reset */
-
-    /* Membership of the run that shares a plain name. */
-    bool joined, is_device, created;
-    uint32_t signer;
+    struct prf_destination *next; /* the one that was used before it */
+    struct prf_name_keys keys;
+    enum prf_kind {
+        PRF_PLAIN,
+        PRF_POOL,
+        PRF_OBJECT, /* a FILE that merges */
+        PRF_STREAM  /* any other FILE, a pipe or a device */
+    } kind;
+    bool joined, named_from_outside;
+    struct prf_run run;
     uint64_t kept_number; /* of the name that keep=1 chose */
-    struct prf_span pin;
-    struct prf_file_id pinned;
-
-    /* The last write. */
-    uint32_t writer; /* a process id, or zero before the first */
-    uint64_t alternative;
-    bool scattered; /* over several files */
-    struct prf_file_id file;
-    size_t profile_at;
+    uint64_t sibling;
+    uint32_t maker; /* of `made`, which is noted only where there are no locks */
+    struct prf_file_id made;
     int64_t stream_position;
+    struct prf_ledger ledger;
 };
 
 struct prf_live {
-    bool wanted, attached, complained;
-    uint32_t owner;     /* not us, in a forked child that could not get a slot of its own */
-    uint32_t forked_in; /* several copies of the runtime may each announce one fork */
+    enum { PRF_OFF, PRF_WANTED, PRF_ATTACHED } state;
+    uint32_t owner; /* not us, in a forked child that shares its parent's slot */
+    bool complained, has_tail[PRF_AREAS];
     const struct prf_format *format;
     struct prf_destination *destination;
-    struct prf_file_id root;
+    struct prf_file_id root, file;
+    uint64_t sibling;
+    size_t slot_at;
+    struct prf_hold *hold;              /* has the slot's lock, where the mapping cannot */
     struct prf_span window[PRF_AREAS];  /* the pages that the file is mapped over */
     struct prf_area section[PRF_AREAS]; /* the real sections, where a bias leads elsewhere */
-    struct prf_span inherited;          /* the slot's counts that a reset must leave alone */
+    struct prf_span offset;             /* the slot's counts, less this process's; empty if none */
 };
 
+/* The program's FILE. */
 struct prf_stream {
-    void *handle; /* a FILE; NULL while the name is in use */
+    void *handle; /* NULL while the name is in use */
     bool merges;
     int descriptor;
     struct prf_file_id file;
@@ -54,44 +57,54 @@ struct prf_output {
     const struct prf_client *client;
     struct prf_state *state;
     struct prf_module *module;
+    enum {
+        PRF_UNOPENED,
+        PRF_COUNTING,
+        PRF_EXITING, /* the first save of exit has been made */
+        PRF_CLOSED
+    } phase;
     struct prf_options options;
+    const char *options_text;
     unsigned directory_mode;
-    bool may_map, named_by_program, dumped, saved_at_exit;
+    bool may_map, named_by_program, saves_at_exit;
     int exit_error;
     const struct prf_format *explained_format;
-    struct prf_name *name; /* NULL until it is first needed */
+    struct prf_name *name;    /* NULL until it is first needed */
+    struct prf_name names[2]; /* a fork must never see half of a new name */
+    struct prf_span prefix;   /* what __llvm_profile_get_path_prefix last returned */
     struct prf_stream stream;
     struct prf_live live;
-    uint64_t uses;
-    struct prf_destination destinations; /* the first of a list */
-    struct prf_name names[2];            /* a fork must never see half of a new name */
-    struct prf_span prefix;              /* what __llvm_profile_get_path_prefix last returned */
+    struct prf_destination *destinations, first_destination;
 };
 
-/* Enters, and sets the module's output up the first time. If NULL there is nothing to leave. */
-struct prf_output *prf_enter_output(const struct prf_client *client, struct prf_guard *guard);
+/* The output lies in the module's own memory, after its state. */
+struct prf_hosted_state {
+    struct prf_state state;
+    struct prf_output output;
+};
 
-/* Runs the statement that follows with `output` entered under `guard`, if it can be. */
-#define PRF_WITH_OUTPUT(client)                                                                    \
-    struct prf_guard guard;                                                                        \
-    for (struct prf_output *output = prf_enter_output(client, &guard); output;                     \
-         prf_leave(&guard), output = NULL)
+_Static_assert(sizeof(struct prf_hosted_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "has room");
 
-/* Undoes that, for a module that is being unloaded. */
-void prf_close_output(struct prf_output *output, const struct prf_guard *guard);
+static inline struct prf_output *prf_output_of(const struct prf_binary *binary)
+{
+    return &((struct prf_hosted_state *)binary->state)->output;
+}
 
-/* What a member of this kind does. */
-int prf_act(struct prf_member *member, enum prf_action action, const char *text);
-
-/* The version to write. The first time, says what it cannot hold. */
-const struct prf_format *prf_file_format(struct prf_output *output);
-
-/* Whether whole profiles go to a name with %m. Such a pool can vouch for the module's records. */
-bool prf_is_ordinary_pool(const struct prf_output *output);
+static inline bool prf_has_counters(const struct prf_output *output)
+{
+    return output->module->area[PRF_COUNTER_AREA].size != 0;
+}
 
 static inline bool prf_has_profile(const struct prf_output *output)
 {
-    return output->module->area[PRF_COUNTER_AREA].size != 0;
+    return prf_has_counters(output) || (output->state->writes_when_empty && !output->state->status);
+}
+
+/* Whether whole profiles go to a name with %m. Such a pool can vouch for the module's records. */
+static inline bool prf_is_ordinary_pool(const struct prf_output *output)
+{
+    return output->name && output->name->traits.pool && !output->stream.handle &&
+           output->live.state == PRF_OFF && !output->options.sparse;
 }
 
 #endif

@@ -1,15 +1,6 @@
 #include "output/pattern.h"
 
-#include "os/os.h"
-
-enum { MAX_HOST_NAME = 256, MAX_POOL_DIGITS = 9 };
-
-static void add_host(struct prf_text *name)
-{
-    char host[MAX_HOST_NAME];
-    prf_os_host_name(host, sizeof host);
-    prf_text_add(name, host);
-}
+enum { MAX_POOL_DIGITS = 9 };
 
 static void add_hex(struct prf_text *name, struct prf_span bytes)
 {
@@ -37,10 +28,12 @@ static size_t expand_one(const char *specifier, const struct prf_pattern_inputs 
 {
     switch (*specifier) {
     case 'p':
+        traits->by_process = true;
         prf_text_add_number(name, inputs->process);
         return 1;
     case 'h':
-        add_host(name);
+        traits->has_host = true;
+        prf_text_add(name, inputs->host);
         return 1;
     case 't':
         if (!*inputs->temporary_directory)
@@ -62,6 +55,7 @@ static size_t expand_one(const char *specifier, const struct prf_pattern_inputs 
         prf_text_add(name, "%%");
         return 1;
     default:
+        traits->has_capital_c |= *specifier == 'C';
         break;
     }
     size_t digits = 0;
@@ -74,6 +68,7 @@ static size_t expand_one(const char *specifier, const struct prf_pattern_inputs 
     if (traits->pool)
         traits->fault = PRF_PATTERN_TWO_POOLS;
     traits->pool = true;
+    traits->by_process |= digits != 0;
     add_pool(name, inputs, specifier);
     return digits + 1;
 }

@@ -2,12 +2,13 @@
 #ifndef PRF_OUTPUT_PATTERN_H
 #define PRF_OUTPUT_PATTERN_H
 
-#include "output/text.h"
+#include "guest/text.h"
 
 struct prf_pattern_inputs {
     uint32_t process;
     uint64_t signature;
-    bool first_of_pool;              /* ignore the N of %Nm */
+    bool first_of_pool; /* ignore the N of %Nm */
+    const char *host;
     const char *temporary_directory; /* empty if unknown */
     struct prf_span build_id;
 };
@@ -23,7 +24,8 @@ enum prf_pattern_fault {
 };
 
 struct prf_pattern_traits {
-    bool pool, live; /* has %m, has %c */
+    bool pool, live, has_host, has_capital_c; /* %m, %c, %h, %C */
+    bool by_process;                          /* %p, or %Nm */
     enum prf_pattern_fault fault;
 };
 

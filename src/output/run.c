@@ -1,115 +1,178 @@
 #include "output/run.h"
 
-#include "output/destination.h"
+#include "file/view.h"
+#include "guest/message.h"
+#include "store/scan.h"
 
-enum { CONSECUTIVE_SIBLINGS = 99 };
+static const char attribute[] = "user.libprofile.run";
 
-uint64_t prf_next_sibling(uint64_t number)
+/* As stored. 1.0 gave the time of marking rather than the start. */
+struct mark {
+    uint64_t process, start;
+};
+
+static bool set_mark(const struct prf_call *call, const struct prf_opened *opened)
 {
-    if (number < CONSECUTIVE_SIBLINGS)
-        return number + 1;
-    const uint64_t noise = (prf_os_nanoseconds() + number) * UINT64_C(0x9E3779B97F4A7C15);
-    return CONSECUTIVE_SIBLINGS + 1 + ((noise >> 24) ^ prf_os_process_id());
+    const struct mark mark = {call->process_id, prf_os_start_of(call->process_id)};
+    return mark.start && prf_os_set_attribute(&opened->file, attribute, &mark, sizeof mark);
 }
 
-void prf_run_stay(struct prf_destination *destination, const struct prf_opened *opened)
+static bool starter_lives(const struct prf_call *call, const struct prf_opened *opened)
 {
-    if (prf_same_file(destination->pinned, opened->info.id) ||
-        prf_wait_for_lock(&opened->file, PRF_PRESENCE_LOCK, PRF_SHARED))
-        return;
-    prf_release(&destination->pin);
-    if (!prf_os_pin(&opened->file, &destination->pin))
-        destination->pinned = opened->info.id;
+    struct mark mark;
+    if (opened->created || !prf_os_get_attribute(&opened->file, attribute, &mark, sizeof mark))
+        return false;
+    const uint64_t start = prf_os_start_of((uint32_t)mark.process);
+    return mark.start % PRF_START_UNIT == 0 ? start == mark.start
+                                            : start && mark.process == call->process_id &&
+                                                  start - start % PRF_START_TICK <= mark.start;
 }
 
-static void empty(const struct prf_path *path, const struct prf_file *file)
+void prf_run_unmark(const struct prf_call *call, struct prf_run *run,
+                    const struct prf_opened *opened)
 {
-    /* A process whose own file was removed may be writing this one, with no presence lock. */
-    if (prf_wait_for_lock(file, PRF_WRITER_LOCK, PRF_EXCLUSIVE))
-        return;
-    /* ext4 starts writing a file to disk when it is first closed after being emptied. This close
-     * gets that over with while there is nothing to write. */
-    struct prf_file emptied;
-    if (prf_os_open(path->text, PRF_OPEN_TO_EMPTY, &emptied) == 0)
-        prf_os_close(&emptied);
-    else
-        prf_os_resize(file, 0);
-    prf_os_lock(file, PRF_WRITER_LOCK, PRF_UNLOCKED);
+    if (run->marked && run->starter == call->process_id)
+        prf_os_set_attribute(&opened->file, attribute, NULL, 0);
+    run->marked = false;
 }
 
-static void clear(const struct prf_path *path, const struct prf_opened *opened)
+struct prf_reply prf_run_open(const struct prf_call *call, struct prf_path *path,
+                              unsigned directory_mode, struct prf_opened *opened)
 {
-    if (opened->info.size)
-        empty(path, &opened->file);
-    for (uint64_t number = 1; number <= CONSECUTIVE_SIBLINGS; number++) {
-        prf_path_sibling(&prf_workspace.spare_path, path, PRF_ALTERNATIVE_TAG, number, true);
-        if (prf_workspace.spare_path.too_long || prf_os_remove(prf_workspace.spare_path.text))
+    const struct prf_reply reply = prf_open(call, path, PRF_OPEN_EITHER, directory_mode, opened);
+    return reply.answer == PRF_FORBIDDEN &&
+                   !prf_open(call, path, PRF_OPEN_TO_WRITE, 0, opened).error
+               ? (struct prf_reply){0}
+               : reply;
+}
+
+/* PRF_TAKEN if we are alone with the file, and PRF_BUSY if a run is going on. Only its members have
+ * the lock shared. Whoever has it exclusively is still making up its mind, as we are. */
+static enum prf_locking look_for_company(struct prf_opened *opened)
+{
+    const uint64_t place = prf_lock_place(opened, PRF_PRESENCE_LOCK);
+    for (struct prf_wait wait = {0};;) {
+        const enum prf_locking locking = prf_os_lock(&opened->file, place, PRF_EXCLUSIVE, false);
+        if (locking != PRF_BUSY || opened->file.write_only ||
+            (prf_os_lock_holder(&opened->file, place) == PRF_SHARED &&
+             prf_os_lock(&opened->file, place, PRF_SHARED, false) == PRF_TAKEN))
+            return locking;
+        if (!prf_nap(&wait, &opened->file))
+            return PRF_STUCK;
+    }
+}
+
+/* Where a hold can be lost, a process may still have a slot mapped, and cutting the file would
+ * bring it SIGBUS. If the file is removed instead, it writes its counts again. */
+static bool remove_if_live(const struct prf_path *path, struct prf_opened *opened)
+{
+    if (prf_mappings_keep_locks(opened) || opened->file.write_only)
+        return false;
+    struct prf_view view;
+    const bool live =
+        prf_view_open(&view, opened, true) || prf_may_have_slot(view.bytes, prf_os_page_size());
+    prf_view_close(&view);
+    return live && prf_naming(path, opened) == PRF_OWN_NAME && !prf_os_remove(path->text);
+}
+
+/* False if that took the file away. */
+static bool empty(const struct prf_call *call, const struct prf_path *path,
+                  struct prf_opened *opened)
+{
+    for (uint64_t number = 1; number <= PRF_CONSECUTIVE_SIBLINGS; number++) {
+        prf_path_derive(call->spare, path, PRF_SIBLING_TAG, number, true);
+        if (call->spare->too_long || prf_os_remove(call->spare->text))
             break;
     }
-}
-
-/* False if the file is an earlier run's, and is to be kept. */
-static bool join_file(struct prf_output *output, struct prf_destination *destination,
-                      const struct prf_path *path, struct prf_opened *opened)
-{
-    const int alone = prf_os_lock(&opened->file, PRF_PRESENCE_LOCK, PRF_EXCLUSIVE);
-    if (alone == ENOLCK) {
-        /* No telling whose the file is. The first to write gets the name, by creating it. */
-        if (opened->created)
-            prf_os_remove(path->text);
+    /* A process whose own file was removed may be writing this one, with no hold. */
+    if (!opened->info.size || prf_lock_for_writing(opened) == PRF_STUCK)
         return true;
-    }
-    if (prf_os_file_info(&opened->file, &opened->info))
-        return true;
-    if (!alone) {
-        /* exec and dlclose drop the lock, but the run goes on. */
-        if (!opened->created && !prf_os_is_signed_by_us(&opened->file)) {
-            if (output->options.keep)
-                return false;
-            clear(path, opened);
-        }
-        prf_os_sign(&opened->file);
-        destination->signer = prf_os_process_id();
-    }
-    destination->created = opened->created;
-    prf_run_stay(destination, opened);
+    if (remove_if_live(path, opened))
+        return false;
+    prf_os_resize(&opened->file, 0);
+    /* ext4 starts writing a file to disk when it is first closed after being emptied. This close
+     * gets that over with while there is nothing to write. */
+    struct prf_file again;
+    if (opened->file.locks != PRF_CLASSIC_LOCKS &&
+        !prf_os_open(path->text, PRF_OPEN_TO_WRITE, &again).error)
+        prf_os_close(&again);
+    prf_unlock(opened);
     return true;
 }
 
-void prf_run_join(struct prf_output *output, struct prf_destination *destination)
+enum joining { JOINED, KEPT, REPLACED };
+
+static enum joining join_file(const struct prf_call *call, struct prf_run *run,
+                              const struct prf_path *path, struct prf_opened *opened,
+                              struct prf_run_terms terms)
 {
-    struct prf_path *path = &prf_workspace.path;
-    struct prf_file_info info;
-    destination->joined = true;
-    destination->is_device = prf_os_path_info(path->text, &info) == 0 && !info.regular;
-    for (bool joined = destination->is_device; !joined;) {
-        struct prf_opened opened;
-        if (prf_open_or_create(path, output->directory_mode, &opened))
-            return;
-        joined = join_file(output, destination, path, &opened);
-        if (!joined)
-            prf_os_lock(&opened.file, PRF_PRESENCE_LOCK, PRF_UNLOCKED);
-        prf_os_close(&opened.file);
-        if (!joined) {
-            destination->kept_number = prf_next_sibling(destination->kept_number);
-            path = &prf_workspace.sibling;
-            prf_path_sibling(path, &prf_workspace.path, ".", destination->kept_number, true);
-        }
+    const enum prf_locking company =
+        terms.resumes || prf_hold_on(call, opened->info.id) ? PRF_BUSY : look_for_company(opened);
+    if (company != PRF_BUSY && prf_os_file_info(&opened->file, &opened->info))
+        return JOINED;
+    if (prf_was_removed(path, opened))
+        return REPLACED;
+    if (company != PRF_BUSY && !starter_lives(call, opened)) {
+        if (terms.keeps && (opened->info.size || company == PRF_STUCK))
+            return KEPT;
+        run->starter = call->process_id;
+        run->marked = company != PRF_STUCK && set_mark(call, opened);
+        /* Stock sets this variable for its children. */
+        const bool replaces = !opened->created && !terms.keeps && company != PRF_STUCK &&
+                              !prf_os_variable("__LLVM_PROFILE_RT_INIT_ONCE");
+        if (replaces && company == PRF_UNSUPPORTED && !run->marked && opened->info.size)
+            prf_say(PRF_WARNING,
+                    "Cannot tell if \"%s\" is an earlier run's, as its file system has no locks; "
+                    "adding to it",
+                    prf_path_shown(path));
+        else if (replaces && !empty(call, path, opened))
+            return REPLACED;
     }
+    run->created = opened->created;
+    if (company != PRF_STUCK)
+        prf_hold_take(call, opened, &run->hold);
+    return JOINED;
 }
 
-void prf_run_abandon(struct prf_destination *destination)
+bool prf_run_join(const struct prf_call *call, struct prf_run *run, struct prf_path *path,
+                  struct prf_run_terms terms)
 {
-    if (!destination->created || destination->writer)
+    enum { MAX_REPLACEMENTS = 16 };
+    enum joining joining = REPLACED;
+    for (size_t i = 0; joining == REPLACED && i < MAX_REPLACEMENTS; i++) {
+        struct prf_opened opened;
+        if (prf_run_open(call, path, terms.directory_mode, &opened).error)
+            break;
+        joining = join_file(call, run, path, &opened, terms);
+        /* A child that another thread forks just now would keep the lock from going. */
+        if (joining == KEPT)
+            prf_os_lock(&opened.file, prf_lock_place(&opened, PRF_PRESENCE_LOCK), PRF_UNLOCKED,
+                        false);
+        prf_close(&opened);
+    }
+    return joining != KEPT;
+}
+
+void prf_run_stay(const struct prf_call *call, struct prf_run *run, struct prf_opened *opened)
+{
+    if (opened->created) {
+        run->starter = call->process_id;
+        run->marked = set_mark(call, opened);
+    }
+    if (opened->locked)
+        prf_hold_take(call, opened, &run->hold);
+}
+
+void prf_run_abandon(const struct prf_call *call, struct prf_run *run, struct prf_path *path)
+{
+    struct prf_opened opened;
+    prf_hold_release(&run->hold);
+    if (prf_open(call, path, PRF_OPEN_EXISTING, 0, &opened).error)
         return;
-    prf_destination_reset(destination, destination->key);
-    struct prf_file file;
-    struct prf_file_info info;
-    if (prf_os_open(prf_workspace.path.text, PRF_OPEN_EXISTING, &file))
-        return;
-    if (!prf_os_lock(&file, PRF_PRESENCE_LOCK, PRF_EXCLUSIVE) && !prf_os_file_info(&file, &info) &&
-        !info.size)
-        prf_os_remove(prf_workspace.path.text);
-    prf_os_lock(&file, PRF_PRESENCE_LOCK, PRF_UNLOCKED);
-    prf_os_close(&file);
+    const uint64_t place = prf_lock_place(&opened, PRF_PRESENCE_LOCK);
+    if (!prf_hold_on(call, opened.info.id) &&
+        prf_os_lock(&opened.file, place, PRF_EXCLUSIVE, false) != PRF_BUSY &&
+        !prf_os_file_info(&opened.file, &opened.info) && !opened.info.size)
+        prf_os_remove(path->text);
+    prf_close(&opened);
 }

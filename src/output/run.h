@@ -1,23 +1,42 @@
 /* A name without %m is emptied once a run, and then shared by the run's modules and processes.
- * The run lasts while any of them holds the file's presence lock. */
+ *
+ * The run lasts while any of them has a hold on the file, or the process that started it lives.
+ * That one leaves its mark on the file, since exec, dlclose and the closing of a descriptor all
+ * drop holds. */
 #ifndef PRF_OUTPUT_RUN_H
 #define PRF_OUTPUT_RUN_H
 
-#include "output/locking.h"
-#include "output/output.h"
+#include "file/file.h"
 
-#define PRF_ALTERNATIVE_TAG ".alt"
+struct prf_run {
+    struct prf_hold *hold;
+    uint32_t starter; /* our process id, if we started the run */
+    bool created, marked;
+};
 
-/* The number for the next sibling of a name: 1, 2, 3 and so on while that is cheap. */
-uint64_t prf_next_sibling(uint64_t number);
+struct prf_run_terms {
+    unsigned directory_mode;
+    bool resumes; /* the file is known to be this run's */
+    bool keeps;   /* an earlier run's file is to be left as it is */
+};
 
-/* Joins the run at `prf_workspace.path`, or starts one. The write reports any failure. */
-void prf_run_join(struct prf_output *output, struct prf_destination *destination);
+/* Opens a plain name's file for as much as we are allowed. */
+struct prf_reply prf_run_open(const struct prf_call *call, struct prf_path *path,
+                              unsigned directory_mode, struct prf_opened *opened);
 
-/* Stays in the run even if its file is a new one by now. */
-void prf_run_stay(struct prf_destination *destination, const struct prf_opened *opened);
+/* Joins the run at `path`, or starts one. False if the file is to be kept. Any other failure is
+ * left for a save to meet and report. */
+bool prf_run_join(const struct prf_call *call, struct prf_run *run, struct prf_path *path,
+                  struct prf_run_terms terms);
+
+/* Stays in the run even if its file is a new one by now, or our hold was lost. */
+void prf_run_stay(const struct prf_call *call, struct prf_run *run, struct prf_opened *opened);
+
+/* For the process's exit. */
+void prf_run_unmark(const struct prf_call *call, struct prf_run *run,
+                    const struct prf_opened *opened);
 
 /* Removes the empty file that joining made, unless another module or process is waiting on it. */
-void prf_run_abandon(struct prf_destination *destination);
+void prf_run_abandon(const struct prf_call *call, struct prf_run *run, struct prf_path *path);
 
 #endif

@@ -1,162 +1,157 @@
 #include "output/save.h"
 
-#include "output/delivery.h"
+#include "guest/message.h"
 #include "output/destination.h"
-#include "output/live.h"
-#include "output/message.h"
-#include "output/window.h"
+#include "output/stream.h"
+#include "output/version.h"
 
-/* The first step of exit copies the counters that ran. Past this size it is skipped instead. */
-enum { MAX_COPY_AT_EXIT = 2 * 1024 * 1024 };
+struct save {
+    struct prf_attempt *attempt;
+    struct prf_ledger *ledger;
+    struct prf_snapshot now;
+    struct prf_tally new_values;
+    bool live, has_values;
+};
 
-/* A FILE may be closed by a destructor, and a pipe's reader takes our close for the end. */
-static bool is_postponed(const struct prf_output *output, const struct prf_destination *destination,
-                         const struct prf_snapshot *now)
+/* Finds the counters that the destination has not had. False if there are none. */
+static bool find_news(struct save *save)
 {
-    if (output->stream.handle && !output->stream.merges)
+    const struct prf_output *const output = save->attempt->output;
+    const struct prf_span scratch = save->attempt->scratch;
+    /* A live module's counters are in the file. Only a later reset needs to know them. */
+    if (save->live && save->attempt->exiting)
         return false;
-    return destination->is_device || prf_snapshot_weight(now) > MAX_COPY_AT_EXIT;
-}
-
-static bool has_news(const struct prf_output *output, const struct prf_destination *destination,
-                     const struct prf_snapshot *now)
-{
-    return destination->writer != prf_os_process_id() ||
-           prf_snapshot_differs(now, &destination->baseline) ||
-           prf_values_total(output->module->values) != destination->baseline.value_total;
-}
-
-static int deliver(struct prf_output *output, struct prf_delivery *delivery,
-                   const struct prf_snapshot *now)
-{
-    struct prf_counts all = now->counts, news;
-    int error = prf_snapshot_since(now, &delivery->destination->baseline, &news);
-    /* Live counters are in the file already. Only values have to go there. */
-    for (size_t kind = 0; output->live.attached && kind < PRF_AREAS; kind++)
-        all.area[kind].data = news.area[kind].data = NULL;
-    delivery->all = &all;
-    delivery->news = &news;
-    delivery->stored = !error && output->live.attached && !news.tally.count;
-    if (!error && !delivery->stored)
-        error = prf_deliver(output, delivery);
-    delivery->all = delivery->news = NULL;
-    prf_tally_free(&news.tally);
-    return error;
-}
-
-/* Makes `now` the baseline, leaving the old one in its place. */
-static void remember(struct prf_snapshot *baseline, struct prf_snapshot *now)
-{
-    const struct prf_snapshot old = *baseline;
-    if (now->copy.data) {
-        *baseline = *now;
-        *now = old;
-        return;
+    for (;;) {
+        const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
+        prf_snapshot_scan(&save->now, output->module->area, output->client->binary->image, scratch);
+        const enum prf_change change =
+            prf_snapshot_compare(&save->now, baseline, baseline == &save->ledger->given,
+                                 output->state->exposed, scratch);
+        if (change != PRF_CLEARED || save->live)
+            return change != PRF_UNCHANGED;
+        prf_ledger_forget_areas(save->ledger);
     }
-    baseline->counts.tally = now->counts.tally;
-    baseline->value_total = now->value_total;
-    now->counts.tally = old.counts.tally;
 }
 
-static int save_snapshot(struct prf_output *output, struct prf_delivery *delivery,
-                         enum prf_occasion occasion, struct prf_snapshot *now)
+/* Puts them in the request, with the values. With no memory, they go straight from the module. */
+static void make_request(struct save *save)
 {
-    const bool live = output->live.attached;
-    if (!live || !delivery->exiting)
-        prf_snapshot_scan(now, output->module, output->client->binary->image);
-    if (occasion == PRF_BEFORE_DESTRUCTORS && is_postponed(output, delivery->destination, now))
-        return 0;
-    if (delivery->repeated && !has_news(output, delivery->destination, now))
-        return 0;
+    struct prf_output *const output = save->attempt->output;
+    const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
+    struct prf_counts *const counts = &save->attempt->request.counts;
+    if (save->now.area[PRF_COUNTER_AREA].data)
+        prf_snapshot_freeze(&save->now);
+    prf_copy(counts->area, save->live ? output->module->area : save->now.area, sizeof counts->area);
+    for (size_t kind = 0; save->live && kind < PRF_AREAS; kind++)
+        counts->area[kind].data = NULL;
+    /* Bytes and bits can be merged twice with no harm. */
+    if (counts->area[PRF_COUNTER_AREA].rule == PRF_ADD_WORDS)
+        counts->area[PRF_COUNTER_AREA].less = baseline->area[PRF_COUNTER_AREA].data;
 
-    /* A live reset needs to know what was saved, even after the last snapshot. */
-    const bool needs_baseline =
-        live ? !delivery->exiting : occasion == PRF_SNAPSHOT || occasion == PRF_BEFORE_DESTRUCTORS;
-    int error = needs_baseline ? prf_snapshot_freeze(now) : 0;
-    if (error && occasion == PRF_BEFORE_DESTRUCTORS)
-        return 0;
-    if (!error)
-        error = prf_snapshot_add_values(now, output->module, delivery->format);
-    if (!error)
-        error = deliver(output, delivery, now);
-    if (delivery->stored)
-        remember(&delivery->destination->baseline, now);
-    return error;
+    prf_tally_free(&save->now.tally);
+    prf_tally_free(&save->new_values);
+    save->now.value_total = prf_values_total(output->module->values);
+    const bool first = !baseline->tally.count;
+    save->has_values =
+        prf_tally_take(&save->now.tally, output->module, prf_file_format(output)) &&
+        (first || prf_tally_difference(&save->new_values, &save->now.tally, &baseline->tally));
+    counts->tally = !first ? &save->new_values : save->has_values ? &save->now.tally : NULL;
 }
 
-static int report(struct prf_output *output, const struct prf_delivery *delivery, int error)
+static void hand_over(struct save *save)
 {
+    struct prf_attempt *const attempt = save->attempt;
+    const struct prf_tally *const tally = attempt->request.counts.tally;
+    if (attempt->output->destinations->kind == PRF_STREAM) {
+        prf_send_to_stream(attempt);
+    } else if (save->live && tally && !tally->count) {
+        attempt->outcome = prf_stored_unless(0);
+    } else {
+        while (prf_attempt_next(attempt)) {
+            if (attempt->ledger_changed) {
+                find_news(save);
+                make_request(save);
+            }
+            attempt->ledger_changed = false;
+            prf_attempt_store(attempt);
+        }
+    }
+}
+
+static void remember(struct save *save)
+{
+    struct prf_attempt *const attempt = save->attempt;
+    struct prf_ledger *const ledger = save->ledger;
+    if (ledger->incomplete)
+        prf_say(PRF_WARNING,
+                "No memory was left to remember what \"%s\" already had; it may now "
+                "have some counts twice",
+                attempt->name);
+    if (!save->has_values && attempt->request.counts.tally && !attempt->outcome.error)
+        attempt->outcome.error = ENOMEM;
+    ledger->incomplete = !prf_snapshot_absorb(&ledger->given, &save->now) || !save->has_values;
+    attempt->output->state->steered = true;
+}
+
+static void report(const struct prf_attempt *attempt, enum prf_occasion occasion)
+{
+    struct prf_output *const output = attempt->output;
+    const int error = attempt->outcome.error;
+    /* A destructor is free to close a FILE that has had its profile. */
+    const bool is_late = occasion == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
     if (output->module->values->lost)
         prf_say(PRF_WARNING, "Unable to track new values: %s", prf_os_error_text(ENOMEM));
     output->module->values->lost = false;
-    if (error && error != output->exit_error)
-        prf_say_write_failed(delivery->name, error);
-    if (delivery->exiting)
+    if (error && error != output->exit_error && !(is_late && output->stream.handle))
+        prf_say_write_failed(attempt->name, error);
+    if (attempt->exiting)
         output->exit_error = error;
-    if (!error && delivery->stored && output->options.verbose)
-        prf_say(PRF_NOTE, "Wrote raw version %u to \"%s\"", (unsigned)delivery->format->version,
-                delivery->name);
-    return error ? -1 : 0;
+    if (!error && output->options.verbose)
+        prf_say(PRF_VERBOSE, "Wrote raw version %u to \"%s\" for \"%s\"",
+                (unsigned)prf_file_format(output)->version, attempt->name, prf_module_name(output));
 }
 
-static bool pool_can_vouch(struct prf_output *output)
+struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
+                            enum prf_occasion occasion)
 {
-    struct prf_file_info pool;
-    if (!prf_is_ordinary_pool(output))
-        return false;
-    const uint64_t alternative = prf_current_destination(output, false)->alternative;
-    return !prf_os_path_info(prf_destination_path(alternative)->text, &pool) && pool.size;
-}
-
-static int save(struct prf_output *output, enum prf_occasion occasion, bool *again)
-{
-    if (output->module->unverified && !pool_can_vouch(output))
-        prf_recognise(output->client->binary);
-    if (output->state->status) {
-        if (occasion != PRF_BEFORE_DESTRUCTORS)
-            prf_hosted_report(output->client->binary, output->state->status);
-        return -1;
-    }
-    const bool plain_stream = output->stream.handle && !output->stream.merges;
-    if (!prf_has_profile(output) || (occasion == PRF_AFTER_DESTRUCTORS && plain_stream))
-        return 0;
-    const bool exiting = occasion >= PRF_BEFORE_DESTRUCTORS;
-    const bool was_live = output->live.attached;
-    prf_gather_unbiased(output);
-    prf_live_check_file(output);
-    if (was_live && !output->live.attached && !exiting)
-        prf_live_attach(output);
-
-    struct prf_destination *const destination = prf_current_destination(output, true);
-    struct prf_delivery delivery = {
-        .destination = destination,
-        .format = output->live.attached ? output->live.format : prf_file_format(output),
-        .exiting = exiting,
-        .repeated = occasion == PRF_AFTER_DESTRUCTORS && output->saved_at_exit,
-        .name = prf_path_expansion(&prf_workspace.path)};
-    if (!output->stream.handle && !*prf_workspace.path.text) {
+    struct prf_destination *const destination = prf_current_destination(call, output);
+    void *const handle = output->stream.handle;
+    if (!handle && !*call->path->text) {
         if (occasion != PRF_BEFORE_DESTRUCTORS)
             prf_say(PRF_ERROR, "Failed to write file : Filename not set");
-        return -1;
+        return prf_stored_unless(ENOENT);
     }
-    struct prf_snapshot now = {.counts = prf_blank_counts(output->module)};
-    const int error = save_snapshot(output, &delivery, occasion, &now);
-    prf_snapshot_free(&now);
-    if (error && !delivery.stored && output->module->unverified) {
-        prf_recognise(output->client->binary);
-        *again = true;
-        return -1;
-    }
-    output->saved_at_exit = occasion == PRF_BEFORE_DESTRUCTORS && delivery.stored;
-    output->dumped |= occasion == PRF_LAST_SNAPSHOT && delivery.stored;
-    *again = delivery.displaced_live_file;
-    return report(output, &delivery, error);
-}
+    const bool repeats = occasion == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
+    /* A FILE may be closed by now. And without a baseline all would be counted again. */
+    if ((occasion == PRF_AFTER_DESTRUCTORS && handle && destination->kind == PRF_STREAM) ||
+        (repeats && destination->ledger.incomplete))
+        return prf_stored_unless(0);
+    if (!destination->joined)
+        prf_join_run(call, output);
+    /* A program that has rewound its FILE is writing over what it was given before. */
+    if (handle && destination->kind == PRF_STREAM &&
+        prf_os_stream_position(handle) < destination->stream_position)
+        prf_ledger_forget(&destination->ledger);
 
-int prf_save(struct prf_output *output, enum prf_occasion occasion)
-{
-    bool again = false;
-    const int result = save(output, occasion, &again);
-    /* This time the module is verified, or its live file is seen to be gone. */
-    return again ? save(output, occasion, &again) : result;
+    struct prf_span scratch = call->scratch;
+    struct save *const save = prf_carve(&scratch, sizeof *save);
+    struct prf_attempt *const attempt = save->attempt = prf_attempt_begin(call, output, scratch);
+    save->ledger = &destination->ledger;
+    save->live = output->live.state == PRF_ATTACHED;
+    attempt->exiting = occasion != PRF_SNAPSHOT;
+    attempt->request.trusted = repeats;
+    attempt->outcome = prf_stored_unless(0);
+    if (find_news(save) || !repeats ||
+        prf_values_total(output->module->values) != prf_baseline(save->ledger)->value_total) {
+        attempt->outcome.verdict = PRF_AGAIN;
+        make_request(save);
+        hand_over(save);
+        if (attempt->outcome.verdict == PRF_STORED)
+            remember(save);
+        if (attempt->outcome.verdict != PRF_AGAIN)
+            report(attempt, occasion);
+    }
+    prf_snapshot_free(&save->now);
+    prf_tally_free(&save->new_values);
+    return attempt->outcome;
 }

@@ -3,17 +3,18 @@
 #define PRF_OUTPUT_SAVE_H
 
 #include "output/output.h"
+#include "store/request.h"
 
 enum prf_occasion {
     PRF_SNAPSHOT,
-    PRF_LAST_SNAPSHOT, /* nothing more is written before a reset */
     /* Exit comes in two steps. The first is when stock writes, in case a destructor never returns.
      * The second adds what the destructors counted, if anything. */
     PRF_BEFORE_DESTRUCTORS,
     PRF_AFTER_DESTRUCTORS
 };
 
-/* Returns 0, or -1 after saying why. */
-int prf_save(struct prf_output *output, enum prf_occasion occasion);
+/* Says what went wrong. PRF_AGAIN if the module has to be verified, or its slot is lost. */
+struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
+                            enum prf_occasion occasion);
 
 #endif

@@ -1,46 +1,48 @@
-/* A module's counts at one moment. Writing never changes the module: a destination instead keeps
- * the snapshot that it last got, and gets the difference next time. */
+/* A module's counts at one moment. Saving never changes the module: a destination instead keeps
+ * the snapshot that it last got, its baseline, and gets the difference next time. */
 #ifndef PRF_OUTPUT_SNAPSHOT_H
 #define PRF_OUTPUT_SNAPSHOT_H
 
 #include "core/tally.h"
 
-struct prf_counts {
-    struct prf_area area[PRF_AREAS];
-    struct prf_tally tally;
-};
-
 /* All zeros is a snapshot of nothing. */
 struct prf_snapshot {
-    struct prf_counts counts;
+    struct prf_area area[PRF_AREAS];
+    struct prf_tally tally;
     struct prf_span flags, copy;
     uint64_t value_total;
+    bool packed; /* `copy` is a list of the counters that are not zero */
 };
 
-/* Counts in the module's shape, with nothing counted. */
-struct prf_counts prf_blank_counts(const struct prf_module *module);
+/* Finds the counters in `areas` that ran, leaving them where they are. `image` is the first byte of
+ * the module whose sections these are, or NULL. */
+void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *areas,
+                       const void *image, struct prf_span scratch);
 
-/* Finds the counters that ran, leaving them where they are. `image` is the module's first byte. */
-void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_module *module,
-                       const void *image);
+enum prf_change { PRF_UNCHANGED, PRF_COUNTED, PRF_CLEARED };
 
-/* The memory that freezing would take. */
-size_t prf_snapshot_weight(const struct prf_snapshot *snapshot);
+/* With `narrow`, `now` no longer takes in the chunks that are as they were. Racing threads can make
+ * a counter go back too, so unless the module is `exposed` only zero is a sign of clearing. */
+enum prf_change prf_snapshot_compare(struct prf_snapshot *now, const struct prf_snapshot *before,
+                                     bool narrow, bool exposed, struct prf_span scratch);
 
-/* Copies the scanned counts, so that they stay as they are. */
-int prf_snapshot_freeze(struct prf_snapshot *snapshot);
+/* Copies the scanned counts, so that they stay as they are. False if there is no memory. */
+bool prf_snapshot_freeze(struct prf_snapshot *snapshot);
 
-int prf_snapshot_add_values(struct prf_snapshot *snapshot, const struct prf_module *module,
-                            const struct prf_format *format);
+/* Brings a baseline up to `now`, which is left fit only to be freed. False if it could not. */
+bool prf_snapshot_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now);
 
-/* Whether any counter or bit has changed since a frozen snapshot. */
-bool prf_snapshot_differs(const struct prf_snapshot *now, const struct prf_snapshot *before);
-
-/* What was counted since a frozen snapshot. The caller frees the tally. */
-int prf_snapshot_since(const struct prf_snapshot *now, const struct prf_snapshot *before,
-                       struct prf_counts *difference);
+/* Makes an idle baseline small, or usable again. The first returns the memory that it then takes.
+ */
+size_t prf_snapshot_pack(struct prf_snapshot *snapshot);
+bool prf_snapshot_unpack(struct prf_snapshot *snapshot);
 
 void prf_snapshot_forget_areas(struct prf_snapshot *snapshot);
 void prf_snapshot_free(struct prf_snapshot *snapshot);
+
+static inline bool prf_snapshot_is_empty(const struct prf_snapshot *snapshot)
+{
+    return !snapshot->copy.data && !snapshot->tally.count;
+}
 
 #endif

@@ -1,13 +1,15 @@
 #include "output/stream.h"
 
 #include "core/writer.h"
+#include "output/version.h"
 
 enum { READER_NAP_US = 10000, READER_NAPS = 200 };
 
 struct stream_sink {
     struct prf_sink sink;
     void *handle; /* if NULL, the file */
-    struct prf_file file;
+    const struct prf_file *file;
+    struct prf_draft draft;
     struct prf_span buffer;
     size_t buffered;
     int error;
@@ -19,7 +21,7 @@ static void flush(struct stream_sink *stream)
         stream->error =
             stream->handle
                 ? prf_os_stream_write(stream->handle, stream->buffer.data, stream->buffered)
-                : prf_os_send(&stream->file, stream->buffer.data, stream->buffered);
+                : prf_os_send(stream->file, stream->buffer.data, stream->buffered);
     stream->buffered = 0;
 }
 
@@ -38,48 +40,50 @@ static bool put(struct prf_sink *sink, const void *data, size_t size)
     return !stream->error;
 }
 
-static void write_profile(const struct prf_output *output, const struct prf_format *format,
-                          const struct prf_counts *counts, struct stream_sink *stream)
+/* A pipe's reader is often started just before us, and may not have opened it yet. */
+static int open_device(struct prf_attempt *attempt)
 {
-    struct prf_draft draft = prf_draft(output->module, format);
+    const struct prf_call *const call = attempt->call;
+    struct prf_reply reply;
+    int naps = 0;
+    while ((reply = prf_open(call, call->path, PRF_OPEN_TO_WRITE, 0, &attempt->opened)).answer ==
+               PRF_ABSENT &&
+           naps++ < READER_NAPS && prf_os_sleep(READER_NAP_US)) {
+    }
+    return reply.error;
+}
+
+void prf_send_to_stream(struct prf_attempt *attempt)
+{
+    struct prf_output *const output = attempt->output;
+    const struct prf_counts *const counts = &attempt->request.counts;
+    struct stream_sink *const stream = prf_carve(&attempt->scratch, sizeof *stream);
     struct prf_subset ran = {0};
-    draft.area = counts->area;
-    draft.tally = &counts->tally;
+    stream->sink.put = put;
+    stream->handle = output->stream.handle;
+    stream->file = &attempt->opened.file;
+    stream->buffer = attempt->scratch;
+    attempt->outcome = prf_stored_unless(stream->handle ? 0 : open_device(attempt));
+    if (attempt->outcome.error)
+        return;
+    stream->draft = prf_draft(output->module, prf_file_format(output));
+    stream->draft.area = counts->area;
+    stream->draft.tally = counts->tally;
     if (output->options.sparse && prf_subset_that_ran(&ran, output->module, counts->area))
-        draft.subset = &ran;
-    prf_plan(&draft);
-    prf_write(&draft, &stream->sink);
+        stream->draft.subset = &ran;
+    prf_plan(&stream->draft);
+    prf_write(&stream->draft, &stream->sink);
     flush(stream);
     prf_subset_free(&ran);
-}
-
-/* A pipe's reader is often started just before us, and may not have opened it yet. */
-static int open_device(const char *path, struct prf_file *file)
-{
-    int error = prf_os_open(path, PRF_OPEN_TO_STREAM, file);
-    for (int naps = 0; error == ENXIO && naps < READER_NAPS; naps++) {
-        prf_os_sleep(READER_NAP_US);
-        error = prf_os_open(path, PRF_OPEN_TO_STREAM, file);
+    if (stream->handle) {
+        stream->error =
+            stream->error ? stream->error : prf_os_stream_write(stream->handle, NULL, 0);
+        output->destinations->stream_position = prf_os_stream_position(stream->handle);
+    } else {
+        /* The reader would take our close for the end, and miss what the destructors count. */
+        if (attempt->exiting && !stream->error)
+            prf_hold_take(attempt->call, &attempt->opened, &output->destinations->run.hold);
+        prf_close(&attempt->opened);
     }
-    return error;
-}
-
-int prf_deliver_to_stream(struct prf_output *output, struct prf_delivery *delivery)
-{
-    struct prf_destination *const destination = delivery->destination;
-    struct stream_sink stream = {
-        .sink = {put}, .handle = output->stream.handle, .buffer = prf_scratch()};
-    if (stream.handle) {
-        /* A program that has rewound its file is writing over what it was given before. */
-        const bool rewound = prf_os_stream_position(stream.handle) < destination->stream_position;
-        write_profile(output, delivery->format, rewound ? delivery->all : delivery->news, &stream);
-        if (!stream.error)
-            stream.error = prf_os_stream_flush(stream.handle);
-        destination->stream_position = prf_os_stream_position(stream.handle);
-    } else if (!(stream.error = open_device(prf_workspace.path.text, &stream.file))) {
-        write_profile(output, delivery->format, delivery->news, &stream);
-        prf_os_close(&stream.file);
-    }
-    delivery->stored = !stream.error;
-    return stream.error;
+    attempt->outcome = prf_stored_unless(stream->error);
 }

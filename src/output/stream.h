@@ -2,8 +2,9 @@
 #ifndef PRF_OUTPUT_STREAM_H
 #define PRF_OUTPUT_STREAM_H
 
-#include "output/delivery.h"
+#include "output/attempt.h"
 
-int prf_deliver_to_stream(struct prf_output *output, struct prf_delivery *delivery);
+/* Sends the counts of the attempt's request, and sets its outcome. */
+void prf_send_to_stream(struct prf_attempt *attempt);
 
 #endif

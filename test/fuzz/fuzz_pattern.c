@@ -21,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct prf_pattern_inputs inputs = {.process = UINT32_MAX - data[1],
                                               .signature = UINT64_MAX >> data[1] % 64,
                                               .first_of_pool = data[1] & 1,
+                                              .host = "host",
                                               .temporary_directory = data[1] & 2 ? "/%t" : "",
                                               .build_id = {id, data[1] & 4 ? sizeof id : 0}};
     char *const pattern = new_string(data + PATTERN_AT, size - PATTERN_AT);

@@ -1,8 +1,8 @@
-/* Depositing counts in a file with any contents. The choices are the module, the version, the
- * kind of deposit and the counts. */
+/* Storing counts in a file with any contents. The choices are the module, the version, the
+ * kind of request and the counts. */
 #include "fuzz.h"
 
-#include "output/deposit.h"
+#include "store/store.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -31,33 +31,40 @@ static struct prf_span read_file(void)
     return file;
 }
 
-static struct prf_deposit deposit_counts(struct specimen *specimen, uint32_t version, uint8_t kind)
+struct result {
+    enum prf_reason refusal;
+    size_t at;
+};
+
+static struct result store_counts(struct specimen *specimen, uint32_t version, uint8_t kind)
 {
-    static _Alignas(8) uint8_t scratch[68 * 1024];
+    static _Alignas(16) uint8_t scratch[68 * 1024];
     const struct prf_module *const module = module_of(specimen);
-    struct prf_counts counts = {.area = {module->area[0], module->area[1]}};
-    struct prf_deposit deposit = {.module = module,
-                                  .format = prf_format_of(version),
-                                  .counts = &counts,
-                                  .scratch = {scratch, sizeof scratch},
-                                  .value_limit = kind & FEW_VALUES ? 2 : PRF_MAX_SITE_VALUES,
-                                  .page_size = kind & SLOT ? 512 : 0,
-                                  .known_at = PRF_NOWHERE,
-                                  .sealed_at = PRF_NOWHERE,
-                                  .pool = kind & POOL,
-                                  .exclusive = kind & EXCLUSIVE,
-                                  .sparse = kind & SPARSE,
-                                  .may_map = kind & MAY_MAP};
+    struct prf_tally tally;
+    const struct prf_request request = {.module = module,
+                                        .format = prf_format_of(version),
+                                        .counts = {{module->area[0], module->area[1]}, &tally},
+                                        .scratch = {scratch, sizeof scratch},
+                                        .page_size = 512,
+                                        .known_at = PRF_NOWHERE,
+                                        .slot_at = PRF_NOWHERE,
+                                        .claim = kind & SLOT,
+                                        .pool = kind & POOL,
+                                        .exclusive = kind & EXCLUSIVE,
+                                        .sparse = kind & SPARSE,
+                                        .may_map = kind & MAY_MAP};
     struct prf_opened opened = {.file.descriptor = descriptor()};
+    struct prf_placement placement;
     const size_t allocations = host_allocations();
-    REQUIRE(prf_tally_take(&counts.tally, module, deposit.format));
+    module->values->limit = kind & FEW_VALUES ? 2 : 0;
+    REQUIRE(prf_tally_take(&tally, module, request.format));
     REQUIRE(prf_os_file_info(&opened.file, &opened.info) == 0);
-    REQUIRE(prf_deposit(&deposit, &opened) == 0);
-    REQUIRE(deposit.stored == !deposit.refusal);
-    prf_tally_free(&counts.tally);
+    const struct prf_outcome outcome = prf_store(&opened, &request, &placement);
+    REQUIRE(!outcome.error && outcome.verdict == (outcome.reason ? PRF_ELSEWHERE : PRF_STORED));
+    module->values->limit = 0;
+    prf_tally_free(&tally);
     REQUIRE(host_allocations() == allocations);
-    deposit.counts = NULL;
-    return deposit;
+    return (struct result){outcome.reason, placement.at};
 }
 
 /* Several runs of the module, and now and then of another. The file must hold their sum. */
@@ -76,7 +83,7 @@ size_t make_seed(struct prf_span space, uint64_t *seed)
         const uint8_t kind = (uint8_t)(random_word(seed) & (SPARSE | MAY_MAP | SLOT));
         specimen_run(specimen, seed, &expected);
         const bool stored =
-            deposit_counts(specimen, chosen_version(specimen, choices[1]), kind).stored;
+            !store_counts(specimen, chosen_version(specimen, choices[1]), kind).refusal;
         alone &= choice == choices[0];
         REQUIRE(stored || !alone);
     }
@@ -93,14 +100,14 @@ size_t make_seed(struct prf_span space, uint64_t *seed)
     return size;
 }
 
-static void require_sound_home(struct specimen *specimen, const struct prf_deposit *deposit,
-                               struct prf_span file)
+static void require_sound_profile(struct specimen *specimen, size_t at, bool sparse,
+                                  struct prf_span file)
 {
-    struct prf_profile home;
-    REQUIRE(!prf_profile_open(&home, prf_span_from(file, deposit->profile_at)));
-    REQUIRE(!prf_profile_check_values(&home, &home.records));
-    REQUIRE(deposit->sparse ||
-            prf_profile_likeness(&home, module_of(specimen), PRF_SAME_MODULE) == PRF_SAME_MODULE);
+    struct prf_profile chosen;
+    REQUIRE(!prf_profile_open(&chosen, prf_span_from(file, at)));
+    REQUIRE(!prf_profile_check_values(&chosen, &chosen.records));
+    REQUIRE(sparse ||
+            prf_profile_likeness(&chosen, module_of(specimen), PRF_SAME_MODULE) == PRF_SAME_MODULE);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -114,15 +121,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     specimen_run(specimen, &seed, &(struct counts){0});
     set_file(before.data, before.size);
 
-    const struct prf_deposit first = deposit_counts(specimen, version, data[2]);
+    const struct result first = store_counts(specimen, version, data[2]);
     const struct prf_span after = read_file();
     if (first.refusal) {
         REQUIRE(prf_span_equal(before, after));
     } else {
-        require_sound_home(specimen, &first, after);
+        require_sound_profile(specimen, first.at, data[2] & SPARSE, after);
         /* Counts that went into a file must not be set aside with it by the next such run. */
-        if (first.pool && !first.page_size)
-            REQUIRE(deposit_counts(specimen, version, data[2]).refusal != PRF_FILE_DAMAGED);
+        if ((data[2] & (POOL | SLOT)) == POOL)
+            REQUIRE(store_counts(specimen, version, data[2]).refusal != PRF_FILE_DAMAGED);
     }
     free(after.data);
     host_release_all();

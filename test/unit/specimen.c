@@ -276,14 +276,27 @@ void specimen_run(struct specimen *specimen, uint64_t *seed, struct counts *mode
             specimen_call(specimen, i, seed, model);
 }
 
+struct filling_sink {
+    struct prf_sink sink;
+    struct prf_span rest;
+};
+
+static bool fill(struct prf_sink *sink, const void *data, size_t size)
+{
+    struct filling_sink *const filling = (struct filling_sink *)sink;
+    REQUIRE(size <= filling->rest.size);
+    prf_copy_or_zero(filling->rest.data, data, size);
+    filling->rest = prf_span_from(filling->rest, size);
+    return true;
+}
+
 struct prf_span write_draft(struct prf_draft *draft)
 {
     prf_plan(draft);
     const struct prf_span bytes = new_zeros(draft->size);
     prf_fill(bytes.data, 0xEE, bytes.size);
-    struct prf_memory_sink memory = prf_memory_sink(bytes.data);
-    REQUIRE(prf_write(draft, &memory.sink));
-    REQUIRE(memory.next == bytes.data + bytes.size);
+    struct filling_sink filling = {{fill}, bytes};
+    REQUIRE(prf_write(draft, &filling.sink) && !filling.rest.size);
     return bytes;
 }
 

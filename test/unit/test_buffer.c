@@ -44,7 +44,7 @@ TEST(each_flaw_has_its_status)
         {0, LIBPROFILE_MAGIC_64 ^ LIBPROFILE_MAGIC_32, LIBPROFILE_NOT_A_PROFILE},
         {8, 16, LIBPROFILE_UNKNOWN_VERSION},
         {8, IR, LIBPROFILE_OTHER_MODE},
-        {8, UINT64_C(1) << 40, LIBPROFILE_DAMAGED},
+        {8, UINT64_C(1) << 40, LIBPROFILE_OTHER_MODE},
         {8 * header_word(10, PRF_LAST_VALUE_KIND), 1, LIBPROFILE_DAMAGED},
         {8 * header_word(10, PRF_RECORD_COUNT), UINT64_C(1) << 58, LIBPROFILE_TRUNCATED},
         {8 * header_word(10, PRF_COUNTERS_DELTA), 8, LIBPROFILE_OTHER_MODULE},
@@ -160,7 +160,10 @@ static void assert_write_keeps_to(struct specimen *specimen, size_t size,
     prf_fill(space.data, 0xEE, space.size);
     assert_int_equal(prf_buffer_write_promised(&specimen->binary, NULL, space.data), 0);
     assert_true(prf_is_filled(space.data + size, MARGIN, 0xEE));
-    assert_true(profile_holds(specimen, (struct prf_span){space.data, size}, expected));
+    struct counts found = {0};
+    const size_t used = read_profile(specimen, (struct prf_span){space.data, size}, &found);
+    assert_true(same_counts(&found, expected));
+    assert_true(prf_is_filled(space.data + used, size - used, 0));
     free(space.data);
 }
 
@@ -175,39 +178,40 @@ TEST(the_write_keeps_to_the_size_through_new_values_and_a_new_version)
     specimen_count(specimen, 3, LIBPROFILE_COPY_SIZES, 8, 2, 1);
     assert_int_equal(prf_set_version(&specimen->binary, 11), LIBPROFILE_OK);
     counts.of[0].values[LIBPROFILE_CALL_TARGETS][0][1] = 7;
+    counts.of[0].values[LIBPROFILE_CALL_TARGETS][0][2] = 1;
+    counts.of[3].values[LIBPROFILE_COPY_SIZES][8][2] = 1;
+    assert_write_keeps_to(specimen, size, &counts);
+    assert_int_equal(prf_set_version(&specimen->binary, 0), LIBPROFILE_OK);
+    assert_int_equal(prf_buffer_promise_size(&specimen->binary, NULL), size);
+    specimen_free(specimen);
+}
+
+/* Room for two values, and four that are seen, the commonest last. */
+static void write_beyond_the_room(bool with_memory)
+{
+    static const uint64_t seen[] = {3, 1, 3, 9};
+    struct specimen *const specimen = specimen_new(full_shape(10));
+    struct counts counts = {0};
+    prf_recognise(&specimen->binary)->buffer_room = 2 + 1;
+    const size_t size = (size_t)prf_buffer_promise_size(&specimen->binary, NULL);
+    for (size_t symbol = 0; symbol < PRF_LENGTH(seen); symbol++)
+        specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, symbol, seen[symbol]);
+    uint64_t *const kept = counts.of[0].values[LIBPROFILE_CALL_TARGETS][0];
+    kept[0] = seen[0];
+    kept[with_memory ? 3 : 1] = seen[with_memory ? 3 : 1];
+    host_is_out_of_memory = !with_memory;
     assert_write_keeps_to(specimen, size, &counts);
     specimen_free(specimen);
 }
 
-static void *ask_for_the_size(void *specimen)
+TEST(beyond_the_room_the_rarest_values_are_left_out)
 {
-    prf_buffer_promise_size(&((struct specimen *)specimen)->binary, NULL);
-    return NULL;
+    write_beyond_the_room(true);
 }
 
-static void write_after_other_threads_asked(size_t count)
+TEST(or_with_no_memory_the_latest)
 {
-    struct specimen *const specimen = specimen_new(full_shape(10));
-    pthread_t threads[200];
-    const size_t size = (size_t)prf_buffer_promise_size(&specimen->binary, NULL);
-    specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, 1, 1);
-    /* None is joined until all exist, so that no two have one id. */
-    for (size_t i = 0; i < count; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, ask_for_the_size, specimen), 0);
-    for (size_t i = 0; i < count; i++)
-        pthread_join(threads[i], NULL);
-    assert_write_keeps_to(specimen, size, &(struct counts){0});
-    specimen_free(specimen);
-}
-
-TEST(a_larger_size_given_to_another_thread_does_not_count)
-{
-    write_after_other_threads_asked(1);
-}
-
-TEST(nor_does_one_given_to_more_threads_than_are_remembered)
-{
-    write_after_other_threads_asked(200);
+    write_beyond_the_room(false);
 }
 
 static uint32_t stop_copying;
@@ -252,8 +256,8 @@ int main(void)
         CASE(with_correlation_the_build_id_tells_modules_apart),
         CASE(a_buffer_that_is_too_small_is_not_touched),
         CASE(the_write_keeps_to_the_size_through_new_values_and_a_new_version),
-        CASE(a_larger_size_given_to_another_thread_does_not_count),
-        CASE(nor_does_one_given_to_more_threads_than_are_remembered),
+        CASE(beyond_the_room_the_rarest_values_are_left_out),
+        CASE(or_with_no_memory_the_latest),
         CASE(evictions_by_other_threads_do_not_spoil_a_profile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* LIBPROFILE_OPTIONS. */
 #include "unit.h"
 
-#include "output/options.h"
+#include "guest/options.h"
 
 #include <signal.h>
 

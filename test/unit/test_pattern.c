@@ -3,11 +3,10 @@
 
 #include "output/pattern.h"
 
-#include <unistd.h>
-
 static uint8_t build_id[] = {0x01, 0xAB, 0xF0};
 static const struct prf_pattern_inputs usual = {.process = 1234,
                                                 .signature = UINT64_MAX,
+                                                .host = "host%p",
                                                 .temporary_directory = "/t%p",
                                                 .build_id = {build_id, sizeof build_id}};
 #define SIGNATURE "18446744073709551615"
@@ -52,12 +51,14 @@ TEST(specifiers_expand_and_unknown_ones_stay)
     }
 }
 
-TEST(the_host_name_is_the_systems)
+TEST(traits_say_what_a_name_depends_on)
 {
-    char host[256] = {0};
-    assert_int_equal(gethostname(host, sizeof host - 1), 0);
-    expand("%h", usual);
-    assert_string_equal(expansion, host);
+    assert_true(expand("%h", usual).has_host);
+    assert_string_equal(expansion, "host%p");
+    assert_true(expand("%p", usual).by_process && expand("%2m", usual).by_process);
+    assert_true(expand("a%C", usual).has_capital_c);
+    const struct prf_pattern_traits plain = expand("%m%c%t%%C", usual);
+    assert_false(plain.has_host || plain.by_process || plain.has_capital_c);
 }
 
 TEST(the_first_of_a_pool_can_be_asked_for)
@@ -94,7 +95,7 @@ TEST(a_name_fits_exactly_or_is_too_long)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(specifiers_expand_and_unknown_ones_stay), CASE(the_host_name_is_the_systems),
+        CASE(specifiers_expand_and_unknown_ones_stay), CASE(traits_say_what_a_name_depends_on),
         CASE(the_first_of_a_pool_can_be_asked_for),    CASE(faults_are_named),
         CASE(a_name_fits_exactly_or_is_too_long),
     };

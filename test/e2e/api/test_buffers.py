@@ -114,11 +114,11 @@ def test_values_that_arrive_after_the_size_call_do_not_overrun(clang):
             pthread_create(&thread, NULL, ask, &later);
             pthread_join(thread, NULL);
             char *buffer = before_a_cliff(size);
-            assert(later > size && !__llvm_profile_write_buffer(buffer));
+            assert(later == size && !__llvm_profile_write_buffer(buffer));
             save(buffer, size);
         }""", *PGO, "-pthread")
     profile = clang.read("copy")
-    assert (profile["via"], profile.values()) == (10, {"target_a": 7})
+    assert (profile["via"], profile.values()) == (10, {"target_a": 7, "target_b": 3})
 
 
 def test_a_reset_after_the_size_call_still_fills_the_buffer(clang):
@@ -156,8 +156,8 @@ def test_cut_and_damaged_buffers(clang, mode):
         }
         int main(void) {
             via(target_a);
-            size_t size = __llvm_profile_get_size_for_buffer();
-            __llvm_profile_write_buffer(good);
+            size_t size;
+            assert(!libprofile_write_buffer(good, sizeof good, &size));
             cliff = before_a_cliff(0);
             const uint64_t words[] = {0, 0x7ffffff8, 1ull << 40, -8ull};
             for (size_t at = 0; at + 8 <= size; at += 4)

@@ -72,9 +72,9 @@ def test_our_code_runs_with_every_linker(clang, linker, runtime):
 def test_an_archive_named_before_the_objects_needs_one_more_symbol(clang):
     code = clang.compile("main.o", source("main.c", "int main(void) {}"), "--coverage")
     run(*clang.command(), "--coverage", "-noprofilelib", ARCHIVE, code, "-o", "main")
-    assert "writeout_fn_list" in run("nm", "main").stdout
+    assert "lprofApplyPathPrefix" in run("nm", "main").stdout
     run(*clang.command(), "--coverage", "-u", "llvm_gcov_init", ARCHIVE, code, "-o", "main")
-    assert "writeout_fn_list" not in run("nm", "main").stdout
+    assert "lprofApplyPathPrefix" not in run("nm", "main").stdout
     run("./main")
     assert gcov_calls(clang) == {"main": 1}
 

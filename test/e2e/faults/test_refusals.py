@@ -98,7 +98,9 @@ def test_64_processes_without_locks(clang, name):
     said = run_together(name, [[*refusing(ENVIRONMENTS["no-locks"].refused, "log"), app]] * 64)
     assert refused_calls("log").count("fcntl") >= 63
     assert pad_counts(clang.read()) == {64}
-    assert said.count("its file system has no locks") == 63
+    # All can append to a plain name.
+    siblings = 0 if name == PLAIN else 63
+    assert (said.count("its file system has no locks"), len(file_names())) == (siblings, siblings + 1)
 
 
 def test_a_gcda_file_without_hard_links(clang):

@@ -118,11 +118,11 @@ def test_one_file_for_each_phase(app, clang):
     assert (clang.read("one")["work"], clang.read("two")["work"], file_names()) == (5, 2, [])
 
 
-@pytest.mark.parametrize("merge, count", [(0, 2), (1, 7)])
+@pytest.mark.parametrize("name, merge, count", [(PLAIN, 0, 2), (PLAIN, 1, 7), (POOL, 0, 7)])
 @each_mode
-def test_file_object(clang, mode, merge, count):
+def test_file_object(clang, mode, name, merge, count):
     for calls in (5, 2):
-        build_puppet(mode)(POOL, f"open=mine object={merge} a={calls}")
+        build_puppet(mode)(name, f"open=mine object={merge} a={calls}")
     assert (clang.read("mine")["via"], file_names()) == (count, [])
     assert clang.read("mine").values().get("target_a") == (count if mode == PGO else None)
 
@@ -239,6 +239,8 @@ def test_message_for_a_live_file_object_without_merging():
         assert result.stdout == "1\n"
 
 
-def test_an_uninstrumented_program_writes_nothing(clang):
+def test_a_module_with_no_counters_replaces_a_stale_file(app, clang):
+    app(PLAIN, "work=5")
     program = clang.link("app", source("main.c", "int main(void) {}"))
-    assert (run_profiled(PLAIN, program).stderr, file_names()) == ("", [])
+    assert run_profiled(PLAIN, program).stderr == ""
+    assert Path(PLAIN).stat().st_size > 0 and clang.read().counters == {}

@@ -103,6 +103,7 @@ def test_file_damaged_during_the_run(clang, name, then):
     assert calls(clang) == 7
 
 
+@needs("locks")
 def test_new_values_in_a_profile_that_is_not_the_last(clang):
     library = build(clang, "void in_library(void) {}", *PGO, "-shared", "-fPIC", name="libx.so")
     body = """void in_library(void); save();

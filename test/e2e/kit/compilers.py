@@ -92,5 +92,5 @@ def symbols(file, *options):
 def uses_libprofile(program):
     """True if the program has libprofile in it, and no part of stock."""
     names = symbols(program)
-    stock = {"lprofWriteData", "writeout_fn_list"}
+    stock = {"lprofWriteData", "lprofApplyPathPrefix"}
     return "prf_this_binary" in names and not names & stock

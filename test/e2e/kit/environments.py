@@ -91,9 +91,6 @@ ENVIRONMENTS = {environment.name: environment for environment in [
 ]}
 DEFAULT_ENVIRONMENT = ENVIRONMENTS["disk"]
 
-# The runtime fails in these, so they run only when they are chosen by name.
-UNSUPPORTED = "overlayfs no-ofd-locks no-mappings no-attributes no-hard-links no-proc".split()
-
 
 def chosen_environments():
     """Only the full matrix takes features away. Only root can mount."""
@@ -102,7 +99,7 @@ def chosen_environments():
         names = ENVIRONMENTS if names == "all" else names.split(",")
         return [ENVIRONMENTS[name] for name in names]
     return [environment for name, environment in ENVIRONMENTS.items()
-            if name not in UNSUPPORTED and (FULL or not name.startswith("no-"))
+            if (FULL or not name.startswith("no-"))
             and (os.geteuid() == 0 or not environment.needs_root)]
 
 

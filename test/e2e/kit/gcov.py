@@ -13,7 +13,7 @@ def link_gcov(clang, output, *arguments, runtime="static"):
     program = clang.link(output, *arguments, *flags, runtime=runtime)
     symbols = run("nm", program).stdout
     assert ("prf_gcov_register" in symbols) == (runtime != "stock")
-    assert ("writeout_fn_list" in symbols) == (runtime == "stock")
+    assert ("lprofApplyPathPrefix" in symbols) == (runtime == "stock")
     return program
 
 

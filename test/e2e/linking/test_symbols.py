@@ -1,11 +1,11 @@
-"""libprofile has stock's functions, but for those that the compatibility page lists."""
+"""libprofile has stock's functions."""
 
 import re
 
 import pytest
 from kit.commands import run
 from kit.compilers import COVERAGE, STOCK_CLANGS, Clang, each_runtime
-from kit.config import ARCHIVE, LIBRARIES, ROOT
+from kit.config import ARCHIVE, LIBRARIES
 from kit.programs import source
 from kit.rawfile import RawFile, native_version
 from kit.sample import LIBRARY, link
@@ -24,27 +24,22 @@ def stock_functions(version):
     return functions(archive)
 
 
-def documented_omissions():
-    page = (ROOT / "docs" / "compatibility.md").read_text()
-    section = page.split("## Functions left out")[1].split("\n## ")[0]
-    return set(re.findall(r"^\| `(\w+)` \| \w.+ \|$", section, re.MULTILINE))
-
-
 @pytest.mark.parametrize("ours", [ARCHIVE, LIBRARIES / "libprofile_nonshared.a"],
                          ids=["static", "shared"])
-def test_exactly_the_documented_functions_are_missing(ours):
+def test_no_function_is_missing(ours):
     stocks = set().union(*(stock_functions(version) for version in STOCK_CLANGS))
     assert {"__llvm_profile_write_file", "__gcov_dump", "llvm_gcda_end_file"} <= stocks
-    assert stocks - functions(ours) == documented_omissions()
+    assert stocks - functions(ours) == set()
 
 
 @each_runtime
-def test_a_library_exports_only_the_gcov_calls(clang, runtime):
+def test_a_library_exports_only_what_stock_does(clang, runtime):
     clang.link("library.so", source("a.c", "void work(void) {}"), *COVERAGE, "--coverage",
                "-shared", "-fPIC", runtime=runtime)
     exported = run("nm", "-D", "--defined-only", "--format=just-symbols", "library.so").stdout
     names = {name for name in exported.split() if not name.startswith(("__start_", "__stop_"))}
-    assert names == {"work", "__gcov_dump", "__gcov_reset"}
+    assert names == {"work", "__gcov_dump", "__gcov_reset", "writeout_fn_list", "reset_fn_list",
+                     "__llvm_write_custom_profile"}
 
 
 ACCESSORS = LIBRARY + r"""

@@ -51,11 +51,13 @@ def test_counts_survive_losing_the_way_to_the_file(app, clang, name, change):
 
 @pytest.mark.parametrize("change", ["no-descriptors", "chroot=jail"]
                          + ["setuid=65534"] * (os.geteuid() == 0))
-def test_pgo_counts_survive_even_if_the_values_cannot_follow(clang, change):
+def test_pgo_counts_survive_even_if_the_values_cannot_follow(clang, environment, change):
     os.mkdir("jail")
     build_puppet(PGO)(LIVE, f"a=2 write {change} a=3", noisy=True,
                           before=in_namespaces() if "chroot" in change else [])
-    assert (clang.read()["via"], clang.read().values()["target_a"]) == (5, 2)
+    # Classic locks keep a descriptor open, and that one still serves.
+    follow = (environment.name, change) == ("no-ofd-locks", "no-descriptors")
+    assert (clang.read()["via"], clang.read().values()["target_a"]) == (5, 5 if follow else 2)
 
 
 @needs("mapped-locks")

@@ -92,7 +92,7 @@ def test_buffers(clang, target):
             const uint64_t size = __llvm_profile_get_size_for_buffer();
             char *const unaligned = (char *)malloc(size + 1) + 1;
             if (__llvm_profile_write_buffer(unaligned)) return 1;
-            if (!__llvm_profile_merge_from_buffer(unaligned, size - 9)) return 2;
+            if (!__llvm_profile_merge_from_buffer(unaligned, 200)) return 2;
             if (__llvm_profile_merge_from_buffer(unaligned, size)) return 3;
             return write(creat("buffer.profraw", 0644), unaligned, size) != size;
         }

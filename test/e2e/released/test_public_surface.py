@@ -40,7 +40,9 @@ libprofile_reset_all libprofile_set_raw_version libprofile_status_text libprofil
 libprofile_write_all libprofile_write_buffer llvm_delete_reset_function_list llvm_gcda_emit_arcs
 llvm_gcda_emit_function llvm_gcda_end_file llvm_gcda_start_file llvm_gcda_summary_info
 llvm_gcov_init llvm_register_reset_function llvm_register_writeout_function llvm_reset_counters
-llvm_writeout_files lprofSetMaxValsPerSite
+llvm_writeout_files lprofSetMaxValsPerSite lprofProfileDumped lprofSetProfileDumped
+__llvm_profile_get_padding_sizes_for_counters __llvm_write_binary_ids __llvm_write_custom_profile
+writeout_fn_list reset_fn_list
 """.split())
 OPTIONS = {"help", "verbose", "raw_version", "live", "scope", "sparse", "keep", "atomic",
            "dump_signal"}

@@ -1,0 +1,55 @@
+#include "file/path.h"
+
+size_t prf_base_name_at(const char *path)
+{
+    size_t at = prf_length(path);
+    while (at && path[at - 1] != PRF_SEPARATOR)
+        at--;
+    return at;
+}
+
+void prf_path_derive(struct prf_path *derived, const struct prf_path *path, const char *tag,
+                     uint64_t number, bool keep_extension)
+{
+    size_t stem = prf_length(path->text);
+    for (size_t at = prf_base_name_at(path->text); keep_extension && path->text[at]; at++)
+        stem = path->text[at] == '.' ? at : stem;
+    struct prf_text text = prf_text_in(derived->text, sizeof derived->text);
+    prf_text_add_part(&text, path->text, stem);
+    prf_text_add(&text, tag);
+    prf_text_add_number(&text, number);
+    prf_text_add(&text, path->text + stem);
+    derived->shown_at = path->shown_at;
+    derived->too_long = path->too_long || text.overflowed;
+}
+
+uint64_t prf_next_sibling(uint64_t number)
+{
+    return number < PRF_CONSECUTIVE_SIBLINGS ? number + 1
+                                             : PRF_CONSECUTIVE_SIBLINGS + 1 + prf_os_noise();
+}
+
+static struct prf_reply make_up_to(char *path, size_t end, unsigned mode)
+{
+    path[end] = '\0';
+    const struct prf_reply reply = prf_os_make_directory(path, mode);
+    path[end] = PRF_SEPARATOR;
+    return reply.answer == PRF_PRESENT ? (struct prf_reply){0} : reply;
+}
+
+int prf_make_parents(char *path, unsigned mode)
+{
+    const size_t base = prf_base_name_at(path);
+    struct prf_reply reply = base > 1 ? make_up_to(path, base - 1, mode) : (struct prf_reply){0};
+    if (reply.answer != PRF_ABSENT)
+        return reply.error;
+    /* The first of the failures that nothing makes up for is the cause. */
+    int error = 0;
+    for (size_t at = 1; at < base; at++) {
+        if (path[at] == PRF_SEPARATOR) {
+            reply = make_up_to(path, at, mode);
+            error = reply.error && error ? error : reply.error;
+        }
+    }
+    return error;
+}

@@ -1,0 +1,30 @@
+/* A path, its siblings and its parent directories. */
+#ifndef PRF_FILE_PATH_H
+#define PRF_FILE_PATH_H
+
+#include "guest/process.h"
+#include "guest/text.h"
+
+enum { PRF_DEFAULT_DIRECTORY_MODE = 0755, PRF_CONSECUTIVE_SIBLINGS = 99 };
+
+#define PRF_SIBLING_TAG ".alt"
+
+static inline const char *prf_path_shown(const struct prf_path *path)
+{
+    return path->text + path->shown_at;
+}
+
+/* Where the file's own name starts. */
+size_t prf_base_name_at(const char *path);
+
+/* Copies `path` with `tag` and `number` put before its extension, or else at its end. */
+void prf_path_derive(struct prf_path *derived, const struct prf_path *path, const char *tag,
+                     uint64_t number, bool keep_extension);
+
+/* The number of a name's next sibling: 1, 2, 3 and so on while that is cheap. */
+uint64_t prf_next_sibling(uint64_t number);
+
+/* Makes the directories that lead to the file `path`, which is changed and restored. */
+int prf_make_parents(char *path, unsigned mode);
+
+#endif

@@ -1,0 +1,48 @@
+#include "file/view.h"
+
+int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool map)
+{
+    const size_t size = (size_t)opened->info.size;
+    *view = (struct prf_view){&opened->file, {NULL, size}, false};
+    if (!size || size != opened->info.size || opened->file.write_only)
+        return 0;
+    /* On a full disk, touching a hole through a mapping is SIGBUS. */
+    view->mapped = map && (!opened->info.has_holes || prf_os_reserve(view->file, 0, size)) &&
+                   !prf_os_map(view->file, 0, &view->bytes);
+    if (view->mapped)
+        return 0;
+    view->bytes.data = prf_allocate(size).data;
+    return view->bytes.data ? prf_os_read(view->file, 0, view->bytes.data, size) : 0;
+}
+
+void prf_view_close(struct prf_view *view)
+{
+    prf_release(&view->bytes);
+}
+
+int prf_view_prepare(const struct prf_view *view, struct prf_span part)
+{
+    return !view->mapped || !part.size || prf_os_can_store(part) ? 0 : ENOSPC;
+}
+
+int prf_view_commit(const struct prf_view *view, struct prf_span part)
+{
+    const size_t at = prf_view_offset(view, part.data);
+    int error = view->mapped ? 0 : prf_os_write(view->file, at, part.data, part.size);
+    /* A mapping gets past a file size limit, and completes a write that stopped half way. */
+    struct prf_span mapping = {NULL, at + part.size};
+    if (error && !prf_os_map(view->file, 0, &mapping) &&
+        prf_os_can_store(prf_span_from(mapping, at))) {
+        prf_copy(mapping.data + at, part.data, part.size);
+        error = 0;
+    }
+    prf_release(&mapping);
+    return error;
+}
+
+int prf_extend(const struct prf_file *file, uint64_t size, uint64_t new_size)
+{
+    return prf_os_reserve(file, size, new_size - size)
+               ? 0
+               : prf_os_write(file, size, NULL, (size_t)(new_size - size));
+}

@@ -1,0 +1,157 @@
+/* What a system may lack. A port leaves a feature out; a file system, a sandbox or a shortage of
+ * memory takes it away at run time. Callers cannot tell which, and keep their counts either way. */
+#ifndef PRF_OS_FEATURES_H
+#define PRF_OS_FEATURES_H
+
+#include "os/os.h"
+
+/* Declares a feature that only Linux has, with its result elsewhere. */
+#ifdef __linux__
+#define PRF_LINUX_ONLY(declaration, absent) declaration
+#else
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters, bugprone-macro-parentheses) */
+#define PRF_LINUX_ONLY(declaration, absent)                                                        \
+    static inline declaration                                                                      \
+    {                                                                                              \
+        return absent;                                                                             \
+    }                                                                                              \
+    declaration
+#endif
+
+/* Sandboxes */
+
+/* A number that changes when the program puts a system call filter on this thread. */
+PRF_LINUX_ONLY(uint32_t prf_os_filters(void), 1);
+/* From now on, makes only the calls that stock's exit makes. Most features are then absent. */
+void prf_os_confine(void);
+bool prf_os_is_confined(void);
+
+/* False if we may not sleep, and so did not. */
+bool prf_os_sleep(uint32_t microseconds);
+
+/* Names */
+
+int prf_os_rename(const char *from, const char *to);
+struct prf_reply prf_os_link(const char *from, const char *to);
+int prf_os_remove(const char *path);
+
+/* Locks, each on one byte's place in a file */
+
+enum prf_lock_kind {
+    PRF_OPEN_FILE_LOCKS = 1, /* last while the file is open here, or in a forked child */
+    PRF_CLASSIC_LOCKS        /* the process's, until it closes any descriptor of the file */
+};
+enum prf_lock_mode { PRF_UNLOCKED, PRF_SHARED, PRF_EXCLUSIVE };
+enum prf_locking { PRF_TAKEN, PRF_BUSY, PRF_STUCK, PRF_UNSUPPORTED };
+
+/* With `block`, waits without limit. A lock that the program itself has counts as taken. */
+enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_lock_mode mode,
+                             bool block);
+/* How somebody else has the place. */
+enum prf_lock_mode prf_os_lock_holder(const struct prf_file *file, uint64_t place);
+/* Gives the file a descriptor that can stay open without getting in the program's way. */
+bool prf_os_move_aside(struct prf_file *file);
+
+enum { PRF_MAPPINGS_KEEP_LOCKS = 1, PRF_LOCKS_BAR_WRITES = 2 };
+/* Those of the two that are known to hold on the file's file system. */
+PRF_LINUX_ONLY(unsigned prf_os_habits(const struct prf_file *file), 0);
+
+/* Mappings */
+
+/* Maps `memory->size` bytes shared, over `memory->data` if that is set. Undone by prf_release. */
+int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory);
+/* Puts private zeros in place of whole pages. */
+int prf_os_map_zeros(struct prf_span memory);
+/* False if a store to this mapped memory is known to bring SIGBUS. */
+PRF_LINUX_ONLY(bool prf_os_can_store(struct prf_span memory), true);
+
+/* Sets disk space aside, adding zeros to the file if need be. */
+PRF_LINUX_ONLY(bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size), false);
+
+/* Reports every part of a section of the module at `image` that may differ from the module's file,
+ * as offsets. False if that cannot be known. `written` is static data that has been written to. */
+typedef void prf_range_visitor(void *context, size_t at, size_t size);
+PRF_LINUX_ONLY(bool prf_os_find_written(struct prf_span section, const void *image,
+                                        const void *written, struct prf_span scratch,
+                                        prf_range_visitor *visit, void *context),
+               false);
+
+/* What is kept beside a file's contents */
+
+/* Tells the file from an earlier one that had its id. Zero if unknown. */
+PRF_LINUX_ONLY(uint64_t prf_os_birth(const struct prf_file *file), 0);
+PRF_LINUX_ONLY(bool prf_os_touch(const char *path), false);
+PRF_LINUX_ONLY(bool prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds), false);
+/* An empty value removes the attribute. A get succeeds only for one of just that size. */
+PRF_LINUX_ONLY(bool prf_os_set_attribute(const struct prf_file *file, const char *name,
+                                         const void *value, size_t size),
+               false);
+PRF_LINUX_ONLY(bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *value,
+                                         size_t size),
+               false);
+
+/* Processes */
+
+/* When a living process was forked, in nanoseconds since boot; zero if there is none or it is
+ * unknown. The result is a multiple of PRF_START_UNIT. Its digits below the system's tick tell it
+ * from a process of another container that had this id in that tick. Exec does not change it. */
+enum { PRF_START_UNIT = 10000, PRF_START_TICK = 1000 * PRF_START_UNIT };
+PRF_LINUX_ONLY(uint64_t prf_os_start_of(uint32_t process), 0);
+
+/* Holds off the SIGKILL that a parent's death would bring. Returns the parent if there is one to
+ * hold off, for the second call, which with `deliver` makes up for a missed one. */
+PRF_LINUX_ONLY(int32_t prf_os_defer_death(void), 0);
+PRF_LINUX_ONLY(bool prf_os_allow_death(int32_t parent, bool deliver), false);
+
+int prf_os_fork(void);
+void prf_os_call_in_forked_child(void (*function)(void));
+/* From a destructor: calls `function` after those of all other modules. False if it cannot. */
+bool prf_os_call_last(void (*function)(void *), void *argument);
+
+/* Takes or gives back the pthread mutex that modules of 1.0 use. False if this thread has it. */
+bool prf_os_use_mutex(void *mutex, bool take);
+
+/* Signals */
+
+struct prf_pause {
+    unsigned long signals[16 / sizeof(long)];
+    int error;
+    bool blocked;
+};
+
+/* Holds off signals, and saves errno. */
+void prf_os_pause(struct prf_pause *pause);
+void prf_os_resume(const struct prf_pause *pause);
+
+/* The number of a signal named in lower case without "sig", such as "usr1" or "rtmin"; or zero. */
+int prf_os_signal_named(struct prf_span name);
+bool prf_os_signal_is_usable(int signal);
+
+typedef void prf_signal_handler(int signal);
+/* All that a signal does: its handler, with the mask and the flags. */
+struct prf_disposition {
+    uint64_t native[20];
+};
+/* NULL stands for the default. The first fills `whole`, which the second then restores. */
+prf_signal_handler *prf_os_handler(int signal, struct prf_disposition *whole);
+void prf_os_set_handler(int signal, prf_signal_handler *handler,
+                        const struct prf_disposition *whole);
+
+/* Loaded modules */
+
+/* The first value other than NULL among the anchors of all modules: see anchor.h. */
+void *prf_os_find_anchored(void);
+PRF_LINUX_ONLY(const char *prf_os_module_path(const void *image), NULL);
+/* Reads a module's .comment section from `at` on. Returns how much of `buffer` it fills. */
+PRF_LINUX_ONLY(size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer), 0);
+/* How many bytes of `memory` belong to sections of the module; SIZE_MAX if unknown. */
+PRF_LINUX_ONLY(size_t prf_os_occupied(const void *image, struct prf_span memory), SIZE_MAX);
+
+#ifndef __linux__
+#pragma GCC diagnostic pop
+/* NOLINTEND(misc-unused-parameters, bugprone-macro-parentheses) */
+#endif
+
+#endif

@@ -1,0 +1,100 @@
+/* Linux's features of processes. */
+#include "os/posix.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
+/* The number after a label in this thread's status, which can be longer than a stack allows. */
+static uint32_t status_number(const char *label)
+{
+    struct prf_file file;
+    if (prf_os_open("/proc/thread-self/status", PRF_OPEN_TO_READ, &file).error)
+        return 0;
+    char text[256];
+    uint32_t number = 0;
+    const char *rest = label;
+    for (size_t size; rest && (size = prf_os_receive(&file, text, sizeof text));)
+        for (size_t i = 0; rest && i < size; i++)
+            if (*rest)
+                rest = text[i] == *rest ? rest + 1 : label;
+            else if (text[i] == '\n')
+                rest = NULL;
+            else
+                number = number * 10 + (uint32_t)(text[i] - '0');
+    prf_os_close(&file);
+    return number;
+}
+
+/* A program gives up new privileges before it adds a filter. Only when a container has done both
+ * already do the filters have to be counted. */
+uint32_t prf_os_filters(void)
+{
+    if (PRF_CALL(prctl, PR_GET_SECCOMP) <= 0)
+        return 1;
+    return PRF_CALL(prctl, PR_GET_NO_NEW_PRIVS) <= 0 ? 2 : 3 + status_number("Seccomp_filters:\t");
+}
+
+/* From Linux 6.9 on, no two processes have the same. */
+static uint64_t serial_number(uint32_t process)
+{
+    struct prf_file_info info = {0};
+    const struct prf_file handle = {.descriptor =
+                                        (int)PRF_UNLESS_CONFINED(PRF_CALL(pidfd_open, process, 0))};
+    if (handle.descriptor >= 0) {
+        prf_os_file_info(&handle, &info);
+        prf_os_close(&handle);
+    }
+    return info.id.inode;
+}
+
+/* "id (name) state", 18 more fields, and the start in hundredths of a second. */
+uint64_t prf_os_start_of(uint32_t process)
+{
+    enum { FIELDS_BETWEEN = 19 };
+    char text[400] = "";
+    struct prf_file file;
+    /* /proc may be that of another container, where only "self" is ours. */
+    const char *const path = process == prf_os_process_id()
+                                 ? "/proc/self/stat"
+                                 : prf_numbered(text, "/proc/", process, "/stat");
+    if (prf_os_open(path, PRF_OPEN_TO_READ, &file).error)
+        return 0;
+    const size_t size = prf_os_receive(&file, text, sizeof text - 1);
+    prf_os_close(&file);
+    text[size] = '\0';
+    const char *field = text + size;
+    while (field > text && *field != ')')
+        field--;
+    if (field == text || field[2] == 'Z')
+        return 0;
+    for (int spaces = 0; *field && spaces <= FIELDS_BETWEEN; field++)
+        spaces += *field == ' ';
+    return prf_take_number(&field, 10) * PRF_START_TICK +
+           serial_number(process) % (PRF_START_TICK / PRF_START_UNIT) * PRF_START_UNIT;
+}
+
+/* One more than the parent's id, which is zero from inside a container. */
+static int32_t parent_now(void)
+{
+    return prf_os_is_confined() ? 1 : (int32_t)PRF_CALL(getppid, 0) + 1;
+}
+
+int32_t prf_os_defer_death(void)
+{
+    int signal = 0;
+    PRF_CALL(prctl, PR_GET_PDEATHSIG, &signal);
+    const int32_t parent = signal == SIGKILL ? parent_now() : 0;
+    return parent && !PRF_CALL(prctl, PR_SET_PDEATHSIG, 0) ? parent : 0;
+}
+
+bool prf_os_allow_death(int32_t parent, bool deliver)
+{
+    const bool allowed = !PRF_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    if (deliver && parent_now() != parent)
+        (void)PRF_UNLESS_CONFINED(PRF_CALL(kill, prf_os_process_id(), SIGKILL));
+    return allowed;
+}

@@ -1,0 +1,72 @@
+/* Keeping the program's signals and its sandbox off our calls. */
+#include "os/posix.h"
+
+#include "core/atomic.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <time.h>
+
+#ifdef __linux__
+#define SET_MASK(how, set, old) PRF_CALL(rt_sigprocmask, how, set, old, _NSIG / CHAR_BIT)
+#define TAKE_SIGNAL(set) PRF_CALL(rt_sigtimedwait, set, NULL, (long[2]){0}, _NSIG / CHAR_BIT)
+#else
+#define SET_MASK(how, set, old) pthread_sigmask(how, (const void *)(set), (void *)(old))
+#define TAKE_SIGNAL(set)                                                                           \
+    (sigpending(&pending) || !(pending & *(set)) || sigwait((const void *)(set), &(int){0}))
+static sigset_t pending;
+#endif
+
+enum { WORD_BITS = sizeof(long) * CHAR_BIT };
+
+static bool confined;
+
+void prf_os_confine(void)
+{
+    PRF_STORE(&confined, true);
+}
+
+bool prf_os_is_confined(void)
+{
+    return PRF_LOAD(&confined);
+}
+
+bool prf_os_sleep(uint32_t microseconds)
+{
+    const struct timespec time = {0, (long)microseconds * 1000};
+    return PRF_UNLESS_CONFINED(PRF_WIDE_CALL(nanosleep, &time, NULL)) == 0;
+}
+
+bool prf_is_fault(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGTRAP || signal == SIGSYS;
+}
+
+void prf_os_pause(struct prf_pause *pause)
+{
+    struct prf_pause all;
+    prf_fill(all.signals, 0xFF, sizeof all.signals);
+    /* Blocking a fault would turn the program's handler for it into sudden death. */
+    for (int signal = 1; signal <= WORD_BITS; signal++)
+        all.signals[0] ^= (unsigned long)prf_is_fault(signal) << (signal - 1);
+    pause->error = errno;
+    pause->blocked = PRF_UNLESS_CONFINED(SET_MASK(SIG_BLOCK, all.signals, pause->signals)) == 0;
+}
+
+void prf_os_resume(const struct prf_pause *pause)
+{
+    if (pause->blocked)
+        SET_MASK(SIG_SETMASK, pause->signals, NULL);
+    errno = pause->error;
+}
+
+int prf_write_error_of(long result)
+{
+    const int signal = result == -EPIPE ? SIGPIPE : result == -EFBIG ? SIGXFSZ : 0;
+    if (signal) {
+        const struct prf_pause one = {.signals = {1UL << (signal - 1)}};
+        (void)PRF_UNLESS_CONFINED(TAKE_SIGNAL(one.signals));
+    }
+    return prf_error_of(result);
+}

@@ -1,0 +1,122 @@
+/* Bytes to and from files, mappings and the program's streams. */
+#include "os/posix.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#if defined(PRF_KNOWS_KERNEL) && !defined(SYS_pread)
+#define SYS_pread SYS_pread64
+#define SYS_pwrite SYS_pwrite64
+#endif
+
+/* Larger writes get huge pages of cache, which are slow to come by in a virtual machine. */
+enum { LARGEST_TRANSFER = 1024 * 1024 };
+
+static long transfer_some(int descriptor, off_t at, uint8_t *data, size_t size, bool writes)
+{
+    long result = PRF_UNLESS_CONFINED(writes ? PRF_WIDE_CALL(pwrite, descriptor, data, size, at)
+                                             : PRF_WIDE_CALL(pread, descriptor, data, size, at));
+    if ((result != -ENOSYS && result != -EPERM) ||
+        prf_error_of(result = PRF_WIDE_CALL(lseek, descriptor, at, SEEK_SET)))
+        return result;
+    return writes ? PRF_CALL(write, descriptor, data, size)
+                  : PRF_CALL(read, descriptor, data, size);
+}
+
+static int transfer(const struct prf_file *file, uint64_t at, uint8_t *data, size_t size,
+                    bool writes)
+{
+    static uint8_t zeros[16 * 1024]; /* not const, so that it takes no room in the binary */
+    for (size_t done = 0; done < size;) {
+        const long moved =
+            transfer_some(file->descriptor, (off_t)(at + done), data ? data + done : zeros,
+                          prf_min(size - done, data ? LARGEST_TRANSFER : sizeof zeros), writes);
+        if (moved <= 0)
+            return moved ? prf_write_error_of(moved) : EIO;
+        done += (size_t)moved;
+    }
+    return 0;
+}
+
+int prf_os_read(const struct prf_file *file, uint64_t at, void *data, size_t size)
+{
+    return transfer(file, at, data, size, false);
+}
+
+int prf_os_write(const struct prf_file *file, uint64_t at, const void *data, size_t size)
+{
+    return transfer(file, at, (uint8_t *)(uintptr_t)data, size, true);
+}
+
+size_t prf_os_receive(const struct prf_file *file, void *data, size_t size)
+{
+    const long got = PRF_CALL(read, file->descriptor, data, size);
+    return got < 0 ? 0 : (size_t)got;
+}
+
+int prf_os_send(const struct prf_file *file, const void *data, size_t size)
+{
+    enum { NAP_US = 200, MAX_NAPS = 50000 };
+    for (size_t done = 0, naps = 0; done < size;) {
+        const long put = PRF_CALL(write, file->descriptor, (const char *)data + done, size - done);
+        if (put > 0) {
+            done += (size_t)put;
+            naps = 0;
+        } else if (put != -EAGAIN) {
+            return put ? prf_write_error_of(put) : EIO;
+        } else if ((naps += prf_os_sleep(NAP_US)) > MAX_NAPS) {
+            return ETIMEDOUT;
+        }
+    }
+    return 0;
+}
+
+void prf_os_print_error(const char *text, size_t size)
+{
+    prf_os_send(&(struct prf_file){.descriptor = STDERR_FILENO}, text, size);
+}
+
+static int map(int descriptor, uint64_t at, int flags, struct prf_span *memory)
+{
+    const long address =
+        PRF_WIDE_CALL(mmap, memory->data, memory->size, PROT_READ | PROT_WRITE,
+                      flags | (memory->data ? MAP_FIXED : 0), descriptor, (off_t)at);
+    if (!prf_error_of(address))
+        memory->data = (uint8_t *)address;
+    return prf_error_of(address);
+}
+
+int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory)
+{
+    return map(file->descriptor, at, MAP_SHARED, memory);
+}
+
+int prf_os_map_zeros(struct prf_span memory)
+{
+    return map(-1, 0, MAP_PRIVATE | MAP_ANON, &memory);
+}
+
+int prf_os_stream_descriptor(void *stream)
+{
+    return fileno(stream);
+}
+
+int64_t prf_os_stream_position(void *stream)
+{
+    return ftello(stream);
+}
+
+/* These are the only calls in which a thread could be cancelled. */
+int prf_os_stream_write(void *stream, const void *data, size_t size)
+{
+    int cancellation;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    prf_hand_over(data, size);
+    errno = EIO;
+    const bool done = data ? fwrite(data, 1, size, stream) == size : fflush(stream) == 0;
+    const int error = done ? 0 : prf_write_error_of(-errno);
+    pthread_setcancelstate(cancellation, NULL);
+    return error;
+}

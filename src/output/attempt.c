@@ -1,0 +1,258 @@
+#include "output/attempt.h"
+
+#include "guest/message.h"
+#include "output/destination.h"
+#include "output/version.h"
+
+enum { MAX_ATTEMPTS = 128 };
+
+#define INCOMPATIBLE "Unable to merge profile data: source profile file is not compatible: "
+
+static const char *const explanations[] = {
+    [PRF_FILE_DAMAGED] = "it is damaged, or is not a profile",
+    [PRF_OTHER_VERSION] = "it holds a profile of another raw version",
+    [PRF_OTHER_MODULE] = "it holds the profile of another module",
+    [PRF_LOCK_STUCK] = "its lock is not being released",
+    [PRF_NO_LOCKS] = "its file system has no locks",
+    [PRF_NOT_OURS] = "it is not ours to write"};
+
+static struct prf_outcome because(enum prf_verdict verdict, enum prf_reason reason)
+{
+    return (struct prf_outcome){verdict, reason, 0};
+}
+
+struct prf_file_id prf_root_directory(void)
+{
+    struct prf_file_info root = {0};
+    prf_os_path_info("/", true, &root);
+    return root.id;
+}
+
+struct prf_attempt *prf_attempt_begin(const struct prf_call *call, struct prf_output *output,
+                                      struct prf_span scratch)
+{
+    struct prf_attempt *const attempt = prf_carve(&scratch, sizeof *attempt);
+    attempt->call = call;
+    attempt->output = output;
+    attempt->scratch = scratch;
+    attempt->sibling = output->destinations->sibling;
+    attempt->name = output->stream.handle ? "(file object)" : prf_path_shown(call->path);
+    attempt->outcome.verdict = PRF_AGAIN;
+    return attempt;
+}
+
+PRF_OWN_FRAME static struct prf_outcome open_file(struct prf_attempt *attempt)
+{
+    const struct prf_call *const call = attempt->call;
+    const struct prf_output *const output = attempt->output;
+    struct prf_opened *const opened = &attempt->opened;
+    if (output->stream.handle)
+        return prf_stored_unless(
+            prf_open_borrowed(call, output->stream.descriptor, output->stream.file, opened));
+    struct prf_path *const path = attempt->path = prf_sibling_path(call, attempt->sibling);
+    const bool unverified = output->module->unverified;
+    const struct prf_reply reply =
+        output->destinations->kind == PRF_PLAIN
+            ? prf_run_open(call, path, output->directory_mode, opened)
+            : prf_open(call, path, unverified ? PRF_OPEN_EXISTING : PRF_OPEN_EITHER,
+                       output->directory_mode, opened);
+    attempt->name = prf_path_shown(path);
+    if (reply.error && unverified)
+        return because(PRF_AGAIN, PRF_UNVERIFIED);
+    if (reply.answer == PRF_FORBIDDEN && !prf_os_path_info(path->text, true, &opened->info).error)
+        return because(PRF_ELSEWHERE, PRF_NOT_OURS);
+    return prf_stored_unless(reply.error);
+}
+
+/* Without locks, all can append to a plain file. Any other is safe only for the one who made it. */
+static bool can_do_without_locks(struct prf_attempt *attempt)
+{
+    struct prf_destination *const destination = attempt->output->destinations;
+    const uint32_t process = attempt->call->process_id;
+    attempt->unguarded = destination->kind == PRF_PLAIN && !attempt->claims &&
+                         attempt->output->live.state != PRF_ATTACHED;
+    if (attempt->opened.created ||
+        (destination->run.created && destination->run.starter == process && !attempt->sibling)) {
+        destination->maker = process;
+        destination->made = attempt->opened.info.id;
+    }
+    return attempt->unguarded || destination->kind == PRF_OBJECT ||
+           (destination->maker == process &&
+            prf_same_file(destination->made, attempt->opened.info.id));
+}
+
+PRF_OWN_FRAME static struct prf_outcome lock_file(struct prf_attempt *attempt)
+{
+    struct prf_opened *const opened = &attempt->opened;
+    const struct prf_stream *const stream = &attempt->output->stream;
+    const enum prf_locking locking = prf_lock_for_writing(opened);
+    if (locking == PRF_STUCK && !stream->handle)
+        return because(PRF_ELSEWHERE, PRF_LOCK_STUCK);
+    /* A FILE has no sibling, so we go on waiting, unless the lock is that very FILE's. */
+    if (locking == PRF_STUCK &&
+        prf_os_lock_holder(&(struct prf_file){.descriptor = stream->descriptor}, PRF_WRITER_LOCK))
+        return because(PRF_AGAIN, PRF_NO_REASON);
+    const int error = prf_os_file_info(&opened->file, &opened->info);
+    attempt->unguarded = false;
+    if (!error && !stream->handle && prf_was_removed(attempt->path, opened))
+        return because(PRF_AGAIN, PRF_NO_REASON);
+    if (!error && locking == PRF_UNSUPPORTED && !can_do_without_locks(attempt))
+        return because(PRF_ELSEWHERE, PRF_NO_LOCKS);
+    return prf_stored_unless(error);
+}
+
+static bool receipt_stands(const struct prf_attempt *attempt, const struct prf_receipt *receipt)
+{
+    const uint64_t birth = receipt->birth ? prf_os_birth(&attempt->opened.file) : 0;
+    return prf_same_file(receipt->file, attempt->opened.info.id) &&
+           (!birth || birth == receipt->birth) &&
+           prf_is_still_there(&attempt->opened, attempt->output->module, receipt->at,
+                              attempt->scratch);
+}
+
+/* Makes the ledger say what this file really has. */
+static struct prf_outcome reconcile(struct prf_attempt *attempt)
+{
+    struct prf_output *const output = attempt->output;
+    struct prf_ledger *const ledger = &output->destinations->ledger;
+    const bool live = output->live.state == PRF_ATTACHED;
+    bool moved = attempt->sibling != output->destinations->sibling;
+    for (bool adopted = false;; adopted = true, moved = false) {
+        const bool lost =
+            ledger->receipt.process && !moved && !receipt_stands(attempt, &ledger->receipt);
+        if (lost && live && prf_same_file(prf_root_directory(), output->live.root))
+            return because(PRF_AGAIN, PRF_SLOT_LOST);
+        const bool turns =
+            ledger->receipt.process &&
+            (moved || (lost && live) || ledger->receipt.process != attempt->call->process_id);
+        if (turns)
+            prf_ledger_turn_page(ledger);
+        else if (lost)
+            prf_ledger_take_back(ledger);
+        attempt->ledger_changed |= turns || lost || adopted;
+        if (ledger->receipt.process || live || !prf_adopt_ledger(output, attempt->opened.info.id))
+            return prf_stored_unless(0);
+    }
+}
+
+/* A link is never renamed. One such as /dev/stdout leads to more than profiles, and gets ours at
+ * its end, as with stock. */
+static struct prf_outcome deal_with_damage(struct prf_attempt *attempt)
+{
+    struct prf_path *const aside = attempt->call->spare;
+    const enum prf_naming naming = prf_naming(attempt->path, &attempt->opened);
+    if (naming == PRF_OWN_NAME && !prf_set_aside(attempt->path, &attempt->opened, aside))
+        prf_say(PRF_WARNING, INCOMPATIBLE "\"%s\" is damaged; moved it to \"%s\"", attempt->name,
+                prf_path_shown(aside));
+    else if (naming == PRF_LINK_TO_IT && attempt->output->destinations->kind == PRF_PLAIN)
+        attempt->blind = true;
+    else if (naming != PRF_NAME_OF_ANOTHER)
+        return attempt->outcome;
+    return because(PRF_AGAIN, PRF_NO_REASON);
+}
+
+PRF_OWN_FRAME static void close_file(struct prf_attempt *attempt)
+{
+    struct prf_outcome *const outcome = &attempt->outcome;
+    if (attempt->path && outcome->reason == PRF_FILE_DAMAGED)
+        *outcome = deal_with_damage(attempt);
+    else if (outcome->verdict == PRF_FAILED && attempt->opened.created &&
+             !attempt->opened.info.size && !attempt->unguarded && !attempt->placement.appended)
+        prf_os_remove(attempt->path->text);
+    const int error = prf_close(&attempt->opened);
+    if (outcome->verdict == PRF_STORED && !outcome->error)
+        outcome->error = error;
+    attempt->is_open = false;
+}
+
+static void conclude(struct prf_attempt *attempt)
+{
+    struct prf_outcome *const outcome = &attempt->outcome;
+    const enum prf_reason reason = attempt->first_refusal;
+    const bool stored = outcome->verdict == PRF_STORED;
+    if (reason == PRF_OTHER_TRACE && !attempt->output->exit_error)
+        prf_say(PRF_ERROR,
+                "Temporal profiles do not support profile merging at runtime. Instead, merge raw "
+                "profiles using the llvm-profdata tool.%s%s%s",
+                stored ? " Wrote \"" : "", stored ? attempt->name : "", stored ? "\"" : "");
+    else if (reason && stored)
+        prf_say(PRF_WARNING, "Cannot use \"%s\", as %s; wrote \"%s\"",
+                prf_path_shown(attempt->call->path), explanations[reason], attempt->name);
+    else if (reason && !attempt->path && !attempt->output->exit_error)
+        prf_say(PRF_WARNING, INCOMPATIBLE "%s", explanations[reason]);
+    if (attempt->placement.capped)
+        prf_say(PRF_WARNING, "A counter in \"%s\" was too large for llvm-profdata; set it to 2^55",
+                attempt->name);
+    if (outcome->verdict == PRF_ELSEWHERE || (outcome->verdict == PRF_AGAIN && !outcome->reason))
+        *outcome = prf_stored_unless(outcome->reason ? EINVAL : EAGAIN);
+}
+
+bool prf_attempt_next(struct prf_attempt *attempt)
+{
+    struct prf_outcome *const outcome = &attempt->outcome;
+    for (;; attempt->count++) {
+        if (attempt->is_open)
+            close_file(attempt);
+        const bool refused = outcome->verdict == PRF_ELSEWHERE;
+        if (refused && !attempt->first_refusal)
+            attempt->first_refusal = outcome->reason;
+        if (attempt->count >= MAX_ATTEMPTS ||
+            (refused ? !attempt->path : outcome->verdict != PRF_AGAIN || outcome->reason))
+            break;
+        if (refused)
+            attempt->sibling = prf_next_sibling(attempt->sibling);
+        *outcome = open_file(attempt);
+        attempt->is_open = outcome->verdict == PRF_STORED;
+        if (attempt->is_open && (*outcome = lock_file(attempt)).verdict == PRF_STORED &&
+            (*outcome = reconcile(attempt)).verdict == PRF_STORED) {
+            attempt->count++;
+            return true;
+        }
+    }
+    conclude(attempt);
+    return false;
+}
+
+bool prf_attempt_store(struct prf_attempt *attempt)
+{
+    const struct prf_call *const call = attempt->call;
+    struct prf_output *const output = attempt->output;
+    struct prf_destination *const destination = output->destinations;
+    struct prf_receipt *const receipt = &destination->ledger.receipt;
+    struct prf_request *const request = &attempt->request;
+    struct prf_opened *const opened = &attempt->opened;
+    request->module = output->module;
+    request->format = prf_file_format(output);
+    request->scratch = attempt->scratch;
+    request->page_size = prf_os_page_size();
+    request->known_at = receipt->process ? receipt->at : PRF_NOWHERE;
+    request->slot_at = output->live.state == PRF_ATTACHED ? output->live.slot_at : PRF_NOWHERE;
+    request->hint_at = call->commons->hint_at;
+    request->claim = attempt->claims;
+    request->pool = destination->kind != PRF_PLAIN;
+    request->exclusive = destination->kind == PRF_OBJECT;
+    request->blind = attempt->blind;
+    request->unguarded = attempt->unguarded;
+    request->sparse = output->options.sparse && output->live.state != PRF_ATTACHED;
+    request->may_map = output->may_map || output->live.state != PRF_OFF;
+    request->may_seal = prf_is_ordinary_pool(output);
+    attempt->outcome = prf_store(opened, request, &attempt->placement);
+    if (attempt->placement.copied && output->options.verbose)
+        prf_say(PRF_VERBOSE, "could not use mmap; using fread instead");
+    if (attempt->outcome.verdict != PRF_STORED)
+        return false;
+
+    call->commons->hint_at = attempt->placement.hint_at;
+    destination->sibling = attempt->sibling;
+    *receipt =
+        (struct prf_receipt){opened->info.id, attempt->exiting ? 0 : prf_os_birth(&opened->file),
+                             attempt->placement.at, call->process_id};
+    if (destination->kind != PRF_PLAIN || attempt->sibling)
+        return true;
+    /* A library may only be closing, and its next load belongs to the same run. */
+    if (!attempt->exiting || opened->created)
+        prf_run_stay(call, &destination->run, opened);
+    if (attempt->exiting && prf_os_is_main_program(output->client->binary->image))
+        prf_run_unmark(call, &destination->run, opened);
+    return true;
+}

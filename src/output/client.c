@@ -1,0 +1,141 @@
+/* The entries that take a module from start-up to exit, and steer it on the way. */
+#include "guest/message.h"
+#include "output/destination.h"
+#include "output/live.h"
+#include "output/setup.h"
+#include "output/steer.h"
+
+void prf_write_even_if_empty(const struct prf_client *client)
+{
+    ((struct prf_state *)client->binary->state)->writes_when_empty = true;
+}
+
+void prf_expect_exit(const struct prf_client *client)
+{
+    if (prf_output_of(client->binary)->saves_at_exit)
+        return;
+    PRF_WITH_OUTPUT (client)
+        output->saves_at_exit = true;
+}
+
+void prf_start(const struct prf_client *client)
+{
+    PRF_WITH_OUTPUT (client) {
+        const struct prf_name *const old_name = output->name;
+        prf_configure(call, output);
+        if (!output->named_by_program)
+            prf_name_from_outside(call, output);
+        prf_settle(call, output, old_name);
+    }
+}
+
+void prf_exit(const struct prf_client *client)
+{
+    PRF_WITH_OUTPUT (client) {
+        entry.ending = true;
+        if (!prf_is_dumped(client->binary) && output->phase == PRF_COUNTING)
+            prf_save_module(call, output, PRF_BEFORE_DESTRUCTORS, false);
+    }
+}
+
+static void finish(void *argument)
+{
+    const struct prf_client *const client = argument;
+    PRF_WITH_OUTPUT (client) {
+        entry.ending = true;
+        if (output->saves_at_exit && !prf_is_dumped(client->binary))
+            prf_save_module(call, output, PRF_AFTER_DESTRUCTORS, false);
+        if (!prf_os_is_main_program(client->binary->image))
+            prf_close_output(call, output);
+    }
+}
+
+void prf_finish(const struct prf_client *client)
+{
+    void *const argument = (void *)(uintptr_t)client;
+    if (prf_output_of(client->binary)->phase == PRF_UNOPENED)
+        return;
+    /* The libraries' destructors come after the program's, and may call back into it. */
+    if (!prf_os_is_main_program(client->binary->image) || !prf_os_call_last(finish, argument))
+        finish(argument);
+}
+
+int prf_command(const struct prf_client *client, enum prf_action action, const char *text,
+                bool everywhere)
+{
+    int result = -1;
+    PRF_WITH_OUTPUT (client)
+        result = everywhere || output->options.whole_process
+                     ? prf_broadcast(call, action, text)
+                     : prf_perform(call, output, action, text);
+    return result;
+}
+
+/* A fuzzer resets for each input, and as with stock that takes no system call. */
+void prf_hosted_reset(struct prf_binary *binary)
+{
+    struct prf_state *const state = prf_recognise(binary);
+    if (state->steered)
+        prf_command(prf_output_of(binary)->client, PRF_RESET, NULL, false);
+    else
+        prf_reset_state(state);
+}
+
+void prf_set_dumped(const struct prf_client *client)
+{
+    prf_mark_dumped(client->binary, true);
+}
+
+static int set_stream(const struct prf_call *call, struct prf_output *output, void *handle,
+                      bool merge)
+{
+    struct prf_stream stream = {.handle = handle};
+    struct prf_file_info info = {0};
+    if (!output->name)
+        prf_name_from_outside(call, output);
+    if (handle) {
+        stream.descriptor = prf_os_stream_descriptor(handle);
+        prf_os_file_info(&(struct prf_file){.descriptor = stream.descriptor}, &info);
+        stream.file = info.id;
+        stream.merges = (merge || output->name->traits.pool) && info.regular;
+    }
+    if (handle && !merge && output->live.state != PRF_OFF) {
+        prf_say(PRF_WARNING,
+                "__llvm_profile_set_file_object(fd=%u) not supported in continuous sync mode when "
+                "merging is disabled",
+                (unsigned)stream.descriptor);
+        return 1;
+    }
+    if (stream.merges)
+        prf_os_stream_write(handle, NULL, 0);
+    output->stream = stream;
+    prf_settle(call, output, output->name);
+    return 0;
+}
+
+int prf_set_stream(const struct prf_client *client, void *stream, bool merge)
+{
+    int result = 1;
+    PRF_WITH_OUTPUT (client)
+        result = set_stream(call, output, stream, merge);
+    return result;
+}
+
+void prf_set_live(const struct prf_client *client, bool live)
+{
+    PRF_WITH_OUTPUT (client) {
+        if (!live)
+            prf_live_detach(call, output, false);
+        if (output->live.state != PRF_ATTACHED)
+            output->live.state = live ? PRF_WANTED : PRF_OFF;
+        if (output->name)
+            prf_settle(call, output, output->name);
+    }
+}
+
+/* With the name "%c" alone, a program asks this before it hands over a FILE. */
+bool prf_is_live(const struct prf_client *client)
+{
+    const struct prf_live *const live = &prf_output_of(client->binary)->live;
+    return live->state == PRF_ATTACHED || (live->state == PRF_WANTED && !live->complained);
+}

@@ -1,0 +1,165 @@
+#include "output/live_pages.h"
+
+#include "guest/message.h"
+#include "output/destination.h"
+#include "output/version.h"
+
+/* Whether `size` bytes from the section's start are whole pages with nobody else's data. */
+static bool owns_pages(struct prf_bounds section, const struct prf_fence *fence, size_t size)
+{
+    const uintptr_t begin = (uintptr_t)section.begin;
+    const uint8_t *const end =
+        fence->follows.begin == section.end ? fence->follows.end : section.end;
+    return begin % prf_os_page_size() == 0 && size <= (uintptr_t)end - begin;
+}
+
+static int64_t *bias_of(const struct prf_client *client, enum prf_area_kind kind)
+{
+    /* gold resolves a missing weak symbol to the load address rather than to NULL. */
+    return client->bias[kind] == client->binary->image ? NULL : client->bias[kind];
+}
+
+/* What follows an area in its last page. */
+static struct prf_span tail_of(const struct prf_area *area)
+{
+    const size_t size = area->size + area->gap.size;
+    return (struct prf_span){area->data + size, prf_round_up(size, prf_os_page_size()) - size};
+}
+
+/* A bias would miss the objects that were built without relocation. As a rule it is not needed: the
+ * rest of the page has only records, which never change, and so can go to the file with it. */
+static bool can_take_tail(const struct prf_output *output, const struct prf_area *area)
+{
+    const struct prf_binary *const binary = output->client->binary;
+    const struct prf_span tail = tail_of(area);
+    size_t known = prf_overlap(tail, prf_span_of(binary->records));
+    for (const struct prf_fence *fence = binary->fences; fence < binary->fences + PRF_AREAS;
+         fence++)
+        known += prf_overlap(tail, (struct prf_span){fence->follows.begin, 1});
+    const bool records_change =
+        output->module->traits.has_sites && !output->module->compiler_nodes_size;
+    return (uintptr_t)area->data % prf_os_page_size() == 0 && !records_change &&
+           prf_os_occupied(binary->image, tail) == known;
+}
+
+/* A file cannot be mapped around a gap, so from now on it counts as part of the area. */
+static void absorb_gaps(struct prf_output *output)
+{
+    struct prf_module *const module = output->module;
+    if (!module->records.counters_gap.size && !module->records.bitmap_gap.size)
+        return;
+    module->records.counters_gap = module->records.bitmap_gap = (struct prf_gap){0};
+    for (struct prf_area *area = module->area; area < module->area + PRF_AREAS; area++) {
+        area->size += area->gap.size;
+        area->gap = (struct prf_gap){0};
+    }
+    prf_forget_baselines(output);
+}
+
+static void redirect(struct prf_output *output, enum prf_area_kind kind)
+{
+    struct prf_area *const area = &output->module->area[kind];
+    uint8_t *const window = output->live.window[kind].data;
+    if (!window || window == area->data)
+        return;
+    if (prf_blank(area->rule))
+        prf_fill(window, prf_blank(area->rule), area->size);
+    output->live.section[kind] = *area;
+    *bias_of(output->client, kind) = (intptr_t)((uintptr_t)window - (uintptr_t)area->data);
+    area->data = window;
+}
+
+const char *prf_find_windows(struct prf_output *output)
+{
+    const struct prf_binary *const binary = output->client->binary;
+    const struct prf_bounds sections[] = {binary->counters, binary->bitmap};
+    struct prf_span windows[PRF_AREAS] = {0};
+    if (output->live.window[PRF_COUNTER_AREA].data)
+        return NULL;
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+        const struct prf_area *const area = &output->module->area[kind];
+        windows[kind].size = prf_round_up(area->size + area->gap.size, prf_os_page_size());
+        const bool owns =
+            !area->size || owns_pages(sections[kind], &binary->fences[kind], windows[kind].size);
+        if (!owns && !bias_of(output->client, kind))
+            return "the counters share a page with other data (name libprofile first on the link "
+                   "line too, or build with -mllvm -runtime-counter-relocation)";
+        output->live.has_tail[kind] = !owns && can_take_tail(output, area);
+        if (owns || output->live.has_tail[kind])
+            windows[kind].data = area->data;
+    }
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++)
+        if (windows[kind].size && !windows[kind].data &&
+            !(windows[kind] = prf_allocate(windows[kind].size)).data)
+            return prf_os_error_text(ENOMEM);
+    absorb_gaps(output);
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+        output->live.window[kind] = windows[kind];
+        redirect(output, kind);
+    }
+    if (output->live.section[PRF_COUNTER_AREA].data || output->live.section[PRF_BITMAP_AREA].data)
+        prf_say(PRF_WARNING,
+                "Only the objects of \"%s\" that were built with counter relocation are live; any "
+                "others are written at exit (name libprofile first on the link line too)",
+                prf_module_name(output));
+    prf_gather_unbiased(output);
+    return NULL;
+}
+
+bool prf_is_mapped(const struct prf_output *output, enum prf_area_kind kind)
+{
+    return output->live.window[kind].size &&
+           (kind == PRF_COUNTER_AREA || prf_has_field(output->live.format, PRF_BITMAP_SIZE));
+}
+
+int prf_map_windows(const struct prf_attempt *attempt, const struct prf_snapshot *own)
+{
+    struct prf_output *const output = attempt->output;
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+        if (!prf_is_mapped(output, kind))
+            continue;
+        const struct prf_area *const area = &output->module->area[kind];
+        const size_t at = attempt->placement.area_at[kind];
+        const struct prf_span tail =
+            output->live.has_tail[kind] ? tail_of(area) : (struct prf_span){0};
+        int error = prf_os_write(&attempt->opened.file, at + area->size, tail.data, tail.size);
+        if (!error)
+            error = prf_os_map(&attempt->opened.file, at, &output->live.window[kind]);
+        if (error && kind)
+            prf_unmap_windows(output, own, attempt->scratch);
+        if (error)
+            return error;
+    }
+    return 0;
+}
+
+void prf_unmap_windows(struct prf_output *output, const struct prf_snapshot *own,
+                       struct prf_span scratch)
+{
+    output->live.state = PRF_WANTED;
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+        struct prf_area *const area = &output->module->area[kind];
+        const struct prf_span tail =
+            output->live.has_tail[kind] ? tail_of(area) : (struct prf_span){0};
+        area->less = NULL;
+        prf_copy(scratch.data, tail.data, tail.size);
+        if (!prf_is_mapped(output, kind) || prf_os_map_zeros(output->live.window[kind]))
+            continue;
+        prf_copy(tail.data, scratch.data, tail.size);
+        if (prf_blank(area->rule))
+            prf_fill(area->data, prf_blank(area->rule), area->size);
+        prf_area_merge_out(&own->area[kind], 0, own->area[kind].size, area->data);
+    }
+    prf_release(&output->live.offset);
+}
+
+void prf_gather_unbiased(const struct prf_output *output)
+{
+    for (size_t kind = 0; kind < PRF_AREAS; kind++) {
+        const struct prf_area *const section = &output->live.section[kind];
+        if (!section->data)
+            continue;
+        prf_area_merge_in(&output->module->area[kind], section->data);
+        prf_area_clear(section);
+    }
+}

@@ -1,0 +1,87 @@
+#include "output/setup.h"
+
+#include "guest/message.h"
+#include "output/destination.h"
+#include "output/live.h"
+#include "output/version.h"
+
+static bool is_switched_on(const char *variable)
+{
+    const char *const value = prf_os_variable(variable);
+    return value && *value && !prf_same_string(value, "0");
+}
+
+static void apply_options(const struct prf_call *call, struct prf_output *output)
+{
+    const struct prf_options *const options = &output->options;
+    if (options->live && output->live.state == PRF_OFF)
+        output->live.state = PRF_WANTED;
+    if (!output->state->wanted)
+        output->state->wanted = prf_format_of(options->raw_version);
+    if (options->atomic) {
+        output->state->values.atomic = true;
+        output->client->binary->heads_offset = 0;
+    }
+    if (options->dump_signal && !output->member.signal)
+        prf_write_on_signal(call, &output->member, (int)options->dump_signal);
+    output->state->steered |= options->whole_process != 0;
+}
+
+void prf_configure(const struct prf_call *call, struct prf_output *output)
+{
+    const bool opening = output->phase == PRF_UNOPENED, first = !call->process->options_announced;
+    const char *const text = prf_os_is_set_id() ? NULL : prf_os_variable("LIBPROFILE_OPTIONS");
+    output->options.verbose |= is_switched_on("LLVM_PROFILE_VERBOSE");
+    if (opening || text != output->options_text) {
+        prf_options_parse(&output->options, text, first || !opening);
+        apply_options(call, output);
+    }
+    output->options_text = text;
+    if (output->options.help && first)
+        prf_options_print_help();
+    call->process->options_announced = true;
+    output->may_map = !is_switched_on("LLVM_PROFILE_NO_MMAP");
+
+    const char *const limit_text = prf_os_variable("LLVM_VP_MAX_NUM_VALS_PER_SITE");
+    uint32_t limit;
+    if (limit_text && prf_parse_number(limit_text, &limit))
+        prf_set_value_limit(output->client->binary, limit);
+    else if (limit_text && *limit_text && first)
+        prf_say(PRF_WARNING, "LLVM_VP_MAX_NUM_VALS_PER_SITE: \"%s\" is not a number", limit_text);
+}
+
+void prf_open_output(const struct prf_call *call, const struct prf_client *client,
+                     int (*act)(struct prf_member *, enum prf_action, const char *))
+{
+    struct prf_output *const output = prf_output_of(client->binary);
+    output->member = (struct prf_member){.act = act, .anchor = client->anchor};
+    output->client = client;
+    output->state = client->binary->state;
+    output->module = &output->state->module;
+    output->directory_mode = PRF_DEFAULT_DIRECTORY_MODE;
+    const char *const baked = client->default_options ? client->default_options() : NULL;
+    if (prf_os_is_main_program(client->binary->image))
+        call->process->program_options = baked;
+    prf_options_parse(&output->options, baked ? baked : call->process->program_options,
+                      baked != NULL);
+    prf_configure(call, output);
+    prf_glance(client->binary);
+    if (output->options.verbose && prf_has_counters(output))
+        prf_say(PRF_VERBOSE, "\"%s\": Recognised raw version %u from %s", prf_module_name(output),
+                (unsigned)output->module->records.format->version, output->state->evidence);
+    else if (output->options.verbose && !output->state->status)
+        prf_say(PRF_VERBOSE, "\"%s\" has no counters", prf_module_name(output));
+    output->phase = PRF_COUNTING;
+    prf_join(call, &output->member);
+}
+
+void prf_close_output(const struct prf_call *call, struct prf_output *output)
+{
+    output->phase = PRF_CLOSED;
+    prf_depart(call, &output->member);
+    prf_live_close(call, output);
+    prf_free_destinations(output);
+    prf_release(&output->names[0].strings);
+    prf_release(&output->names[1].strings);
+    prf_release(&output->prefix);
+}

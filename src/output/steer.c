@@ -1,0 +1,125 @@
+#include "output/steer.h"
+
+#include "guest/message.h"
+#include "output/destination.h"
+#include "output/live.h"
+#include "output/live_pages.h"
+#include "output/setup.h"
+
+void prf_settle(const struct prf_call *call, struct prf_output *output,
+                const struct prf_name *old_name)
+{
+    if (!prf_is_ordinary_pool(output))
+        prf_recognise(output->client->binary);
+    if (!prf_has_profile(output))
+        return;
+    struct prf_destination *const old = output->destinations;
+    struct prf_destination *const destination = prf_current_destination(call, output);
+    if (destination != output->live.destination)
+        prf_live_detach(call, output, false);
+    if (!destination->run.hold)
+        prf_join_run(call, output);
+    if (destination->kind == PRF_POOL)
+        prf_make_parents(call->path->text, output->directory_mode);
+    if (old && old != destination && old_name)
+        prf_leave_destination(call, output, old, old_name);
+    if (output->live.state == PRF_WANTED && prf_has_counters(output))
+        prf_live_attach(call, output);
+    output->state->steered |= output->live.state != PRF_OFF;
+    /* A child inherits neither a slot nor classic locks. */
+    const struct prf_hold *const hold = destination->run.hold;
+    if (output->live.state != PRF_OFF || (hold && hold->file.locks == PRF_CLASSIC_LOCKS))
+        prf_watch_forks();
+}
+
+int prf_save_module(const struct prf_call *call, struct prf_output *output,
+                    enum prf_occasion occasion, bool dumps)
+{
+    struct prf_binary *const binary = output->client->binary;
+    struct prf_outcome outcome = {PRF_AGAIN, PRF_NO_REASON, 0};
+    /* Each of the two reasons can come once. */
+    for (int round = 0; outcome.verdict == PRF_AGAIN && round < 3; round++) {
+        if (outcome.reason == PRF_UNVERIFIED || !prf_is_ordinary_pool(output))
+            prf_recognise(binary);
+        if (output->state->status && occasion != PRF_BEFORE_DESTRUCTORS)
+            prf_hosted_report(binary, output->state->status);
+        if (!prf_has_profile(output))
+            return output->state->status ? -1 : 0;
+        if (outcome.reason == PRF_SLOT_LOST || !prf_live_check(call, output)) {
+            prf_live_detach(call, output, true);
+            if (occasion == PRF_SNAPSHOT && output->live.state == PRF_WANTED)
+                prf_live_attach(call, output);
+        }
+        outcome = prf_save(call, output, occasion);
+    }
+    if (outcome.verdict == PRF_STORED && occasion == PRF_BEFORE_DESTRUCTORS)
+        output->phase = PRF_EXITING;
+    if (outcome.verdict == PRF_STORED && dumps)
+        prf_mark_dumped(binary, true);
+    return outcome.verdict == PRF_STORED && !outcome.error ? 0 : -1;
+}
+
+static void reset(const struct prf_call *call, struct prf_output *output)
+{
+    if (output->live.state == PRF_ATTACHED) {
+        prf_live_reset(call, output);
+        prf_values_clear(output->module->values);
+        prf_mark_dumped(output->client->binary, false);
+    } else {
+        prf_gather_unbiased(output);
+        prf_reset_state(prf_recognise(output->client->binary));
+    }
+    prf_forget_baselines(output);
+    output->state->steered = output->options.whole_process || output->live.state != PRF_OFF;
+}
+
+static void forked(const struct prf_call *call, struct prf_output *output)
+{
+    const struct prf_destination *const destination = output->destinations;
+    if (output->live.state == PRF_ATTACHED) {
+        prf_live_forked(call, output);
+    } else if (destination && destination->run.hold && !output->name->traits.by_process &&
+               destination->run.hold->file.locks == PRF_CLASSIC_LOCKS) {
+        prf_current_destination(call, output);
+        prf_join_run(call, output);
+    }
+}
+
+int prf_perform(const struct prf_call *call, struct prf_output *output, enum prf_action action,
+                const char *text)
+{
+    const struct prf_name *const old_name = output->name;
+    if ((action == PRF_WRITE || action == PRF_DUMP) && prf_is_dumped(output->client->binary)) {
+        prf_say(PRF_NOTE, "Profile data not written to file: already written.");
+    } else if (action == PRF_WRITE || action == PRF_DUMP) {
+        return prf_save_module(call, output, PRF_SNAPSHOT, action == PRF_DUMP);
+    } else if (action == PRF_RESET) {
+        reset(call, output);
+    } else if (action == PRF_RENAME) {
+        output->named_by_program = true;
+        prf_rename(call, output, text);
+        prf_settle(call, output, old_name);
+    } else if (action == PRF_FORKED) {
+        forked(call, output);
+    }
+    return 0;
+}
+
+static int act(struct prf_member *member, enum prf_action action, const char *text)
+{
+    const struct prf_call call = prf_call_in_progress();
+    return prf_perform(&call, (struct prf_output *)member, action, text);
+}
+
+struct prf_output *prf_enter_output(const struct prf_client *client, struct prf_entry *entry)
+{
+    struct prf_output *const output = prf_output_of(client->binary);
+    if (output->phase == PRF_CLOSED || !prf_enter(entry))
+        return NULL;
+    if (output->phase == PRF_UNOPENED)
+        prf_open_output(&entry->call, client, act);
+    if (output->phase != PRF_CLOSED)
+        return output;
+    prf_leave(entry);
+    return NULL;
+}

@@ -1,0 +1,73 @@
+#include "output/version.h"
+
+#include "guest/message.h"
+
+const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
+                                           prf_version_set candidates)
+{
+    enum { PIECE = 1024, OVERLAP = 32 };
+    uint8_t space[PIECE];
+    struct prf_span piece = {space, sizeof space};
+    const struct prf_format *format = NULL;
+    for (size_t at = 0; !format && piece.size == PIECE; at += PIECE - OVERLAP) {
+        piece.size = prf_os_read_comment(binary->image, at, piece);
+        format = prf_format_by_comment(piece, candidates);
+    }
+    return format;
+}
+
+void prf_hosted_report(struct prf_binary *binary, enum libprofile_status status)
+{
+    struct prf_pause pause;
+    prf_os_pause(&pause);
+    if (status == LIBPROFILE_UNKNOWN_VERSION)
+        prf_say(PRF_ERROR,
+                "Runtime and instrumentation version mismatch : expected %u to %u, but get %u",
+                (unsigned)LIBPROFILE_OLDEST_RAW_VERSION, (unsigned)LIBPROFILE_NEWEST_RAW_VERSION,
+                (unsigned)*binary->version_word);
+    else if (status == LIBPROFILE_MIXED_VERSIONS)
+        prf_say(PRF_ERROR,
+                "Runtime and instrumentation version mismatch : %s; build it with one LLVM "
+                "release, or move the other objects to a shared library",
+                prf_status_text(status));
+    else if (status == LIBPROFILE_TEMPORAL)
+        prf_say(PRF_ERROR, "Temporal profiles do not support profile merging at runtime. "
+                           "Instead, merge raw profiles using the llvm-profdata tool.");
+    prf_os_resume(&pause);
+}
+
+static void say_left_out(const struct prf_format *format, const char *what)
+{
+    prf_say(PRF_WARNING, "Raw version %u cannot hold %s; leaving that out",
+            (unsigned)format->version, what);
+}
+
+const struct prf_format *prf_file_format(struct prf_output *output)
+{
+    const struct prf_module *const module = output->module;
+    const struct prf_format *const wanted = output->state->wanted;
+    const struct prf_format *const format = prf_output_format(output->state);
+    if (output->live.state == PRF_ATTACHED)
+        return output->live.format;
+    if (!wanted || wanted == output->explained_format || wanted == module->records.format)
+        return format;
+    output->explained_format = wanted;
+    if (format != wanted)
+        prf_say(PRF_WARNING,
+                "Raw version %u cannot hold single-byte, temporal or correlated counters; "
+                "writing version %u",
+                (unsigned)wanted->version, (unsigned)format->version);
+    if (module->area[PRF_BITMAP_AREA].size && !prf_has_field(format, PRF_BITMAP_SIZE))
+        say_left_out(format, "MC/DC bitmap data");
+    if (module->vtables.size && !prf_has_field(format, PRF_VTABLE_COUNT))
+        say_left_out(format, "vtable profile data");
+    if (format == wanted && module->variant & ~format->variants & LIBPROFILE_VARIANT_LOOP_ENTRIES)
+        say_left_out(format, "the flag for loop entry counters");
+    return format;
+}
+
+const char *prf_module_name(const struct prf_output *output)
+{
+    const char *const path = prf_os_module_path(output->client->binary->image);
+    return path ? path : "?";
+}

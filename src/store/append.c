@@ -1,0 +1,160 @@
+#include "store/append.h"
+
+#include "file/view.h"
+#include "guest/process.h"
+
+enum { PAGE = 4096, MAX_COVER_SIZE = 256, WORTH_A_WRITE = 16 * 1024 };
+
+/* Readers before LLVM 16 fail on a later profile with no records. Their cover has one function
+ * that never ran: the sizes of a names section, a name, and the first half of its MD5. */
+static const char cover_names[] = "\x15\0libprofile.unfinished";
+#define COVER_NAME_HASH UINT64_C(0x0560AD5304AE9701)
+
+bool prf_is_cover(const struct prf_profile *profile)
+{
+    if (profile->records.count == 1)
+        return prf_record_at(&profile->records, 0).name_hash == COVER_NAME_HASH;
+    return !profile->records.count && !profile->layout.part[PRF_COUNTERS].size;
+}
+
+struct cover {
+    struct prf_layout layout;
+    uint8_t bytes[MAX_COVER_SIZE];
+    size_t size;
+    size_t stretch_at, stretch_size; /* the field that makes it longer */
+    uint8_t stretched[8];
+};
+
+static void make_cover(struct cover *cover, const struct prf_draft *draft)
+{
+    const struct prf_format *const format = draft->format;
+    struct prf_layout *const layout = &cover->layout;
+    prf_layout_init(layout, format, draft->module->variant);
+    if (format->skips_empty_profiles || draft->start == 0) {
+        cover->size = format->header_size;
+        cover->stretch_at = format->field_at[PRF_PADDING_AFTER_COUNTERS];
+        cover->stretch_size = sizeof(uint64_t);
+        prf_store_u64(cover->stretched, draft->size - cover->size);
+        prf_layout_encode(layout, cover->bytes);
+        return;
+    }
+    /* Padding would lie before the name. A value block comes last, and can have slack. */
+    const struct prf_record record = {
+        .name_hash = COVER_NAME_HASH, .counter_count = 1, .sites = {1}};
+    layout->field[PRF_RECORD_COUNT] = 1;
+    layout->field[PRF_COUNTER_COUNT] = record.counter_count;
+    layout->field[PRF_NAMES_SIZE] = sizeof cover_names - 1;
+    prf_layout_pad(layout, 8, 0);
+    prf_layout_encode(layout, cover->bytes);
+    prf_record_encode(&(struct prf_records){.format = format}, 0, &record,
+                      cover->bytes + layout->part[PRF_RECORDS].at);
+    prf_copy(cover->bytes + layout->part[PRF_NAMES].at, cover_names, sizeof cover_names - 1);
+    const uint32_t block[] = {PRF_BLOCK_HEADER_SIZE + (uint32_t)prf_kind_prefix_size(1), 1,
+                              LIBPROFILE_CALL_TARGETS, 1};
+    prf_copy(cover->bytes + layout->values_at, block, sizeof block);
+    cover->size = layout->values_at + block[0];
+    cover->stretch_at = layout->values_at;
+    cover->stretch_size = sizeof(uint32_t);
+    prf_store_u32(cover->stretched, (uint32_t)(draft->size - layout->values_at));
+}
+
+/* Holds the first page back, skips zeros, and gathers small pieces. */
+struct body_sink {
+    struct prf_sink sink;
+    const struct prf_file *file;
+    struct prf_span head, buffer;
+    size_t start, at, buffered;
+    int error;
+};
+
+static void flush(struct body_sink *body)
+{
+    if (!body->error)
+        body->error = prf_os_write(body->file, body->start + body->at - body->buffered,
+                                   body->buffer.data, body->buffered);
+    body->buffered = 0;
+}
+
+static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
+{
+    struct body_sink *const body = (struct body_sink *)sink;
+    const uint8_t *data = piece;
+    if (body->at < body->head.size) {
+        const size_t held = prf_min(size, body->head.size - body->at);
+        prf_copy_or_zero(body->head.data + body->at, data, held);
+        data = data ? data + held : NULL;
+        size -= held;
+        body->at += held;
+    }
+    if (size >= WORTH_A_WRITE || size > body->buffer.size - body->buffered)
+        flush(body);
+    if (size < WORTH_A_WRITE) {
+        prf_copy_or_zero(body->buffer.data + body->buffered, data, size);
+        body->buffered += size;
+    } else if (data && !body->error) {
+        body->error = prf_os_write(body->file, body->start + body->at, data, size);
+    }
+    body->at += size;
+    return !body->error;
+}
+
+PRF_OWN_FRAME static int spread_cover(const struct prf_file *file, size_t size,
+                                      const struct prf_draft *draft, size_t room,
+                                      struct prf_span scratch)
+{
+    struct cover *const cover = prf_carve(&scratch, sizeof *cover);
+    make_cover(cover, draft);
+    /* Zeros may follow a profile, but may not open a file. */
+    int error = size ? 0 : prf_os_write(file, 0, cover->bytes, cover->size);
+    if (!error)
+        error = prf_extend(file, size ? size : cover->size, draft->start + draft->size + room);
+    prf_copy(cover->bytes + cover->stretch_at, cover->stretched, cover->stretch_size);
+    return error ? error : prf_os_write(file, draft->start, cover->bytes, cover->size);
+}
+
+int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft, size_t room,
+               struct prf_span scratch)
+{
+    draft->start = prf_round_up(size, 8);
+    if (draft->start % PAGE + MAX_COVER_SIZE > PAGE)
+        draft->start = prf_round_up(size, PAGE);
+    prf_plan(draft);
+
+    const size_t head_size = prf_min(draft->size, PAGE - draft->start % PAGE);
+    struct body_sink *const body = prf_carve(&scratch, sizeof *body);
+    body->sink.put = put_body;
+    body->file = file;
+    body->head = prf_span_from(scratch, scratch.size - head_size);
+    body->buffer = (struct prf_span){scratch.data, scratch.size - PAGE};
+    body->start = draft->start;
+    if (draft->size > head_size)
+        body->error = spread_cover(file, size, draft, room, scratch);
+    else if (room)
+        body->error = prf_extend(file, size, draft->start + draft->size + room);
+    if (!body->error && prf_write(draft, &body->sink))
+        flush(body);
+    if (!body->error)
+        body->error = prf_os_write(file, draft->start, body->head.data, head_size);
+    if (body->error)
+        prf_os_resize(file, size);
+    return body->error;
+}
+
+int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_draft *draft,
+                       struct prf_span scratch)
+{
+    draft->start = size;
+    prf_plan(draft);
+    struct prf_span memory = prf_allocate(draft->size);
+    if (!memory.data)
+        return prf_append(file, size, draft, 0, scratch);
+    prf_write_to_memory(draft, memory.data);
+    const int error = prf_os_send_to_end(file, memory.data, memory.size, &draft->start);
+    prf_release(&memory);
+    /* A write that stopped half way is taken back, unless another has come after it. */
+    struct prf_file_info info;
+    if (error && !prf_os_file_info(file, &info) && info.size > size &&
+        info.size < size + draft->size)
+        prf_os_resize(file, size);
+    return error;
+}

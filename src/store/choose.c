@@ -1,0 +1,136 @@
+#include "store/choose.h"
+
+#include "store/append.h"
+#include "store/grow.h"
+#include "store/scan.h"
+
+enum { FIRST_FEW = 32 };
+
+/* A slot's owner counts without locks, and would undo additions to its counters. */
+static bool counters_are_free(const struct prf_search *search, size_t at)
+{
+    return at != search->request->slot_at &&
+           !prf_os_lock_holder(&search->opened->file,
+                               prf_lock_place(search->opened, PRF_SLOT_LOCKS + at));
+}
+
+static void consider(const struct prf_search *search, struct prf_choice *choice, size_t at,
+                     size_t next)
+{
+    const struct prf_module *const module = search->request->module;
+    const struct prf_profile *const profile = &choice->current;
+    struct prf_tally *const tally = search->request->counts.tally;
+    if (tally)
+        prf_tally_aim(tally, module, profile);
+    const size_t missing =
+        tally ? prf_tally_missing(tally, profile->value_data, prf_value_limit(module)) : 0;
+    const size_t reach = prf_growth_reach(profile, missing);
+    if (missing &&
+        (search->request->unguarded || (next < search->file.size && at + reach > next))) {
+        /* Doubling keeps the number of such repeats logarithmic. */
+        choice->room = prf_max(choice->room, 2 * (reach - profile->layout.part[PRF_NAMES].at));
+        return;
+    }
+    choice->found = true;
+    choice->chosen = *profile;
+    choice->missing_pairs = missing;
+}
+
+static void consider_sparse(const struct prf_search *search, struct prf_choice *choice)
+{
+    const struct prf_request *const request = search->request;
+    const struct prf_profile *const profile = &choice->current;
+    choice->sparse_bytes += profile->layout.values_at + profile->value_data.size;
+    if (search->ran && !choice->found && request->counts.tally && !request->counts.tally->count &&
+        !prf_is_temporal(request->module) &&
+        prf_subset_fits(search->ran, request->module, profile)) {
+        choice->found = choice->found_sparse = true;
+        choice->chosen = *profile;
+    }
+}
+
+/* Deals with the current profile, which is of the request's version. Returns where the next is. */
+static size_t visit(const struct prf_search *search, struct prf_choice *choice, size_t at)
+{
+    const struct prf_request *const request = search->request;
+    const struct prf_module *const module = request->module;
+    struct prf_profile *const profile = &choice->current;
+    const bool slot = prf_is_slot(&profile->layout, at, request->page_size);
+    const bool has_counters = request->claim || request->counts.area[PRF_COUNTER_AREA].data;
+    const bool alike = prf_profile_likeness(profile, module, PRF_SAME_SIZES) == PRF_SAME_SIZES &&
+                       (slot || !request->claim) &&
+                       (at == search->sealed_at ||
+                        prf_names_start_alike(prf_profile_part(profile, PRF_NAMES).data, module));
+    const bool candidate = alike && !choice->found &&
+                           (!prf_is_temporal(module) || at == request->known_at) &&
+                           (!slot || !has_counters || counters_are_free(search, at));
+    /* Slots can be many, so each is checked by the process that claims it. */
+    const bool thorough = request->exclusive || (request->pool && !(alike && request->claim));
+    const bool maybe_sparse =
+        search->ran && profile->layout.part[PRF_NAMES].size == module->names.size;
+    const bool trusted = candidate && request->trusted && at == request->known_at;
+    const bool examined = !trusted && (candidate || thorough || maybe_sparse);
+    const enum prf_finding finding = examined  ? prf_scan_examine(profile, module, request->pool,
+                                                                  alike && at == search->sealed_at)
+                                     : trusted ? PRF_OWN
+                                               : PRF_UNEXAMINED;
+    if (finding == PRF_DAMAGED) {
+        choice->refusal = PRF_FILE_DAMAGED;
+        return at;
+    }
+    const size_t next = prf_scan_next(profile, search->file, examined);
+    if (finding == PRF_OWN && candidate)
+        consider(search, choice, at, next);
+    if (finding == PRF_OWN_SPARSE)
+        consider_sparse(search, choice);
+    choice->saw_own |= finding >= PRF_OWN;
+    choice->saw_foreign |= finding < PRF_OWN;
+    return next;
+}
+
+/* Where to go on after the first few profiles of a plain file. */
+static size_t leap(const struct prf_search *search, struct prf_choice *choice, size_t at)
+{
+    const struct prf_request *const request = search->request;
+    const size_t lead = request->known_at == PRF_NOWHERE ? request->hint_at : request->known_at;
+    choice->far = !choice->found;
+    return lead > at && prf_scan_open(&choice->current, search->file, lead) ? lead : at;
+}
+
+void prf_choose(const struct prf_search *search, struct prf_choice *choice)
+{
+    const struct prf_request *const request = search->request;
+    struct prf_profile *const profile = &choice->current;
+    choice->end = search->file.size;
+    if (request->unguarded) {
+        if (prf_scan_open(profile, search->file, request->known_at) &&
+            profile->layout.format == request->format)
+            visit(search, choice, request->known_at);
+        return;
+    }
+    for (size_t at = 0, seen = 0; at < search->file.size && !choice->refusal; seen++) {
+        if (!request->pool && seen == FIRST_FEW)
+            at = leap(search, choice, at);
+        if (!request->pool && seen >= FIRST_FEW && choice->found)
+            break;
+        if (!prf_scan_open(profile, search->file, at)) {
+            choice->refusal = PRF_FILE_DAMAGED;
+        } else if (prf_is_cover(profile)) {
+            const size_t next = prf_scan_next(profile, search->file, false);
+            choice->end = next == search->file.size ? at : choice->end;
+            at = next;
+        } else if (profile->layout.format != request->format) {
+            choice->refusal =
+                prf_profile_check_alone(profile) ? PRF_FILE_DAMAGED : PRF_OTHER_VERSION;
+        } else {
+            at = visit(search, choice, at);
+        }
+    }
+    if (choice->refusal || choice->found)
+        return;
+    if (request->exclusive && choice->saw_foreign && !choice->saw_own)
+        choice->refusal = PRF_OTHER_MODULE;
+    else if (prf_is_temporal(request->module) && request->pool && choice->end &&
+             request->known_at == PRF_NOWHERE)
+        choice->refusal = PRF_OTHER_TRACE;
+}

@@ -1,0 +1,79 @@
+#include "store/scan.h"
+
+bool prf_scan_open(struct prf_profile *profile, struct prf_span file, size_t at)
+{
+    return at < file.size && !prf_profile_open(profile, prf_span_from(file, at));
+}
+
+/* A profile that is nearly ours is either another program's, which must stay, or ours and
+ * damaged, perhaps in the compressed names where no check of ours could see it. */
+static bool is_damaged_twin(const struct prf_profile *profile, const struct prf_module *module,
+                            bool in_pool, enum prf_likeness likeness)
+{
+    if (likeness == PRF_OTHER_MODE)
+        return in_pool && profile->layout.format->signs_version;
+    const bool has_ids =
+        module->build_id.size && prf_has_field(profile->layout.format, PRF_IDS_SIZE);
+    if (has_ids && !prf_span_equal(profile->build_id, module->build_id))
+        return false;
+    return likeness >= (has_ids ? PRF_SAME_SIZES : PRF_SAME_RECORDS);
+}
+
+enum prf_finding prf_scan_examine(struct prf_profile *profile, const struct prf_module *module,
+                                  bool in_pool, bool sealed)
+{
+    const enum prf_likeness likeness =
+        sealed ? PRF_SAME_MODULE : prf_profile_likeness(profile, module, PRF_SAME_MODULE);
+    if (likeness == PRF_SAME_MODULE)
+        return module->traits.has_sites && prf_profile_check_values(profile, &module->records)
+                   ? PRF_DAMAGED
+                   : PRF_OWN;
+    if (is_damaged_twin(profile, module, in_pool, likeness) || prf_profile_check_alone(profile))
+        return PRF_DAMAGED;
+    const bool is_sparse = likeness == PRF_SAME_MODE &&
+                           profile->records.count < module->records.count &&
+                           prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names);
+    return is_sparse ? PRF_OWN_SPARSE : PRF_FOREIGN;
+}
+
+size_t prf_scan_next(struct prf_profile *profile, struct prf_span file, bool examined)
+{
+    enum { STEP = 256 };
+    if (!examined)
+        profile->value_data.size =
+            prf_skip_blocks(prf_span_from(profile->bytes, profile->layout.values_at));
+    size_t at = (size_t)(profile->value_data.data - file.data) + profile->value_data.size;
+    /* The magic number has no zero byte, so this stops where a header would start. */
+    while (file.size - at >= STEP && prf_is_filled(file.data + at, STEP, 0))
+        at += STEP;
+    while (at < file.size && !file.data[at])
+        at++;
+    return at;
+}
+
+bool prf_is_slot(const struct prf_layout *layout, size_t at, size_t page_size)
+{
+    for (enum prf_part part = PRF_COUNTERS; part <= PRF_BITMAP; part++) {
+        const size_t pages = prf_round_up(layout->part[part].size, page_size);
+        if (pages && ((at + layout->part[part].at) % page_size ||
+                      layout->part[part].at + pages > layout->part[part + 1].at))
+            return false;
+    }
+    return layout->part[PRF_COUNTERS].size != 0;
+}
+
+bool prf_may_have_slot(struct prf_span file, size_t page_size)
+{
+    struct prf_profile profile;
+    size_t at = 0;
+    while (file.data && prf_scan_open(&profile, file, at) &&
+           !prf_is_slot(&profile.layout, at, page_size))
+        at = prf_scan_next(&profile, file, false);
+    return at < file.size && file.size > page_size;
+}
+
+bool prf_names_start_alike(const uint8_t *names, const struct prf_module *module)
+{
+    const size_t size = prf_min(module->names.size, PRF_NAMES_SAMPLE);
+    return !size || __builtin_memcmp(names, module->names.data, size) == 0;
+}

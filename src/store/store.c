@@ -1,0 +1,262 @@
+#include "store/store.h"
+
+#include "core/merge.h"
+#include "guest/process.h"
+#include "store/append.h"
+#include "store/choose.h"
+#include "store/grow.h"
+#include "store/scan.h"
+#include "store/seal.h"
+
+struct job {
+    const struct prf_request *request;
+    struct prf_placement *placement;
+    struct prf_span scratch;
+    struct prf_subset ran;
+    struct prf_view view;
+    struct prf_search search;
+    struct prf_choice choice;
+    struct prf_growth growth;
+    struct prf_draft draft;
+    struct prf_seal seal;
+};
+
+static void place(const struct job *job, size_t at, const struct prf_layout *layout)
+{
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+        if (job->request->drain)
+            prf_area_clear(&job->request->drain[kind]);
+        job->placement->area_at[kind] = at + layout->part[prf_part_of_area(kind)].at;
+    }
+    job->placement->at = at;
+    job->placement->hint_at = job->choice.far ? at : job->request->hint_at;
+}
+
+/* Prepares a part that is about to change, and widens `changed` to take it in. */
+static int prepare(const struct job *job, struct prf_span part, struct prf_span *changed)
+{
+    if (part.size && !changed->size)
+        changed->data = part.data;
+    if (part.size)
+        changed->size = (size_t)(part.data + part.size - changed->data);
+    return prf_view_prepare(&job->view, part);
+}
+
+static int prepare_areas(const struct job *job, struct prf_span *changed)
+{
+    int error = 0;
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS && !error; kind++) {
+        const struct prf_span part = prf_profile_part(&job->choice.chosen, prf_part_of_area(kind));
+        if (job->choice.found_sparse || (job->request->claim && !job->view.mapped)) {
+            error = prepare(job, part, changed);
+            continue;
+        }
+        for (struct prf_stretch stretch = {0};
+             !error && prf_next_stretch(&job->request->counts.area[kind], &stretch, part.size);)
+            error = prepare(job, (struct prf_span){part.data + stretch.at, stretch.size}, changed);
+    }
+    return error;
+}
+
+static int prepare_values(const struct job *job, struct prf_span *changed)
+{
+    enum { NEARBY = 4096 };
+    const struct prf_entries entries = prf_tally_entries(job->request->counts.tally);
+    uint8_t *block = job->choice.chosen.value_data.data;
+    struct prf_span part = {block, 0};
+    size_t number = 0;
+    int error = 0;
+    for (const struct prf_tally_entry *entry = entries.next; entry != entries.end; entry++) {
+        for (; number < prf_block_of(entry); number++)
+            block += prf_block_size(block);
+        if (block > part.data + part.size + NEARBY) {
+            error = error ? error : prepare(job, part, changed);
+            part.data = block;
+        }
+        part.size = (size_t)(block - part.data) + prf_block_size(block);
+    }
+    return error ? error : prepare(job, part, changed);
+}
+
+/* Recent readers refuse a whole file for one counter of 2^56. A merge must not cost more as the
+ * module grows, so each looks at one stretch of a large pool. */
+static bool cap_counters(const struct job *job)
+{
+    enum { STRETCH = 512 * 1024 };
+    const uint64_t cap = UINT64_C(1) << 55;
+    const struct prf_profile *const profile = &job->choice.chosen;
+    const size_t stretches = profile->layout.part[PRF_COUNTERS].size / STRETCH + 1;
+    size_t at = stretches > 1 ? (size_t)(prf_os_noise() % stretches) * STRETCH : 0;
+    if (prf_profile_counts_are_possible(profile, (struct prf_range){at, STRETCH}))
+        return false;
+    for (const size_t end = at + STRETCH; at < end; at += sizeof cap)
+        if (!prf_profile_counts_are_possible(profile, (struct prf_range){at, sizeof cap}))
+            prf_os_write(job->view.file, job->placement->area_at[PRF_COUNTER_AREA] + at, &cap,
+                         sizeof cap);
+    return true;
+}
+
+/* All that can fail comes first. With a mapped file no system call lies between the stores. */
+PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
+{
+    const struct prf_request *const request = job->request;
+    const struct prf_profile *const profile = &job->choice.chosen;
+    const struct prf_tally *const tally = request->counts.tally;
+    const size_t missing = job->choice.missing_pairs, limit = prf_value_limit(request->module);
+    struct prf_span changed = {job->view.bytes.data, 0};
+    int error = prepare_areas(job, &changed);
+    /* If the value data cannot grow, all but the new values are still worth saving. */
+    int values_error = tally || !request->module->traits.has_sites ? 0 : ENOMEM;
+    if (!error && missing)
+        values_error = prf_growth_prepare(&job->growth, &job->view, profile, tally, missing, limit);
+    const bool grows = !error && missing && !values_error;
+    if (!error && !grows && tally)
+        error = prepare_values(job, &changed);
+    /* Writing a copy as it is fills its holes, so that a full disk cannot cut the commit short. */
+    if (!error && job->search.opened->info.has_holes)
+        error = prf_view_commit(&job->view, changed);
+    if (!error) {
+        if (!grows && tally)
+            prf_tally_add(tally, profile->value_data, limit);
+        if (grows)
+            prf_growth_switch(&job->growth);
+        if (job->choice.found_sparse)
+            prf_subset_merge_out(&job->ran, request->module, request->counts.area, profile);
+        else
+            prf_merge_into_profile(request->module, request->counts.area, profile);
+        error = prf_view_commit(&job->view, changed);
+    }
+    if (!error)
+        place(job, prf_view_offset(&job->view, profile->bytes.data), &profile->layout);
+    if (!error && grows)
+        values_error = prf_view_commit(&job->view, job->growth.padding);
+    prf_growth_finish(&job->growth, !error && grows && !values_error);
+    if (error)
+        return prf_stored_unless(error);
+    /* On tmpfs, stores through a mapping leave the file's time alone. A write does not. */
+    if (job->view.mapped)
+        prf_os_write(job->view.file, 0, job->view.bytes.data, 1);
+    job->placement->capped = request->pool && cap_counters(job);
+    return (struct prf_outcome){PRF_STORED, PRF_NO_REASON, values_error};
+}
+
+PRF_OWN_FRAME static void make_draft(struct job *job)
+{
+    const struct prf_request *const request = job->request;
+    const struct prf_module *const module = request->module;
+    struct prf_draft *const draft = &job->draft;
+    *draft = prf_draft(module, request->format);
+    draft->area = request->counts.area;
+    draft->tally = request->counts.tally;
+    draft->page_size = request->claim ? request->page_size : 0;
+    /* Once sparse profiles add up to a full one, a full one stops the file from growing. */
+    if (job->choice.sparse_bytes < module->records.size + module->area[PRF_COUNTER_AREA].size)
+        draft->subset = job->search.ran;
+}
+
+static struct prf_outcome append(struct job *job)
+{
+    const struct prf_file *const file = job->view.file;
+    const size_t end = job->choice.end;
+    struct prf_draft *const draft = &job->draft;
+    make_draft(job);
+    int error = end < job->search.opened->info.size ? prf_os_resize(file, end) : 0;
+    if (!error)
+        error = job->request->unguarded
+                    ? prf_append_at_once(file, end, draft, job->scratch)
+                    : prf_append(file, end, draft, job->choice.room, job->scratch);
+    job->placement->appended = !error;
+    if (!error)
+        place(job, draft->start, &draft->layout);
+    return prf_stored_unless(error);
+}
+
+/* With no view of the file, its first header is all that can be checked. */
+static enum prf_reason refusal_at_sight(const struct job *job)
+{
+    uint64_t start[2] = {0};
+    if (job->request->blind || prf_os_read(job->view.file, 0, start, sizeof start))
+        return PRF_NO_REASON;
+    return start[0] != PRF_MAGIC                                 ? PRF_FILE_DAMAGED
+           : (uint32_t)start[1] != job->request->format->version ? PRF_OTHER_VERSION
+                                                                 : PRF_NO_REASON;
+}
+
+static struct prf_outcome choose_and_store(struct job *job, struct prf_opened *opened)
+{
+    const struct prf_request *const request = job->request;
+    /* Reading and writing less than a page costs a fraction of mapping it. But growing value data
+     * switches in one store, which only a mapping can make together with the others. */
+    const bool wants_mapping = opened->info.size >= PRF_OWN_MAPPING || request->drain ||
+                               (request->counts.tally && request->counts.tally->count);
+    job->view = (struct prf_view){.file = &opened->file};
+    const int error = request->blind || (request->unguarded && request->known_at == PRF_NOWHERE)
+                          ? 0
+                          : prf_view_open(&job->view, opened, wants_mapping && request->may_map);
+    if (error)
+        return prf_stored_unless(error);
+    job->placement->copied =
+        job->view.bytes.data && !job->view.mapped && (wants_mapping || !request->may_map);
+    job->search.file = job->view.bytes;
+    if (job->view.bytes.data)
+        prf_choose(&job->search, &job->choice);
+    else if ((job->choice.end = (size_t)opened->info.size))
+        job->choice.refusal = refusal_at_sight(job);
+
+    if (request->module->unverified && (job->choice.refusal || !job->choice.found))
+        return (struct prf_outcome){PRF_AGAIN, PRF_UNVERIFIED, 0};
+    if (job->choice.refusal)
+        return (struct prf_outcome){PRF_ELSEWHERE, job->choice.refusal, 0};
+    return job->choice.found ? add(job) : append(job);
+}
+
+struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request *request,
+                             struct prf_placement *placement)
+{
+    const struct prf_module *const module = request->module;
+    *placement = (struct prf_placement){.hint_at = request->hint_at};
+    /* A module with no counters leaves a header, so that there is something to merge. */
+    if (!module->area[PRF_COUNTER_AREA].size && opened->info.size)
+        return prf_stored_unless(0);
+    struct prf_span scratch = request->scratch;
+    struct job *const job = prf_carve(&scratch, sizeof *job);
+    job->request = request;
+    job->placement = placement;
+    job->scratch = scratch;
+    const bool sparse = request->sparse && !request->claim &&
+                        prf_subset_that_ran(&job->ran, module, request->counts.area);
+    const bool seals = request->may_seal && prf_is_worth_sealing(module);
+    const bool sealed = seals && prf_seal_read(&job->seal, module, opened);
+    job->search =
+        (struct prf_search){request, sparse ? &job->ran : NULL, opened,
+                            .sealed_at = sealed ? (size_t)job->seal.profile_at : PRF_NOWHERE};
+    const struct prf_outcome outcome = choose_and_store(job, opened);
+    const bool compared = !request->trusted && (job->view.bytes.data || !opened->info.size);
+    prf_view_close(&job->view);
+    prf_subset_free(&job->ran);
+    if (seals && outcome.verdict == PRF_STORED && !outcome.error && (sealed || compared))
+        prf_seal_write(&job->seal, placement->at, &opened->file);
+    return outcome;
+}
+
+bool prf_is_still_there(const struct prf_opened *opened, const struct prf_module *module, size_t at,
+                        struct prf_span scratch)
+{
+    const size_t size = (size_t)opened->info.size;
+    if (size <= at || opened->file.write_only)
+        return size > at;
+    struct prf_layout *const layout = prf_carve(&scratch, sizeof *layout);
+    uint8_t *const bytes = prf_carve(&scratch, PRF_NAMES_SAMPLE);
+    /* Only a file that can be read counts as evidence. */
+    if (prf_os_read(&opened->file, at, bytes, prf_min(size - at, PRF_MAX_HEADER_SIZE)))
+        return true;
+    const struct prf_format *const format = prf_format_of((uint32_t)prf_load_u64(bytes + 8));
+    if (prf_load_u64(bytes) != PRF_MAGIC || !format)
+        return false;
+    prf_layout_decode(layout, format, bytes);
+    return layout->field[PRF_NAMES_SIZE] == module->names.size &&
+           prf_layout_place(layout, size - at) &&
+           (prf_os_read(&opened->file, at + layout->part[PRF_NAMES].at, bytes,
+                        prf_min(module->names.size, PRF_NAMES_SAMPLE)) ||
+            prf_names_start_alike(bytes, module));
+}
