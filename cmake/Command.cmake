@@ -2,7 +2,6 @@
 # installation is: bin/libprofile, lib/libprofile.a and lib/libprofile/.
 
 set(command_sources "")
-libprofile_sources(command_sources format inflate)
 libprofile_sources(command_sources command arguments check elf_file files gather host index inspect
                    libraries link_line linker main merge programs raw_file report run rustc shims
                    sum sum_values sum_write support tools)

@@ -29,11 +29,13 @@ else()
         libprofile_sources(runtime_sources os elf_modules elf_notes linux_basics linux_call
                            linux_file linux_pages linux_process)
     endif()
+    libprofile_sources(runtime_sources format inflate md5)
+    libprofile_sources(runtime_sources core annex interval list names)
     libprofile_sources(runtime_sources guest message options process text)
     libprofile_sources(runtime_sources file file hold lock path view)
     libprofile_sources(runtime_sources store append choose grow scan seal store)
-    libprofile_sources(runtime_sources output attempt client destination live live_pages name naming
-                       pattern run save setup snapshot steer stream version)
+    libprofile_sources(runtime_sources output attempt checkpoint client destination live live_pages name naming
+                       pattern run save setup snapshot steer stream targets version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources abi anchor client default_file_name file_api file_name_api
                        gcov_api optional)

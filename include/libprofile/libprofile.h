@@ -1,5 +1,5 @@
-/* libprofile's own calls. All but the *_all calls act on the module that makes them, meaning one
- * executable or shared object, and need no libc. */
+/* libprofile's own calls. All but the *_all calls and checkpoints act on the module that makes
+ * them, meaning one executable or shared object, and need no libc. */
 #ifndef LIBPROFILE_LIBPROFILE_H
 #define LIBPROFILE_LIBPROFILE_H
 
@@ -57,6 +57,11 @@ int libprofile_write_all(void);
 
 /* __llvm_profile_reset_counters for every loaded module. */
 void libprofile_reset_all(void);
+
+/* Writes what ran in all loaded modules since the last checkpoint, reset or start-up to `path`,
+ * replacing that file. NULL only starts the interval. No counter changes. Returns zero, or else
+ * says why not and leaves the interval as it is. */
+int libprofile_checkpoint(const char *path);
 
 /* A program may define this to give defaults for LIBPROFILE_OPTIONS. It runs before main. */
 const char *libprofile_default_options(void);

@@ -79,6 +79,11 @@ void libprofile_reset_all(void)
     prf_command(self, PRF_RESET, NULL, true);
 }
 
+int libprofile_checkpoint(const char *path)
+{
+    return prf_checkpoint(self, path);
+}
+
 void __llvm_profile_set_dumped(void)
 {
     prf_set_dumped(self);

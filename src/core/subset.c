@@ -13,19 +13,35 @@ static inline bool has_counts(const struct prf_area *area, struct prf_range rang
     return !prf_area_is_blank(area, range.at, range.size);
 }
 
-/* With records in order: the first from `index` on that reaches into `*stretch` or a later one. */
-static size_t skip_to_stretch(const struct prf_module *module, const struct prf_area *counters,
-                              struct prf_stretch *stretch, size_t index)
+/* The first counter from `at` on that is not zero, or the size of the area. */
+static size_t next_count(const struct prf_area *counters, struct prf_stretch *stretch, size_t at)
 {
-    const struct prf_records *const records = &module->records;
-    while (prf_record_at(records, index).counters_at >= stretch->at + stretch->size)
-        if (!prf_next_stretch(counters, stretch, counters->size))
-            return records->count;
-    if (prf_record_at(records, index).counters_at >= stretch->at)
-        return index;
-    for (size_t beyond = records->count; beyond - index > 1;) {
+    enum { LINE = 64 };
+    do {
+        const size_t end = stretch->at + stretch->size;
+        for (at = prf_max(at, stretch->at);
+             at + LINE <= end && prf_is_filled(stretch->data + (at - stretch->at), LINE, 0);)
+            at += LINE;
+        for (; at < end; at += sizeof(uint64_t))
+            if (prf_load_u64(stretch->data + (at - stretch->at)))
+                return at;
+    } while (prf_next_stretch(counters, stretch, counters->size));
+    return counters->size;
+}
+
+/* With records in order: the last from `index` on that starts at or before that counter. */
+static size_t skip_to_count(const struct prf_records *records, const struct prf_area *counters,
+                            struct prf_stretch *stretch, size_t index)
+{
+    const size_t start = prf_record_at(records, index).counters_at;
+    const size_t at = next_count(counters, stretch, start);
+    if (at == counters->size)
+        return records->count;
+    /* Each record has a counter, which bounds how far on it can be. */
+    size_t beyond = prf_min(records->count, index + 1 + (at - start) / sizeof(uint64_t));
+    while (beyond - index > 1) {
         const size_t middle = index + (beyond - index) / 2;
-        if (prf_record_at(records, middle).counters_at <= stretch->at)
+        if (prf_record_at(records, middle).counters_at <= at)
             index = middle;
         else
             beyond = middle;
@@ -43,11 +59,12 @@ bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *mod
     if (!indices)
         return false;
     size_t count = 0;
-    const bool can_skip = module->traits.in_order && !area[PRF_BITMAP_AREA].size;
+    const bool can_skip = module->traits.in_order && !area[PRF_BITMAP_AREA].size &&
+                          area[PRF_COUNTER_AREA].rule == PRF_ADD_WORDS;
     struct prf_stretch stretch = {0};
     for (size_t i = 0; i < records.count; i++) {
         if (can_skip &&
-            (i = skip_to_stretch(module, &area[PRF_COUNTER_AREA], &stretch, i)) == records.count)
+            (i = skip_to_count(&records, &area[PRF_COUNTER_AREA], &stretch, i)) == records.count)
             break;
         const struct prf_record record = prf_record_at(&records, i);
         if (has_counts(&area[PRF_COUNTER_AREA], prf_range_of(module, &record, PRF_COUNTER_AREA)) ||
@@ -82,8 +99,6 @@ static bool find(const struct prf_profile *profile, size_t *next, struct prf_rec
 bool prf_subset_fits(const struct prf_subset *subset, const struct prf_module *module,
                      const struct prf_profile *profile)
 {
-    if (!prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names))
-        return false;
     struct prf_record theirs;
     for (size_t i = 0, next = 0; i < subset->count; i++)
         if (!find(profile, &next, prf_record_at(&module->records, subset->indices[i]), &theirs))

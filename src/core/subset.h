@@ -26,7 +26,7 @@ bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *mod
                          const struct prf_area *area);
 void prf_subset_free(struct prf_subset *subset);
 
-/* Whether a checked profile is a sparse one of this module's with every function of `subset`. */
+/* Whether a checked, sparse profile of this module's has every function of `subset`. */
 bool prf_subset_fits(const struct prf_subset *subset, const struct prf_module *module,
                      const struct prf_profile *profile);
 

@@ -262,13 +262,21 @@ struct prf_draft prf_draft(const struct prf_module *module, const struct prf_for
     return (struct prf_draft){.module = module,
                               .format = format,
                               .area = module->area,
+                              .names = module->names,
                               .moment = prf_values_now(module->values)};
+}
+
+void prf_draft_in(struct prf_draft *draft, const struct prf_module *module,
+                  const struct prf_format *format)
+{
+    *draft = prf_draft(module, format);
 }
 
 void prf_plan(struct prf_draft *draft)
 {
     uint64_t *const field = draft->layout.field;
     prf_module_describe(draft->module, draft->format, &draft->layout);
+    field[PRF_NAMES_SIZE] = draft->names.size;
     if (draft->subset) {
         field[PRF_RECORD_COUNT] = draft->subset->count;
         field[PRF_COUNTER_COUNT] = field[PRF_BITMAP_SIZE] = 0;
@@ -297,7 +305,7 @@ bool prf_write(const struct prf_draft *draft, struct prf_sink *sink)
         put_records(&writer);
     put_area(&writer, PRF_COUNTER_AREA);
     put_area(&writer, PRF_BITMAP_AREA);
-    put_part(&writer, PRF_NAMES, module->names.data);
+    put_part(&writer, PRF_NAMES, draft->names.data);
     put_part(&writer, PRF_VTABLES, module->vtables.data);
     put_part(&writer, PRF_VTABLE_NAMES, module->vtable_names.data);
     pad_to(&writer, draft->layout.values_at);

@@ -19,6 +19,7 @@ struct prf_draft {
     uint32_t moment;                 /* values first seen after it are left out */
     const struct prf_tally *tally;   /* if set, these values rather than the module's */
     const struct prf_subset *subset; /* if set, only these functions */
+    struct prf_span names;           /* the module's, or those of the subset alone */
     size_t page_size, start;         /* if set, pad for mapping at this place in a file */
 
     /* Set by prf_plan. */
@@ -28,6 +29,10 @@ struct prf_draft {
 
 /* A draft of the whole module as it is now. */
 struct prf_draft prf_draft(const struct prf_module *module, const struct prf_format *format);
+
+/* The same, for a draft that is not on the stack. */
+void prf_draft_in(struct prf_draft *draft, const struct prf_module *module,
+                  const struct prf_format *format);
 
 /* Fixes the layout and the size, which the write then keeps to exactly. */
 void prf_plan(struct prf_draft *draft);

@@ -1,36 +1,16 @@
 #include "gcov/gcda.h"
 
-#include "core/host.h"
-
 #define MAGIC UINT32_C(0x67636461)
 #define FUNCTION_TAG UINT32_C(0x01000000)
 #define ARCS_TAG UINT32_C(0x01A10000)
 #define OBJECT_SUMMARY_TAG UINT32_C(0xA1000000)
 #define PROGRAM_SUMMARY_TAG UINT32_C(0xA3000000)
 
-enum { WORD = 4, HEADER_SIZE = 3 * WORD, FIRST_CAPACITY = 64 * 1024 };
-
-bool prf_make_space(struct prf_span *memory, size_t used, size_t more)
-{
-    if (more <= memory->size - used)
-        return true;
-    struct prf_span old = *memory;
-    const struct prf_span larger = prf_allocate(prf_max(2 * (used + more), FIRST_CAPACITY));
-    if (!larger.data)
-        return false;
-    prf_copy(larger.data, old.data, used);
-    *memory = larger;
-    prf_release(&old);
-    return true;
-}
+enum { WORD = 4, HEADER_SIZE = 3 * WORD };
 
 static void add_word(struct prf_gcda *gcda, uint32_t word)
 {
-    gcda->out_of_memory = gcda->out_of_memory || !prf_make_space(&gcda->memory, gcda->size, WORD);
-    if (gcda->out_of_memory)
-        return;
-    prf_store_u32(gcda->memory.data + gcda->size, word);
-    gcda->size += WORD;
+    gcda->out_of_memory = gcda->out_of_memory || !prf_list_add(&gcda->bytes, &word, WORD);
 }
 
 static void add_record(struct prf_gcda *gcda, uint32_t tag, uint32_t length, const uint32_t *words)
@@ -51,7 +31,8 @@ static uint32_t decode_version(uint32_t version)
 
 void prf_gcda_start(struct prf_gcda *gcda, uint32_t version, uint32_t stamp)
 {
-    *gcda = (struct prf_gcda){.memory = gcda->memory, .gcc_version = decode_version(version)};
+    *gcda = (struct prf_gcda){.bytes.memory = gcda->bytes.memory,
+                              .gcc_version = decode_version(version)};
     add_word(gcda, MAGIC);
     add_word(gcda, version);
     add_word(gcda, stamp);
@@ -68,7 +49,7 @@ void prf_gcda_add_function(struct prf_gcda *gcda, uint32_t id, uint32_t line_che
 size_t prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters)
 {
     add_record(gcda, ARCS_TAG, 2 * count, NULL);
-    const size_t at = gcda->size;
+    const size_t at = gcda->bytes.size;
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t counter = counters[i];
         add_word(gcda, (uint32_t)counter);
@@ -98,7 +79,7 @@ static uint64_t load_count(const uint8_t *words)
 
 uint64_t prf_gcda_count(const struct prf_gcda *gcda, size_t at, size_t index)
 {
-    return load_count(gcda->memory.data + at + index * sizeof(uint64_t));
+    return load_count(gcda->bytes.memory.data + at + index * sizeof(uint64_t));
 }
 
 static bool same_bytes(uint8_t *a, uint8_t *b, size_t size)
@@ -122,14 +103,14 @@ static bool merge_record(uint32_t tag, uint8_t *into, uint8_t *from, size_t size
 
 enum prf_gcda_match prf_gcda_merge(const struct prf_gcda *gcda, struct prf_span file)
 {
-    uint8_t *const ours = gcda->memory.data;
+    uint8_t *const ours = gcda->bytes.memory.data;
     if (file.size < HEADER_SIZE || prf_load_u32(file.data) != MAGIC)
         return file.size ? PRF_GCDA_DAMAGED : PRF_GCDA_STALE;
     if (!same_bytes(file.data, ours, HEADER_SIZE))
         return PRF_GCDA_STALE;
-    if (file.size != gcda->size)
+    if (file.size != gcda->bytes.size)
         return PRF_GCDA_DAMAGED;
-    for (size_t at = HEADER_SIZE; at < gcda->size;) {
+    for (size_t at = HEADER_SIZE; at < gcda->bytes.size;) {
         const uint32_t tag = prf_load_u32(ours + at);
         const size_t size = (size_t)prf_load_u32(ours + at + WORD) * WORD;
         const size_t contents = at + (size_t)2 * WORD;

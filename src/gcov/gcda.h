@@ -2,15 +2,11 @@
 #ifndef PRF_GCOV_GCDA_H
 #define PRF_GCOV_GCDA_H
 
-#include "format/bytes.h"
-
-/* Moves the `used` bytes of `memory` to a larger place, unless `more` fit after them. */
-bool prf_make_space(struct prf_span *memory, size_t used, size_t more);
+#include "core/list.h"
 
 /* One run's file, built in memory. */
 struct prf_gcda {
-    struct prf_span memory;
-    size_t size;
+    struct prf_list bytes;
     uint32_t gcc_version; /* ten times the major number, plus the minor */
     bool out_of_memory;
 };

@@ -65,7 +65,7 @@ struct result {
 
 static struct prf_span bytes_of(const struct prf_gcda *gcda)
 {
-    return (struct prf_span){gcda->memory.data, gcda->size};
+    return (struct prf_span){gcda->bytes.memory.data, gcda->bytes.size};
 }
 
 /* The tools look for one name only, so this is a last resort that takes a person to use. */
@@ -130,7 +130,8 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
                                 struct prf_opened *opened, bool foreign)
 {
     if (!opened->info.regular)
-        return (struct result){false, prf_os_send(&opened->file, gcda->memory.data, gcda->size)};
+        return (struct result){
+            false, prf_os_send(&opened->file, gcda->bytes.memory.data, gcda->bytes.size)};
     if ((foreign ? lock_foreign(opened) : prf_lock_for_writing(opened)) == PRF_STUCK)
         return write_aside(call, gcda, "its lock is not being released");
     struct result result = {false, prf_os_file_info(&opened->file, &opened->info)};
@@ -138,7 +139,7 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
         return result;
 
     /* One byte more than ours is enough to see that a file is longer. */
-    struct prf_span memory = prf_allocate(gcda->size + 1);
+    struct prf_span memory = prf_allocate(gcda->bytes.size + 1);
     const struct prf_span file = {
         memory.data, opened->info.size < memory.size ? (size_t)opened->info.size : memory.size};
     result.error = memory.data ? prf_os_read(&opened->file, 0, file.data, file.size) : ENOMEM;

@@ -15,28 +15,14 @@ struct arcs {
     size_t count, at;
 };
 
-struct list {
-    struct prf_span memory;
-    size_t size;
-};
-
 struct prf_gcov {
     struct prf_member member;
-    struct list objects, arcs;
+    struct prf_list objects, arcs;
     bool writing; /* clang 11's second function reports before it resets, and is then ignored */
     struct prf_gcda gcda;
     struct prf_call call; /* in which it is writing */
     struct prf_gcda_origin origin;
 };
-
-static bool append(struct list *list, const void *item, size_t size)
-{
-    if (!prf_make_space(&list->memory, list->size, size))
-        return false;
-    prf_copy(list->memory.data + list->size, item, size);
-    list->size += size;
-    return true;
-}
 
 static struct object *object_at(const struct prf_gcov *gcov, size_t index)
 {
@@ -46,8 +32,10 @@ static struct object *object_at(const struct prf_gcov *gcov, size_t index)
 
 static int act(struct prf_member *member, enum prf_action action, const char *text)
 {
-    (void)text;
     struct prf_gcov *const gcov = (struct prf_gcov *)member;
+    (void)text;
+    if (action != PRF_GCOV_WRITE && action != PRF_GCOV_RESET)
+        return 0;
     gcov->writing = action == PRF_GCOV_WRITE;
     if (gcov->writing)
         gcov->call = prf_call_in_progress();
@@ -82,7 +70,8 @@ void prf_gcov_register(struct prf_gcov_client *client, prf_gcov_callback *report
     if (!prf_enter(&entry))
         return;
     struct prf_gcov *const gcov = state_of(client, &entry.call);
-    if (!gcov || !append(&gcov->objects, &(struct object){report, reset}, sizeof(struct object)))
+    if (!gcov ||
+        !prf_list_add(&gcov->objects, &(struct object){report, reset}, sizeof(struct object)))
         prf_say(PRF_ERROR, "Cannot register coverage counters: %s", prf_os_error_text(ENOMEM));
     prf_leave(&entry);
 }
@@ -110,7 +99,7 @@ void prf_gcov_finish(struct prf_gcov_client *client)
     client->state = NULL;
     prf_release(&gcov->objects.memory);
     prf_release(&gcov->arcs.memory);
-    prf_release(&gcov->gcda.memory);
+    prf_release(&gcov->gcda.bytes.memory);
     prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
     prf_leave(&entry);
 }
@@ -181,7 +170,7 @@ void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count, uint64_
     if (!gcda)
         return;
     const struct arcs arcs = {counters, count, prf_gcda_add_arcs(gcda, count, counters)};
-    gcda->out_of_memory |= !append(&client->state->arcs, &arcs, sizeof arcs);
+    gcda->out_of_memory |= !prf_list_add(&client->state->arcs, &arcs, sizeof arcs);
 }
 
 void prf_gcov_summary(const struct prf_gcov_client *client)

@@ -77,6 +77,7 @@ static const struct option {
     {"scope", FIELD(whole_process), parse_scope, "module", "module or process",
      "with process, write, dump, reset and set-filename calls reach every module"},
     {"sparse", FIELD(sparse), SWITCH, "leave out functions that did not run"},
+    {"trim", FIELD(trim), SWITCH, "as sparse, and leave out those functions' names too"},
     {"keep", FIELD(keep), SWITCH, "never replace an earlier run's file"},
     {"atomic", FIELD(atomic), SWITCH, "count value profiles exactly under threads"},
     {"dump_signal", FIELD(dump_signal), parse_signal, "0", "a signal that can be caught",

@@ -6,7 +6,8 @@
 
 /* Zero is every option's default. */
 struct prf_options {
-    uint32_t help, verbose, raw_version, live, whole_process, sparse, keep, atomic, dump_signal;
+    uint32_t help, verbose, raw_version, live, whole_process, sparse, trim, keep, atomic,
+        dump_signal;
 };
 
 /* Applies every valid item of `text`, which may be NULL. Returns the number of the others, and

@@ -93,6 +93,11 @@ static void unlock(struct prf_mutex *mutex)
     PRF_STORE(&mutex->process, 0);
 }
 
+struct prf_span prf_scratch(void)
+{
+    return (struct prf_span){buffers.scratch, sizeof buffers.scratch};
+}
+
 static struct prf_call call_in(struct prf_process *process)
 {
     struct prf_commons *const commons =
@@ -102,13 +107,8 @@ static struct prf_call call_in(struct prf_process *process)
         commons->filters = own.filters;
     if (!prf_os_is_confined() && prf_os_filters() != commons->filters)
         prf_os_confine();
-    return (struct prf_call){process,
-                             commons,
-                             prf_os_process_id(),
-                             {buffers.scratch, sizeof buffers.scratch},
-                             &buffers.path,
-                             &buffers.sibling,
-                             &buffers.spare};
+    return (struct prf_call){process,       commons,          prf_os_process_id(), prf_scratch(),
+                             &buffers.path, &buffers.sibling, &buffers.spare};
 }
 
 struct prf_call prf_call_in_progress(void)

@@ -14,7 +14,11 @@ enum prf_action {
     PRF_RENAME,
     PRF_FORKED,
     PRF_GCOV_WRITE,
-    PRF_GCOV_RESET
+    PRF_GCOV_RESET,
+    /* These carry a request in place of a text. */
+    PRF_CHECKPOINT,
+    PRF_IDENTIFY,
+    PRF_UNLOADING /* the member that is */
 };
 
 struct prf_member {
@@ -77,6 +81,9 @@ struct prf_call {
     struct prf_span scratch;
     struct prf_path *path, *sibling, *spare;
 };
+
+/* For a member that needs no more of the call than this. */
+struct prf_span prf_scratch(void);
 
 /* Takes memory for what is too large for a signal's stack. It is zeroed, and is the caller's until
  * `scratch`, which it has a copy of, goes out of use. */

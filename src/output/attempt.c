@@ -106,7 +106,7 @@ static bool receipt_stands(const struct prf_attempt *attempt, const struct prf_r
     const uint64_t birth = receipt->birth ? prf_os_birth(&attempt->opened.file) : 0;
     return prf_same_file(receipt->file, attempt->opened.info.id) &&
            (!birth || birth == receipt->birth) &&
-           prf_is_still_there(&attempt->opened, attempt->output->module, receipt->at,
+           prf_is_still_there(&attempt->opened, receipt->at, receipt->fingerprint,
                               attempt->scratch);
 }
 
@@ -235,7 +235,8 @@ bool prf_attempt_store(struct prf_attempt *attempt)
     request->unguarded = attempt->unguarded;
     request->sparse = output->options.sparse && output->live.state != PRF_ATTACHED;
     request->may_map = output->may_map || output->live.state != PRF_OFF;
-    request->may_seal = prf_is_ordinary_pool(output);
+    request->trim = output->options.trim ? &output->name_index : NULL;
+    request->sealed = prf_is_ordinary_pool(output) ? output->module : NULL;
     attempt->outcome = prf_store(opened, request, &attempt->placement);
     if (attempt->placement.copied && output->options.verbose)
         prf_say(PRF_VERBOSE, "could not use mmap; using fread instead");
@@ -244,9 +245,9 @@ bool prf_attempt_store(struct prf_attempt *attempt)
 
     call->commons->hint_at = attempt->placement.hint_at;
     destination->sibling = attempt->sibling;
-    *receipt =
-        (struct prf_receipt){opened->info.id, attempt->exiting ? 0 : prf_os_birth(&opened->file),
-                             attempt->placement.at, call->process_id};
+    *receipt = (struct prf_receipt){
+        opened->info.id, attempt->exiting ? 0 : prf_os_birth(&opened->file),
+        attempt->placement.fingerprint, attempt->placement.at, call->process_id};
     if (destination->kind != PRF_PLAIN || attempt->sibling)
         return true;
     /* A library may only be closing, and its next load belongs to the same run. */

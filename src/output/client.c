@@ -1,5 +1,6 @@
 /* The entries that take a module from start-up to exit, and steer it on the way. */
 #include "guest/message.h"
+#include "output/checkpoint.h"
 #include "output/destination.h"
 #include "output/live.h"
 #include "output/setup.h"
@@ -68,6 +69,14 @@ int prf_command(const struct prf_client *client, enum prf_action action, const c
         result = everywhere || output->options.whole_process
                      ? prf_broadcast(call, action, text)
                      : prf_perform(call, output, action, text);
+    return result;
+}
+
+int prf_checkpoint(const struct prf_client *client, const char *path)
+{
+    int result = -1;
+    PRF_WITH_OUTPUT (client)
+        result = prf_make_checkpoint(call, output, path);
     return result;
 }
 

@@ -29,6 +29,7 @@ PRF_ENTRY void prf_finish(const struct prf_client *client);
 PRF_ENTRY int prf_command(const struct prf_client *client, enum prf_action action, const char *text,
                           bool everywhere);
 
+PRF_ENTRY int prf_checkpoint(const struct prf_client *client, const char *path);
 PRF_ENTRY void prf_set_dumped(const struct prf_client *client);
 PRF_ENTRY int prf_set_stream(const struct prf_client *client, void *stream, bool merge);
 PRF_ENTRY void prf_set_live(const struct prf_client *client, bool live);

@@ -8,7 +8,7 @@
 /* Of the last store. Its process is zero if there is none that we could answer for. */
 struct prf_receipt {
     struct prf_file_id file;
-    uint64_t birth;
+    uint64_t birth, fingerprint;
     size_t at;
     uint32_t process;
 };

@@ -303,6 +303,7 @@ void prf_live_forked(const struct prf_call *call, struct prf_output *output)
     if (output->live.state != PRF_ATTACHED || output->live.owner == call->process_id)
         return;
     prf_forget_baselines(output);
+    prf_interval_free(&output->interval);
     prf_values_clear(output->module->values);
     for (size_t kind = 0; kind < PRF_AREAS; kind++)
         prf_area_clear(&output->live.section[kind]);

@@ -2,7 +2,9 @@
 #ifndef PRF_OUTPUT_OUTPUT_H
 #define PRF_OUTPUT_OUTPUT_H
 
+#include "core/annex.h"
 #include "core/binary.h"
+#include "core/interval.h"
 #include "guest/options.h"
 #include "output/client.h"
 #include "output/ledger.h"
@@ -74,6 +76,11 @@ struct prf_output {
     struct prf_span prefix;   /* what __llvm_profile_get_path_prefix last returned */
     struct prf_stream stream;
     struct prf_live live;
+    struct prf_interval interval;
+    struct prf_names name_index;
+    struct prf_list trimmed;   /* the names of the last checkpoint */
+    struct prf_span functions; /* a table from their addresses to their records */
+    struct prf_callees callees;
     struct prf_destination *destinations, first_destination;
 };
 

@@ -3,6 +3,7 @@
 #include "guest/message.h"
 #include "output/destination.h"
 #include "output/stream.h"
+#include "output/targets.h"
 #include "output/version.h"
 
 struct save {
@@ -10,7 +11,8 @@ struct save {
     struct prf_ledger *ledger;
     struct prf_snapshot now;
     struct prf_tally new_values;
-    bool live, has_values;
+    struct prf_annex annex;
+    bool live, has_values, has_annex, is_crowded;
 };
 
 /* Finds the counters that the destination has not had. False if there are none. */
@@ -51,11 +53,43 @@ static void make_request(struct save *save)
     prf_tally_free(&save->now.tally);
     prf_tally_free(&save->new_values);
     save->now.value_total = prf_values_total(output->module->values);
-    const bool first = !baseline->tally.count;
+    const bool first = !baseline->tally.count && !prf_names_targets(output);
     save->has_values =
         prf_tally_take(&save->now.tally, output->module, prf_file_format(output)) &&
         (first || prf_tally_difference(&save->new_values, &save->now.tally, &baseline->tally));
     counts->tally = !first ? &save->new_values : save->has_values ? &save->now.tally : NULL;
+    prf_annex_free(&save->annex);
+    save->has_annex = save->has_values && prf_names_targets(output) && !save->is_crowded &&
+                      prf_annex_calls(save->attempt->call, output, counts->tally, &save->annex);
+}
+
+/* Each different set of calls between modules has an annex, which must not go on for ever. */
+static bool is_crowded(const struct prf_attempt *attempt)
+{
+    const uint64_t most = UINT64_C(64) << 20;
+    const struct prf_module *const module = attempt->output->module;
+    return attempt->opened.info.size >
+           most + 8 * (module->records.size + module->area[PRF_COUNTER_AREA].size);
+}
+
+/* The module's own counts are in by now, so whatever happens here the save is not repeated. */
+static void store_annex(struct save *save)
+{
+    struct prf_attempt *const attempt = save->attempt;
+    struct prf_request *const request = &attempt->request;
+    struct prf_placement placement;
+    request->module = &save->annex.module;
+    prf_copy(request->counts.area, save->annex.module.area, sizeof request->counts.area);
+    request->counts.tally = &save->annex.tally;
+    request->known_at = PRF_NOWHERE;
+    request->hint_at = 0;
+    request->pool = request->exclusive = request->sparse = false;
+    struct prf_outcome outcome =
+        prf_stored_unless(prf_os_file_info(&attempt->opened.file, &attempt->opened.info));
+    if (!outcome.error)
+        outcome = prf_store(&attempt->opened, request, &placement);
+    if (!attempt->outcome.error)
+        attempt->outcome.error = outcome.reason ? EINVAL : outcome.error;
 }
 
 static void hand_over(struct save *save)
@@ -63,17 +97,19 @@ static void hand_over(struct save *save)
     struct prf_attempt *const attempt = save->attempt;
     const struct prf_tally *const tally = attempt->request.counts.tally;
     if (attempt->output->destinations->kind == PRF_STREAM) {
-        prf_send_to_stream(attempt);
-    } else if (save->live && tally && !tally->count) {
+        prf_send_to_stream(attempt, save->has_annex ? &save->annex : NULL);
+    } else if (save->live && tally && !tally->count && !save->has_annex) {
         attempt->outcome = prf_stored_unless(0);
     } else {
         while (prf_attempt_next(attempt)) {
-            if (attempt->ledger_changed) {
+            save->is_crowded = is_crowded(attempt);
+            if (attempt->ledger_changed || (save->has_annex && save->is_crowded)) {
                 find_news(save);
                 make_request(save);
             }
             attempt->ledger_changed = false;
-            prf_attempt_store(attempt);
+            if (prf_attempt_store(attempt) && save->has_annex)
+                store_annex(save);
         }
     }
 }
@@ -153,5 +189,6 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
     }
     prf_snapshot_free(&save->now);
     prf_tally_free(&save->new_values);
+    prf_annex_free(&save->annex);
     return attempt->outcome;
 }

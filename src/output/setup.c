@@ -3,6 +3,7 @@
 #include "guest/message.h"
 #include "output/destination.h"
 #include "output/live.h"
+#include "output/targets.h"
 #include "output/version.h"
 
 static bool is_switched_on(const char *variable)
@@ -13,7 +14,8 @@ static bool is_switched_on(const char *variable)
 
 static void apply_options(const struct prf_call *call, struct prf_output *output)
 {
-    const struct prf_options *const options = &output->options;
+    struct prf_options *const options = &output->options;
+    options->sparse |= options->trim;
     if (options->live && output->live.state == PRF_OFF)
         output->live.state = PRF_WANTED;
     if (!output->state->wanted)
@@ -77,10 +79,16 @@ void prf_open_output(const struct prf_call *call, const struct prf_client *clien
 
 void prf_close_output(const struct prf_call *call, struct prf_output *output)
 {
+    if (output->options.whole_process && prf_has_counters(output))
+        prf_broadcast(call, PRF_UNLOADING, (const char *)&output->member);
     output->phase = PRF_CLOSED;
     prf_depart(call, &output->member);
     prf_live_close(call, output);
     prf_free_destinations(output);
+    prf_free_targets(output);
+    prf_interval_free(&output->interval);
+    prf_names_free(&output->name_index);
+    prf_release(&output->trimmed.memory);
     prf_release(&output->names[0].strings);
     prf_release(&output->names[1].strings);
     prf_release(&output->prefix);

@@ -1,10 +1,12 @@
 #include "output/steer.h"
 
 #include "guest/message.h"
+#include "output/checkpoint.h"
 #include "output/destination.h"
 #include "output/live.h"
 #include "output/live_pages.h"
 #include "output/setup.h"
+#include "output/targets.h"
 
 void prf_settle(const struct prf_call *call, struct prf_output *output,
                 const struct prf_name *old_name)
@@ -70,6 +72,7 @@ static void reset(const struct prf_call *call, struct prf_output *output)
         prf_reset_state(prf_recognise(output->client->binary));
     }
     prf_forget_baselines(output);
+    prf_interval_free(&output->interval);
     output->state->steered = output->options.whole_process || output->live.state != PRF_OFF;
 }
 
@@ -107,8 +110,18 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, enum prf
 
 static int act(struct prf_member *member, enum prf_action action, const char *text)
 {
+    struct prf_output *const output = (struct prf_output *)member;
+    void *const request = (void *)(uintptr_t)text;
+    if (action == PRF_CHECKPOINT)
+        prf_take_part(output, request);
+    else if (action == PRF_IDENTIFY)
+        prf_identify(output, request);
+    else if (action == PRF_UNLOADING)
+        prf_keep_targets_in(output, request);
+    if (action > PRF_FORKED)
+        return 0;
     const struct prf_call call = prf_call_in_progress();
-    return prf_perform(&call, (struct prf_output *)member, action, text);
+    return prf_perform(&call, output, action, text);
 }
 
 struct prf_output *prf_enter_output(const struct prf_client *client, struct prf_entry *entry)

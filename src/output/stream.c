@@ -53,12 +53,30 @@ static int open_device(struct prf_attempt *attempt)
     return reply.error;
 }
 
-void prf_send_to_stream(struct prf_attempt *attempt)
+static void write_profile(struct stream_sink *stream, struct prf_output *output,
+                          const struct prf_module *module, const struct prf_area *areas,
+                          const struct prf_tally *tally)
+{
+    struct prf_draft *const draft = &stream->draft;
+    struct prf_subset ran = {0};
+    prf_draft_in(draft, module, prf_file_format(output));
+    draft->area = areas;
+    draft->tally = tally;
+    if (module == output->module && output->options.sparse &&
+        prf_subset_that_ran(&ran, module, areas))
+        draft->subset = &ran;
+    if (draft->subset && output->options.trim)
+        draft->names = prf_trim_names(&output->name_index, module, &ran, &output->trimmed);
+    prf_plan(draft);
+    prf_write(draft, &stream->sink);
+    prf_subset_free(&ran);
+}
+
+void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *annex)
 {
     struct prf_output *const output = attempt->output;
     const struct prf_counts *const counts = &attempt->request.counts;
     struct stream_sink *const stream = prf_carve(&attempt->scratch, sizeof *stream);
-    struct prf_subset ran = {0};
     stream->sink.put = put;
     stream->handle = output->stream.handle;
     stream->file = &attempt->opened.file;
@@ -66,15 +84,10 @@ void prf_send_to_stream(struct prf_attempt *attempt)
     attempt->outcome = prf_stored_unless(stream->handle ? 0 : open_device(attempt));
     if (attempt->outcome.error)
         return;
-    stream->draft = prf_draft(output->module, prf_file_format(output));
-    stream->draft.area = counts->area;
-    stream->draft.tally = counts->tally;
-    if (output->options.sparse && prf_subset_that_ran(&ran, output->module, counts->area))
-        stream->draft.subset = &ran;
-    prf_plan(&stream->draft);
-    prf_write(&stream->draft, &stream->sink);
+    write_profile(stream, output, output->module, counts->area, counts->tally);
+    if (annex)
+        write_profile(stream, output, &annex->module, annex->module.area, &annex->tally);
     flush(stream);
-    prf_subset_free(&ran);
     if (stream->handle) {
         stream->error =
             stream->error ? stream->error : prf_os_stream_write(stream->handle, NULL, 0);

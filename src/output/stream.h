@@ -4,7 +4,8 @@
 
 #include "output/attempt.h"
 
-/* Sends the counts of the attempt's request, and sets its outcome. */
-void prf_send_to_stream(struct prf_attempt *attempt);
+/* Sends the counts of the attempt's request, then the annex if there is one, and sets the outcome.
+ */
+void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *annex);
 
 #endif

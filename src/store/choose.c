@@ -57,23 +57,26 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
     struct prf_profile *const profile = &choice->current;
     const bool slot = prf_is_slot(&profile->layout, at, request->page_size);
     const bool has_counters = request->claim || request->counts.area[PRF_COUNTER_AREA].data;
-    const bool alike = prf_profile_likeness(profile, module, PRF_SAME_SIZES) == PRF_SAME_SIZES &&
-                       (slot || !request->claim) &&
-                       (at == search->sealed_at ||
-                        prf_names_start_alike(prf_profile_part(profile, PRF_NAMES).data, module));
+    const bool alike =
+        prf_profile_likeness(profile, module, PRF_SAME_SIZES) == PRF_SAME_SIZES &&
+        (slot || !request->claim) &&
+        (at == search->sealed_at ||
+         prf_fingerprint(prf_profile_part(profile, PRF_NAMES)) == prf_fingerprint(module->names));
     const bool candidate = alike && !choice->found &&
                            (!prf_is_temporal(module) || at == request->known_at) &&
                            (!slot || !has_counters || counters_are_free(search, at));
     /* Slots can be many, so each is checked by the process that claims it. */
     const bool thorough = request->exclusive || (request->pool && !(alike && request->claim));
     const bool maybe_sparse =
-        search->ran && profile->layout.part[PRF_NAMES].size == module->names.size;
+        search->ran &&
+        (request->trim || profile->layout.part[PRF_NAMES].size == module->names.size);
     const bool trusted = candidate && request->trusted && at == request->known_at;
     const bool examined = !trusted && (candidate || thorough || maybe_sparse);
-    const enum prf_finding finding = examined  ? prf_scan_examine(profile, module, request->pool,
-                                                                  alike && at == search->sealed_at)
-                                     : trusted ? PRF_OWN
-                                               : PRF_UNEXAMINED;
+    const enum prf_finding finding =
+        examined  ? prf_scan_examine(profile, module, request->pool,
+                                     alike && at == search->sealed_at, request->trim != NULL)
+        : trusted ? PRF_OWN
+                  : PRF_UNEXAMINED;
     if (finding == PRF_DAMAGED) {
         choice->refusal = PRF_FILE_DAMAGED;
         return at;

@@ -2,6 +2,7 @@
 #ifndef PRF_STORE_REQUEST_H
 #define PRF_STORE_REQUEST_H
 
+#include "core/names.h"
 #include "core/tally.h"
 
 #define PRF_NOWHERE SIZE_MAX
@@ -32,7 +33,9 @@ struct prf_request {
     bool trusted;                 /* the known profile was checked moments ago */
     bool blind;                   /* append, whatever the file holds */
     bool unguarded; /* others may be appending, so only the known profile is touched */
-    bool sparse, may_map, may_seal;
+    bool sparse, may_map;
+    struct prf_names *trim; /* if set, a sparse profile has only its own functions' names */
+    const struct prf_module *sealed; /* if set, the module whose seal the file is to keep */
 };
 
 enum prf_verdict {
@@ -70,6 +73,7 @@ static inline struct prf_outcome prf_stored_unless(int error)
 struct prf_placement {
     size_t at, area_at[PRF_AREAS]; /* file offsets of the profile and its counts */
     size_t hint_at;
+    uint64_t fingerprint; /* see prf_fingerprint */
     bool appended;
     bool copied; /* a mapping would have served better */
     bool capped; /* a counter was beyond what readers take */

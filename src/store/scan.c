@@ -20,7 +20,7 @@ static bool is_damaged_twin(const struct prf_profile *profile, const struct prf_
 }
 
 enum prf_finding prf_scan_examine(struct prf_profile *profile, const struct prf_module *module,
-                                  bool in_pool, bool sealed)
+                                  bool in_pool, bool sealed, bool trims)
 {
     const enum prf_likeness likeness =
         sealed ? PRF_SAME_MODULE : prf_profile_likeness(profile, module, PRF_SAME_MODULE);
@@ -30,9 +30,11 @@ enum prf_finding prf_scan_examine(struct prf_profile *profile, const struct prf_
                    : PRF_OWN;
     if (is_damaged_twin(profile, module, in_pool, likeness) || prf_profile_check_alone(profile))
         return PRF_DAMAGED;
-    const bool is_sparse = likeness == PRF_SAME_MODE &&
-                           profile->records.count < module->records.count &&
-                           prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names);
+    const bool is_sparse =
+        likeness == PRF_SAME_MODE && profile->records.count < module->records.count &&
+        (prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names) ||
+         (trims && profile->records.count &&
+          (!profile->build_id.size || prf_span_equal(profile->build_id, module->build_id))));
     return is_sparse ? PRF_OWN_SPARSE : PRF_FOREIGN;
 }
 
@@ -72,8 +74,11 @@ bool prf_may_have_slot(struct prf_span file, size_t page_size)
     return at < file.size && file.size > page_size;
 }
 
-bool prf_names_start_alike(const uint8_t *names, const struct prf_module *module)
+uint64_t prf_fingerprint(struct prf_span names)
 {
-    const size_t size = prf_min(module->names.size, PRF_NAMES_SAMPLE);
-    return !size || __builtin_memcmp(names, module->names.data, size) == 0;
+    uint64_t fingerprint = names.size;
+    for (size_t at = 0; at < prf_min(names.size, PRF_NAMES_SAMPLE); at++)
+        fingerprint =
+            (fingerprint << 7 | fingerprint >> 57) + names.data[at] * UINT64_C(0x9E3779B97F4A7C15);
+    return fingerprint;
 }

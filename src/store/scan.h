@@ -10,9 +10,9 @@ enum prf_finding { PRF_DAMAGED, PRF_UNEXAMINED, PRF_FOREIGN, PRF_OWN, PRF_OWN_SP
 bool prf_scan_open(struct prf_profile *profile, struct prf_span file, size_t at);
 
 /* Checks all of an opened profile. If `sealed`, it has the module's sizes, and its records and
- * names are taken to be the module's. */
+ * names are taken to be the module's. With `trims`, a sparse one need not have all its names. */
 enum prf_finding prf_scan_examine(struct prf_profile *profile, const struct prf_module *module,
-                                  bool in_pool, bool sealed);
+                                  bool in_pool, bool sealed, bool trims);
 
 /* Where the next profile starts, or the file ends. Value data that was not examined is skipped. */
 size_t prf_scan_next(struct prf_profile *profile, struct prf_span file, bool examined);
@@ -23,8 +23,8 @@ bool prf_is_slot(const struct prf_layout *layout, size_t at, size_t page_size);
 /* Whether a process might have a part of the file mapped. */
 bool prf_may_have_slot(struct prf_span file, size_t page_size);
 
-/* Whether `names` starts as the module's do, which is a quick way to tell most modules apart. */
+/* A number for a names section, from its size and its first bytes. It tells most profiles apart. */
 enum { PRF_NAMES_SAMPLE = 256 };
-bool prf_names_start_alike(const uint8_t *names, const struct prf_module *module);
+uint64_t prf_fingerprint(struct prf_span names);
 
 #endif

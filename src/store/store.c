@@ -13,6 +13,7 @@ struct job {
     struct prf_placement *placement;
     struct prf_span scratch;
     struct prf_subset ran;
+    struct prf_list trimmed;
     struct prf_view view;
     struct prf_search search;
     struct prf_choice choice;
@@ -21,7 +22,8 @@ struct job {
     struct prf_seal seal;
 };
 
-static void place(const struct job *job, size_t at, const struct prf_layout *layout)
+static void place(const struct job *job, size_t at, const struct prf_layout *layout,
+                  struct prf_span names)
 {
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
         if (job->request->drain)
@@ -29,6 +31,7 @@ static void place(const struct job *job, size_t at, const struct prf_layout *lay
         job->placement->area_at[kind] = at + layout->part[prf_part_of_area(kind)].at;
     }
     job->placement->at = at;
+    job->placement->fingerprint = prf_fingerprint(names);
     job->placement->hint_at = job->choice.far ? at : job->request->hint_at;
 }
 
@@ -127,7 +130,8 @@ PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
         error = prf_view_commit(&job->view, changed);
     }
     if (!error)
-        place(job, prf_view_offset(&job->view, profile->bytes.data), &profile->layout);
+        place(job, prf_view_offset(&job->view, profile->bytes.data), &profile->layout,
+              prf_profile_part(profile, PRF_NAMES));
     if (!error && grows)
         values_error = prf_view_commit(&job->view, job->growth.padding);
     prf_growth_finish(&job->growth, !error && grows && !values_error);
@@ -140,18 +144,20 @@ PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
     return (struct prf_outcome){PRF_STORED, PRF_NO_REASON, values_error};
 }
 
-PRF_OWN_FRAME static void make_draft(struct job *job)
+static void make_draft(struct job *job)
 {
     const struct prf_request *const request = job->request;
     const struct prf_module *const module = request->module;
     struct prf_draft *const draft = &job->draft;
-    *draft = prf_draft(module, request->format);
+    prf_draft_in(draft, module, request->format);
     draft->area = request->counts.area;
     draft->tally = request->counts.tally;
     draft->page_size = request->claim ? request->page_size : 0;
     /* Once sparse profiles add up to a full one, a full one stops the file from growing. */
     if (job->choice.sparse_bytes < module->records.size + module->area[PRF_COUNTER_AREA].size)
         draft->subset = job->search.ran;
+    if (draft->subset && request->trim)
+        draft->names = prf_trim_names(request->trim, module, draft->subset, &job->trimmed);
 }
 
 static struct prf_outcome append(struct job *job)
@@ -167,7 +173,7 @@ static struct prf_outcome append(struct job *job)
                     : prf_append(file, end, draft, job->choice.room, job->scratch);
     job->placement->appended = !error;
     if (!error)
-        place(job, draft->start, &draft->layout);
+        place(job, draft->start, &draft->layout, draft->names);
     return prf_stored_unless(error);
 }
 
@@ -225,21 +231,25 @@ struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request
     job->scratch = scratch;
     const bool sparse = request->sparse && !request->claim &&
                         prf_subset_that_ran(&job->ran, module, request->counts.area);
-    const bool seals = request->may_seal && prf_is_worth_sealing(module);
-    const bool sealed = seals && prf_seal_read(&job->seal, module, opened);
-    job->search =
-        (struct prf_search){request, sparse ? &job->ran : NULL, opened,
-                            .sealed_at = sealed ? (size_t)job->seal.profile_at : PRF_NOWHERE};
+    const bool seals = request->sealed && prf_is_worth_sealing(request->sealed);
+    const bool sealed = seals && prf_seal_read(&job->seal, request->sealed, opened);
+    const bool own_seal = request->sealed == module;
+    job->search = (struct prf_search){request, sparse ? &job->ran : NULL, opened,
+                                      .sealed_at = sealed && own_seal ? (size_t)job->seal.profile_at
+                                                                      : PRF_NOWHERE};
     const struct prf_outcome outcome = choose_and_store(job, opened);
-    const bool compared = !request->trusted && (job->view.bytes.data || !opened->info.size);
+    const bool compared =
+        own_seal && !request->trusted && (job->view.bytes.data || !opened->info.size);
     prf_view_close(&job->view);
     prf_subset_free(&job->ran);
+    prf_release(&job->trimmed.memory);
     if (seals && outcome.verdict == PRF_STORED && !outcome.error && (sealed || compared))
-        prf_seal_write(&job->seal, placement->at, &opened->file);
+        prf_seal_write(&job->seal, own_seal ? placement->at : (size_t)job->seal.profile_at,
+                       &opened->file);
     return outcome;
 }
 
-bool prf_is_still_there(const struct prf_opened *opened, const struct prf_module *module, size_t at,
+bool prf_is_still_there(const struct prf_opened *opened, size_t at, uint64_t fingerprint,
                         struct prf_span scratch)
 {
     const size_t size = (size_t)opened->info.size;
@@ -254,9 +264,10 @@ bool prf_is_still_there(const struct prf_opened *opened, const struct prf_module
     if (prf_load_u64(bytes) != PRF_MAGIC || !format)
         return false;
     prf_layout_decode(layout, format, bytes);
-    return layout->field[PRF_NAMES_SIZE] == module->names.size &&
-           prf_layout_place(layout, size - at) &&
-           (prf_os_read(&opened->file, at + layout->part[PRF_NAMES].at, bytes,
-                        prf_min(module->names.size, PRF_NAMES_SAMPLE)) ||
-            prf_names_start_alike(bytes, module));
+    if (!prf_layout_place(layout, size - at))
+        return false;
+    const struct prf_span names = {bytes, layout->part[PRF_NAMES].size};
+    return prf_os_read(&opened->file, at + layout->part[PRF_NAMES].at, bytes,
+                       prf_min(names.size, PRF_NAMES_SAMPLE)) ||
+           prf_fingerprint(names) == fingerprint;
 }

@@ -16,6 +16,7 @@ RUNTIMES = ("stock", "ours", "empty")
 BATCHES = 5
 TARGET_SIZE = 100_000  # the module that the targets are set for
 MERGED_SIZE = 40_000
+CHECKPOINT_SIZE = 30_000
 
 
 @dataclass(frozen=True)
@@ -94,10 +95,10 @@ def measure(row: Row, runtime: str, directory: Path) -> Sample:
     return Sample(int(lifetime) - int(inside) if row.program == "exit" else int(inside), int(peak))
 
 
-def counters_that_ran(runtime: str) -> list[str]:
+def counters_that_ran(runtime: str, stem: str = "*") -> list[str]:
     """Stock loses call targets across runs of a PIE, so only counters can be compared."""
     command = ["llvm-profdata-22", "merge", "--text", "--sparse", "-o", "-"]
-    command += map(str, directory_of(runtime).iterdir())
+    command += map(str, directory_of(runtime).glob(f"{stem}.profraw"))
     text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return re.findall(r"^.+\n# Func Hash:\n.+\n.+\n.+\n.+\n(?:\d+\n)+", text, re.MULTILINE)
 
@@ -222,6 +223,41 @@ def report_merge(mode: str) -> None:
     clear("stock")
 
 
+def report_checkpoints() -> None:
+    """Stock renames, writes and resets for each test."""
+    seconds: dict[str, list[float]] = {"stock": [], "ours": []}
+    programs = {r: link_with_distinct_names("coverage", CHECKPOINT_SIZE, "per_test", r) for r in seconds}
+    for _ in range(BATCHES):
+        for runtime, program in programs.items():
+            clear(runtime)
+            command = [str(program), str(directory_of(runtime))]
+            output = subprocess.check_output(command, env={"LLVM_PROFILE_FILE": "/dev/null"})
+            seconds[runtime].append(int(output) / 1e9)
+    for name in ("0", "500", "999"):
+        assert counters_that_ran("stock", name) == counters_that_ran("ours", name) != []
+    stock, ours = (statistics.median(series) for series in seconds.values())
+    print(
+        f"1,000 checkpoints: stock {stock:.2f} s and {disk_kib('stock') / 1024:.0f} MiB, "
+        f"ours {ours:.3f} s and {disk_kib('ours') / 1024:.1f} MiB: {ratio(stock, ours)}"
+    )
+    clear("stock")
+
+
+def report_trim(rounds: int) -> None:
+    program = link_with_distinct_names("coverage", CHECKPOINT_SIZE, "exit", "ours")
+    file = directory_of("ours") / PLAIN
+    for options in ("sparse=1", "trim=1"):
+        times = []
+        for _ in range(rounds):
+            clear("ours")
+            environment = {"LLVM_PROFILE_FILE": str(file), "LIBPROFILE_OPTIONS": options}
+            start = time.monotonic()
+            subprocess.run([str(program), "some"], env=environment, check=True, capture_output=True)
+            times.append(time.monotonic() - start)
+        print(f"Whole process with {options}: {statistics.median(times) * 1e3:.2f} ms, "
+              f"{file.stat().st_size / 1024:.0f} KiB")
+
+
 def report_duktape() -> None:
     script = str(ROOT / "test" / "demo" / "workload.js")
     row = Row("", None, "duktape", script, "pgo", name=PLAIN, fresh=True, functions=1)
@@ -269,6 +305,9 @@ def main() -> None:
         report_suite(options.functions[0])
         report_duktape()
         report_sizes()
+    if re.search(options.only, "checkpoints and trim"):
+        report_checkpoints()
+        report_trim(options.rounds)
     if re.search(options.only, "libprofile merge"):
         for mode in ("coverage", "pgo"):
             report_merge(mode)

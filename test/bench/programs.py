@@ -17,6 +17,7 @@ FLAGS: dict[str, list[str]] = {
     "relocation": ["-fprofile-instr-generate", "-mllvm", "-runtime-counter-relocation"],
     "pgo": ["-fprofile-generate"],
 }
+OURS = ["-noprofilelib", "-u__llvm_profile_runtime", str(BUILD / "lib" / "libprofile.a")]
 # Larger modules link this object several times, which saves many minutes of compiling.
 FUNCTIONS_PER_OBJECT = 10_000
 
@@ -64,7 +65,7 @@ def link(program: str, mode: str, functions: int, runtime: str, build_id: bool =
     WORK.mkdir(parents=True, exist_ok=True)
     libraries: dict[str, list[str]] = {
         "stock": [],
-        "ours": ["-noprofilelib", "-u__llvm_profile_runtime", str(BUILD / "lib" / "libprofile.a")],
+        "ours": OURS,
         "empty": ["-noprofilelib", str(compile_once(HERE / "empty_runtime.c", "none"))],
     }
     # Names of one length, as even the size of the arguments shifts timings.
@@ -77,13 +78,16 @@ def link(program: str, mode: str, functions: int, runtime: str, build_id: bool =
     return output
 
 
-def link_with_distinct_names(mode: str, functions: int) -> Path:
-    """With stock. What llvm-profdata takes follows the names, which `link` repeats."""
+def link_with_distinct_names(
+    mode: str, functions: int, program: str = "exit", runtime: str = "stock"
+) -> Path:
+    """What llvm-profdata and trimming take follows the names, which `link` repeats."""
     WORK.mkdir(parents=True, exist_ok=True)
     module = compile_once(module_source(functions, mode), mode, "-O0")
-    output = WORK / f"distinct-{mode}-{functions}"
-    inputs = [str(compile_once(HERE / "exit.c", "none")), str(module)]
-    subprocess.run([*CLANG, FLAGS[mode][0], *inputs, "-o", str(output)], check=True)
+    output = WORK / f"distinct-{program}-{mode}-{functions}-{runtime[:4]}"
+    inputs = [str(compile_once(HERE / f"{program}.c", "none")), str(module)]
+    libraries = OURS if runtime == "ours" else []
+    subprocess.run([*CLANG, FLAGS[mode][0], *inputs, *libraries, "-o", str(output)], check=True)
     return output
 
 

@@ -21,7 +21,7 @@ static struct prf_gcda run_of(uint32_t version, uint64_t first, uint64_t second)
 
 static struct prf_span bytes_of(struct prf_gcda gcda)
 {
-    return (struct prf_span){gcda.memory.data, gcda.size};
+    return (struct prf_span){gcda.bytes.memory.data, gcda.bytes.size};
 }
 
 static void assert_two_runs_give(uint32_t version, const uint32_t *words, size_t size)
@@ -58,9 +58,9 @@ TEST(a_changed_word_is_stale_or_damaged_unless_it_is_a_count)
     static const char letters[] = {
         [PRF_GCDA_MERGED] = 'M', [PRF_GCDA_STALE] = 'S', [PRF_GCDA_DAMAGED] = 'D'};
     const struct prf_gcda gcda = run_of(GCC_11_1, 1, 2);
-    assert_int_equal(gcda.size, 4 * strlen(verdicts));
+    assert_int_equal(gcda.bytes.size, 4 * strlen(verdicts));
     for (size_t word = 0; verdicts[word]; word++) {
-        const struct prf_span file = new_copy(gcda.memory.data, gcda.size);
+        const struct prf_span file = new_copy(gcda.bytes.memory.data, gcda.bytes.size);
         file.data[4 * word] ^= 0x40;
         assert_int_equal(letters[prf_gcda_merge(&gcda, file)], verdicts[word]);
         free(file.data);
@@ -70,8 +70,8 @@ TEST(a_changed_word_is_stale_or_damaged_unless_it_is_a_count)
 TEST(a_cut_file_is_damaged_but_an_empty_one_is_not)
 {
     const struct prf_gcda gcda = run_of(GCC_11_1, 1, 2);
-    for (size_t size = 0; size < gcda.size; size++) {
-        const struct prf_span file = new_copy(gcda.memory.data, size);
+    for (size_t size = 0; size < gcda.bytes.size; size++) {
+        const struct prf_span file = new_copy(gcda.bytes.memory.data, size);
         assert_int_equal(prf_gcda_merge(&gcda, file), size ? PRF_GCDA_DAMAGED : PRF_GCDA_STALE);
         free(file.data);
     }
@@ -86,9 +86,9 @@ TEST(the_memory_grows_and_a_lack_of_it_is_noted)
     prf_gcda_start(&gcda, GCC_11_1, STAMP);
     prf_gcda_add_arcs(&gcda, PRF_LENGTH(counters), counters);
     assert_false(gcda.out_of_memory);
-    assert_int_equal(gcda.size, 20 + sizeof counters);
+    assert_int_equal(gcda.bytes.size, 20 + sizeof counters);
     for (size_t i = 0; i < PRF_LENGTH(counters); i++)
-        assert_int_equal(prf_load_u32(gcda.memory.data + 20 + 8 * i), i);
+        assert_int_equal(prf_load_u32(gcda.bytes.memory.data + 20 + 8 * i), i);
     assert_int_equal(host_allocations(), 1);
 
     host_is_out_of_memory = true;

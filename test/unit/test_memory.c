@@ -1,4 +1,4 @@
-/* The real allocator, whose small requests share static memory. */
+/* The real allocator, whose small requests share static memory, and our mem functions. */
 #include "unit.h"
 
 #include "core/host.h"
@@ -58,11 +58,40 @@ TEST(a_page_or_more_is_a_mapping)
     __real_prf_release(&memory);
 }
 
+void *prf_memcpy(void *to, const void *from, size_t size);
+void *prf_memset(void *to, int byte, size_t size);
+int prf_memcmp(const void *a, const void *b, size_t size);
+
+TEST(our_mem_functions_agree_with_libcs)
+{
+    enum { ROOM = 5000 };
+    uint64_t seed = 7;
+    static uint8_t from[ROOM], ours[ROOM], theirs[ROOM];
+    random_fill(&seed, from, ROOM);
+    for (size_t round = 0; round < 3000; round++) {
+        const size_t size = round < 200 ? round : random_below(&seed, ROOM - 64);
+        const size_t at = random_below(&seed, 32), source = random_below(&seed, 32);
+        prf_memset(ours + source, (int)round, size);
+        memset(theirs + source, (int)round, size);
+        assert_memory_equal(ours, theirs, ROOM);
+        assert_ptr_equal(prf_memcpy(ours + at, from + source, size), ours + at);
+        memcpy(theirs + at, from + source, size);
+        assert_memory_equal(ours, theirs, ROOM);
+        const size_t place = at + random_below(&seed, size + 8);
+        ours[place] = (uint8_t)random_word(&seed);
+        const int expected = memcmp(ours + at, theirs + at, size);
+        const int found = prf_memcmp(ours + at, theirs + at, size);
+        assert_int_equal((found > 0) - (found < 0), (expected > 0) - (expected < 0));
+        ours[place] = theirs[place];
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(blocks_are_zeroed_kept_apart_and_given_back),
         CASE(a_page_or_more_is_a_mapping),
+        CASE(our_mem_functions_agree_with_libcs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

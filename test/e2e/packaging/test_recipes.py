@@ -1,7 +1,8 @@
-"""Runs the recipes exactly as docs/recipes.md gives them."""
+"""Runs the recipes exactly as the docs give them."""
 
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -24,8 +25,8 @@ def follow(clang):
     os.symlink(LIBRARIES, "prefix/lib")
     os.symlink(ROOT / "include", "prefix/include")
 
-    def recipe(title):
-        text = (ROOT / "docs" / "recipes.md").read_text().split(f"\n## {title}\n")[1]
+    def recipe(title, page="recipes.md"):
+        text = (ROOT / "docs" / page).read_text().split(f"\n## {title}\n")[1]
         files = re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)^```", text.split("\n## ")[0], re.M | re.S)
         for name, contents in files:
             Path(name).write_text(contents)
@@ -34,7 +35,7 @@ def follow(clang):
                     "PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}"}
         result = run("sh", "-e", script, env=settings)
         assert "LLVM Profile" not in result.stderr
-        assert re.search(r"^TOTAL .* 100\.00%", result.stdout, re.M)
+        assert page != "recipes.md" or re.search(r"^TOTAL .* 100\.00%", result.stdout, re.M)
         return result.stdout
 
     return recipe
@@ -66,3 +67,9 @@ def test_fuzzer_loop(follow, clang):
     assert follow("A fuzzer loop on buffers").startswith("kept aa\nkept oa\nkept ok\n")
     profile = clang.read("corpus.profdata")
     assert (profile["parse"], profile["deep"]) == (3, 1)
+
+
+def test_which_tests_ran_a_line(follow):
+    assert follow("googletest", "checkpoints.md") == "Sign.Negative\n"
+    shutil.rmtree("tests")
+    assert follow("cmocka", "checkpoints.md") == "positive\nzero\n"

@@ -35,7 +35,8 @@ __llvm_profile_register_write_file_atexit __llvm_profile_reset_counters __llvm_p
 __llvm_profile_set_dir_mode __llvm_profile_set_dumped __llvm_profile_set_file_object
 __llvm_profile_set_filename __llvm_profile_set_num_value_sites __llvm_profile_set_page_size
 __llvm_profile_set_timestamp __llvm_profile_write_buffer __llvm_profile_write_buffer_internal
-__llvm_profile_write_file libprofile_check_buffer libprofile_is_instrumented libprofile_llvm_major
+__llvm_profile_write_file libprofile_checkpoint libprofile_check_buffer
+libprofile_is_instrumented libprofile_llvm_major
 libprofile_reset_all libprofile_set_raw_version libprofile_status_text libprofile_stream
 libprofile_write_all libprofile_write_buffer llvm_delete_reset_function_list llvm_gcda_emit_arcs
 llvm_gcda_emit_function llvm_gcda_end_file llvm_gcda_start_file llvm_gcda_summary_info
@@ -44,7 +45,7 @@ llvm_writeout_files lprofSetMaxValsPerSite lprofProfileDumped lprofSetProfileDum
 __llvm_profile_get_padding_sizes_for_counters __llvm_write_binary_ids __llvm_write_custom_profile
 writeout_fn_list reset_fn_list
 """.split())
-OPTIONS = {"help", "verbose", "raw_version", "live", "scope", "sparse", "keep", "atomic",
+OPTIONS = {"help", "verbose", "raw_version", "live", "scope", "sparse", "trim", "keep", "atomic",
            "dump_signal"}
 CMAKE_OPTIONS = {"BARE_METAL", "INSTALL", "NODE_POOL_SIZE", "SHARED", "WERROR", "ALLOW_SANITIZERS",
                  "COMMAND"}

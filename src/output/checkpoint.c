@@ -1,0 +1,133 @@
+#include "output/checkpoint.h"
+
+#include "guest/message.h"
+#include "output/live_pages.h"
+#include "output/version.h"
+#include "store/append.h"
+
+enum step {
+    AGREE,
+    MEASURE,
+    WRITE,
+    WRITE_ANYWAY, /* nothing ran, and an empty file is no profile */
+    ADVANCE
+};
+
+struct writing {
+    struct prf_subset ran;
+    struct prf_draft draft;
+};
+
+static void write_news(struct prf_output *output, struct prf_checkpoint *checkpoint)
+{
+    struct prf_span scratch = prf_scratch();
+    struct writing *const writing = prf_carve(&scratch, sizeof *writing);
+    struct prf_draft *const draft = &writing->draft;
+    if (!prf_subset_that_ran(&writing->ran, output->module, output->interval.news)) {
+        checkpoint->error = ENOMEM;
+        return;
+    }
+    prf_draft_in(draft, output->module, prf_format_of(checkpoint->version));
+    draft->area = output->interval.news;
+    draft->tally = &output->interval.new_values;
+    draft->subset = &writing->ran;
+    draft->names =
+        prf_trim_names(&output->name_index, output->module, &writing->ran, &output->trimmed);
+    checkpoint->error = prf_append(&(struct prf_file){.descriptor = checkpoint->descriptor},
+                                   (size_t)checkpoint->size, draft, 0, scratch);
+    checkpoint->size = draft->start + draft->size;
+    prf_subset_free(&writing->ran);
+}
+
+static const char *measure(struct prf_output *output, uint32_t version)
+{
+    const struct prf_format *const format = prf_format_of(version);
+    if (!format || !prf_module_converts_to(output->module, format))
+        return "its profile cannot be put in the raw version of the others";
+    prf_gather_unbiased(output);
+    /* A reset has to reach the interval from now on. */
+    output->state->steered = true;
+    return prf_interval_measure(&output->interval, output->module, format, output->state->exposed)
+               ? NULL
+               : prf_os_error_text(ENOMEM);
+}
+
+void prf_take_part(struct prf_output *output, struct prf_checkpoint *checkpoint)
+{
+    const enum libprofile_status status = prf_recognise(output->client->binary)->status;
+    if (checkpoint->obstacle || checkpoint->error || (!status && !prf_has_counters(output)))
+        return;
+    if (checkpoint->step == AGREE) {
+        checkpoint->obstacle =
+            status ? prf_status_text(status) : prf_interval_obstacle(output->module);
+        checkpoint->version =
+            (uint32_t)prf_max(checkpoint->version, prf_file_format(output)->version);
+    } else if (checkpoint->step == MEASURE) {
+        checkpoint->obstacle = measure(output, checkpoint->version);
+    } else if (checkpoint->step == ADVANCE) {
+        prf_interval_advance(&output->interval);
+    } else if (checkpoint->step == WRITE ? output->interval.ran : !checkpoint->size) {
+        write_news(output, checkpoint);
+    }
+    if (checkpoint->obstacle)
+        checkpoint->module = prf_module_name(output);
+}
+
+static void take_step(const struct prf_call *call, struct prf_checkpoint *checkpoint,
+                      enum step step)
+{
+    checkpoint->step = step;
+    prf_broadcast(call, PRF_CHECKPOINT, (const char *)checkpoint);
+}
+
+/* Emptying a file that a run is using would lose its counts, or bring it SIGBUS. */
+static int empty_unless_in_use(const struct prf_call *call, struct prf_opened *opened)
+{
+    if (opened->created || !opened->info.regular)
+        return 0;
+    if (prf_hold_on(call, opened->info.id) ||
+        prf_os_lock_holder(&opened->file, prf_lock_place(opened, PRF_PRESENCE_LOCK)) ||
+        prf_lock_for_writing(opened) == PRF_STUCK)
+        return EBUSY;
+    return prf_os_resize(&opened->file, 0);
+}
+
+static void write_file(const struct prf_call *call, const struct prf_output *output,
+                       struct prf_checkpoint *checkpoint, const char *path)
+{
+    struct prf_opened opened;
+    struct prf_text text = prf_text_in(call->path->text, sizeof call->path->text);
+    prf_text_add(&text, path);
+    call->path->too_long = text.overflowed;
+    if ((checkpoint->error = prf_run_open(call, call->path, output->directory_mode, &opened).error))
+        return;
+    checkpoint->descriptor = opened.file.descriptor;
+    if (!(checkpoint->error = empty_unless_in_use(call, &opened))) {
+        take_step(call, checkpoint, WRITE);
+        if (!checkpoint->size)
+            take_step(call, checkpoint, WRITE_ANYWAY);
+        /* The next checkpoint will have these counts. */
+        if (checkpoint->error)
+            prf_os_resize(&opened.file, 0);
+    }
+    const int close_error = prf_close(&opened);
+    checkpoint->error = checkpoint->error ? checkpoint->error : close_error;
+}
+
+int prf_make_checkpoint(const struct prf_call *call, const struct prf_output *output,
+                        const char *path)
+{
+    struct prf_checkpoint checkpoint = {0};
+    take_step(call, &checkpoint, AGREE);
+    take_step(call, &checkpoint, MEASURE);
+    if (path && !checkpoint.obstacle)
+        write_file(call, output, &checkpoint, path);
+    if (checkpoint.obstacle)
+        prf_say(PRF_ERROR, "Cannot make a checkpoint of \"%s\": %s", checkpoint.module,
+                checkpoint.obstacle);
+    else if (checkpoint.error)
+        prf_say_write_failed(path, checkpoint.error);
+    else
+        take_step(call, &checkpoint, ADVANCE);
+    return checkpoint.obstacle || checkpoint.error ? -1 : 0;
+}

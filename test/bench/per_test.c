@@ -1,0 +1,44 @@
+/* Runs 1,000 tests of 100 functions, picked at random, and gives each a profile in a directory.
+ * Prints the nanoseconds that the profiles took. */
+#include "clock.h"
+#include "module.h"
+
+#include <libprofile/instr_prof.h>
+#include <stdio.h>
+
+/* Stock has no such call. */
+int libprofile_checkpoint(const char *path) __attribute__((weak));
+
+static int save(const char *path)
+{
+    if (libprofile_checkpoint)
+        return libprofile_checkpoint(path);
+    __llvm_profile_set_filename(path);
+    const int failed = __llvm_profile_write_file();
+    __llvm_profile_reset_counters();
+    return failed;
+}
+
+int main(int count, char **arguments)
+{
+    enum { TESTS = 1000, CALLS = 100 };
+    const size_t functions =
+        ((uintptr_t)__stop_functions - (uintptr_t)__start_functions) / sizeof(void *);
+    uint64_t random = 1;
+    int64_t elapsed = 0;
+    int failed = 0;
+    for (int test = 0; test < TESTS && !failed; test++) {
+        for (int call = 0; call < CALLS; call++) {
+            random = random * UINT64_C(6364136223846793005) + 1;
+            __start_functions[(random >> 33) % functions](0x55, module_callback);
+        }
+        char path[4096];
+        (void)snprintf(path, sizeof path, "%s/%d.profraw", arguments[count - 1], test);
+        const int64_t start = now();
+        failed = save(path);
+        elapsed += now() - start;
+    }
+    __llvm_profile_set_dumped();
+    printf("%lld\n", (long long)elapsed);
+    return failed;
+}

@@ -1,0 +1,95 @@
+/* Baselines: what is new since one, bringing it up to date, and packing it. */
+#include "unit.h"
+
+#include "output/snapshot.h"
+
+enum { COUNTERS = 20 * PRF_CHUNK_SIZE / 8 + 3 };
+
+static uint64_t counters[COUNTERS], saved[COUNTERS];
+static uint8_t space[PRF_CHUNK_SIZE];
+static const struct prf_span scratch = {space, sizeof space};
+static const struct prf_area areas[PRF_AREAS] = {
+    {(uint8_t *)counters, sizeof counters, .rule = PRF_ADD_WORDS}, {.rule = PRF_OR_BYTES}};
+
+static enum prf_change look(struct prf_snapshot *now, const struct prf_snapshot *baseline,
+                            bool exposed)
+{
+    prf_snapshot_scan(now, areas, NULL, scratch);
+    return prf_snapshot_compare(now, baseline, true, exposed, scratch);
+}
+
+/* Adds the news to `saved`, as a save does to a file. */
+static enum prf_change save(struct prf_snapshot *baseline)
+{
+    struct prf_snapshot now = {0};
+    const enum prf_change change = look(&now, baseline, false);
+    prf_snapshot_freeze(&now);
+    struct prf_area news = now.area[PRF_COUNTER_AREA];
+    news.less = baseline->area[PRF_COUNTER_AREA].data;
+    prf_area_merge_out(&news, 0, news.size, (uint8_t *)saved);
+    assert_true(prf_snapshot_absorb(baseline, &now));
+    prf_snapshot_free(&now);
+    return change;
+}
+
+static struct prf_snapshot first_baseline(void)
+{
+    struct prf_snapshot baseline = {0};
+    memset(counters, 0, sizeof counters);
+    memset(saved, 0, sizeof saved);
+    counters[5] = counters[COUNTERS - 1] = 9;
+    assert_int_equal(save(&baseline), PRF_COUNTED);
+    return baseline;
+}
+
+TEST(each_count_is_saved_once_through_packing_and_lack_of_memory)
+{
+    struct prf_snapshot baseline = first_baseline();
+    uint64_t seed = 3;
+    for (size_t round = 0; round < 300; round++) {
+        const size_t events = random_below(&seed, 4);
+        for (size_t i = 0; i < events; i++)
+            counters[random_below(&seed, COUNTERS)] += 1 + random_below(&seed, 1000);
+        if (round % 3 == 0) {
+            assert_true(prf_snapshot_pack(&baseline) < sizeof counters / 4);
+            assert_true(prf_snapshot_unpack(&baseline));
+        }
+        host_is_out_of_memory = round % 7 == 0;
+        assert_int_equal(save(&baseline), events ? PRF_COUNTED : PRF_UNCHANGED);
+        host_is_out_of_memory = false;
+        assert_memory_equal(saved, counters, sizeof counters);
+    }
+    prf_snapshot_free(&baseline);
+    assert_int_equal(host_allocations(), 0);
+}
+
+TEST(a_counter_that_goes_back_may_be_a_race_but_zero_is_not)
+{
+    const struct prf_snapshot baseline = first_baseline();
+    struct prf_snapshot now = {0};
+    counters[5] = 1;
+    assert_int_equal(look(&now, &baseline, false), PRF_COUNTED);
+    assert_int_equal(look(&now, &baseline, true), PRF_CLEARED);
+    counters[5] = 0;
+    assert_int_equal(look(&now, &baseline, false), PRF_CLEARED);
+}
+
+TEST(with_no_memory_a_first_baseline_cannot_be_kept)
+{
+    struct prf_snapshot baseline = {0}, now = {0};
+    host_is_out_of_memory = true;
+    counters[5] = 1;
+    look(&now, &baseline, false);
+    assert_false(prf_snapshot_freeze(&now));
+    assert_false(prf_snapshot_absorb(&baseline, &now));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(each_count_is_saved_once_through_packing_and_lack_of_memory),
+        CASE(a_counter_that_goes_back_may_be_a_race_but_zero_is_not),
+        CASE(with_no_memory_a_first_baseline_cannot_be_kept),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,241 @@
+/* Putting the counts of hand-built modules in a file. */
+#include "specimen.h"
+#include "unit.h"
+
+#include "store/scan.h"
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PAGE = 512 };
+
+static _Alignas(16) uint8_t space[68 * 1024];
+static const struct prf_span scratch = {space, sizeof space};
+static struct prf_opened opened;
+static struct prf_placement placement;
+static struct counts expected;
+static uint64_t seed;
+
+static struct specimen *start(struct shape shape)
+{
+    if (opened.file.descriptor)
+        close(opened.file.descriptor);
+    opened = (struct prf_opened){.file.descriptor = memfd_create("profile", 0)};
+    expected = (struct counts){0};
+    seed = 1;
+    return specimen_new(shape);
+}
+
+static struct prf_request usual(void)
+{
+    return (struct prf_request){.known_at = PRF_NOWHERE, .slot_at = PRF_NOWHERE, .may_map = true};
+}
+
+/* One more run of the specimen. Its counts are expected if they are stored. */
+static struct prf_outcome store_run(struct specimen *specimen, struct prf_request request)
+{
+    struct prf_tally tally;
+    struct counts after = expected;
+    specimen_restart(specimen);
+    specimen_call(specimen, 0, &seed, &after);
+    specimen_run(specimen, &seed, &after);
+    request.module = module_of(specimen);
+    request.format = request.format ? request.format : request.module->records.format;
+    request.counts =
+        (struct prf_counts){{request.module->area[0], request.module->area[1]}, &tally};
+    request.scratch = scratch;
+    request.page_size = PAGE;
+    assert_true(prf_tally_take(&tally, request.module, request.format));
+    assert_int_equal(prf_os_file_info(&opened.file, &opened.info), 0);
+    const struct prf_outcome outcome = prf_store(&opened, &request, &placement);
+    assert_int_equal(prf_os_file_info(&opened.file, &opened.info), 0);
+    prf_tally_free(&tally);
+    if (outcome.verdict == PRF_STORED)
+        expected = after;
+    return outcome;
+}
+
+static void must_store(struct specimen *specimen, struct prf_request request)
+{
+    const struct prf_outcome outcome = store_run(specimen, request);
+    assert_true(outcome.verdict == PRF_STORED && !outcome.error);
+}
+
+static struct prf_span contents(void)
+{
+    const struct prf_span file = new_zeros((size_t)opened.info.size);
+    assert_int_equal(pread(opened.file.descriptor, file.data, file.size, 0), file.size);
+    return file;
+}
+
+/* The file must hold just what is expected. Frees the specimen, and gives the number of profiles.
+ */
+static size_t finish(struct specimen *specimen)
+{
+    const struct prf_span file = contents();
+    struct counts found = {0};
+    size_t profiles = 0;
+    for (size_t at = 0; at < file.size;) {
+        profiles += file.data[at] != 0;
+        at += file.data[at] ? read_profile(specimen, prf_span_from(file, at), &found) : 8;
+    }
+    assert_true(same_counts(&found, &expected));
+    free(file.data);
+    specimen_free(specimen);
+    return profiles;
+}
+
+TEST(runs_add_up_in_one_profile_in_every_version_mapped_or_not)
+{
+    for (uint32_t round = 0; round < 14; round++) {
+        struct specimen *const specimen = start(full_shape(5 + round / 2 + (round / 2 == 1)));
+        struct prf_request request = usual();
+        request.may_map = round % 2;
+        request.pool = true;
+        for (size_t run = 0; run < 10; run++) {
+            must_store(specimen, request);
+            assert_int_equal(placement.appended, run == 0);
+        }
+        assert_int_equal(finish(specimen), 1);
+        host_release_all();
+    }
+}
+
+static void assert_refused(struct specimen *specimen, struct prf_request request,
+                           enum prf_reason reason)
+{
+    assert_int_equal(prf_os_file_info(&opened.file, &opened.info), 0);
+    const struct prf_span before = contents();
+    const struct prf_outcome outcome = store_run(specimen, request);
+    const struct prf_span after = contents();
+    assert_true(outcome.verdict == PRF_ELSEWHERE && outcome.reason == reason);
+    assert_true(prf_span_equal(before, after));
+    free(before.data);
+    free(after.data);
+}
+
+TEST(a_refusal_says_why_and_changes_nothing)
+{
+    struct specimen *const specimen = start(full_shape(10));
+    struct shape other_shape = full_shape(10);
+    other_shape.functions--;
+    struct specimen *const other = specimen_new(other_shape);
+    struct prf_request request = usual();
+    must_store(specimen, request);
+    request.exclusive = true;
+    assert_refused(other, request, PRF_OTHER_MODULE);
+    request.format = prf_format_of(11);
+    assert_refused(specimen, request, PRF_OTHER_VERSION);
+    assert_int_equal(ftruncate(opened.file.descriptor, 200), 0);
+    assert_refused(specimen, usual(), PRF_FILE_DAMAGED);
+    specimen_free(other);
+    specimen_free(specimen);
+}
+
+TEST(a_slot_that_is_locked_or_ours_is_left_alone)
+{
+    struct specimen *const specimen =
+        start((struct shape){.version = 10, .functions = 4, .seed = 1});
+    struct prf_request claim = usual();
+    claim.claim = true;
+    must_store(specimen, claim);
+    assert_int_equal(placement.area_at[PRF_COUNTER_AREA] % PAGE, 0);
+    must_store(specimen, claim);
+    assert_int_equal(placement.at, 0);
+
+    char path[32];
+    struct prf_file owner;
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", opened.file.descriptor);
+    assert_int_equal(prf_os_open(path, PRF_OPEN_EXISTING, &owner).error, 0);
+    assert_int_equal(prf_os_lock(&owner, PRF_SLOT_LOCKS, PRF_EXCLUSIVE, false), PRF_TAKEN);
+    must_store(specimen, claim);
+    assert_true(placement.appended);
+    claim.slot_at = placement.at;
+    must_store(specimen, claim);
+    assert_true(placement.appended);
+    prf_os_close(&owner);
+
+    const struct prf_span file = contents();
+    assert_true(prf_may_have_slot(file, PAGE) && !prf_may_have_slot(file, 1 << 16));
+    free(file.data);
+    assert_int_equal(finish(specimen), 3);
+}
+
+TEST(what_a_killed_writer_left_is_cut_off)
+{
+    struct specimen *const specimen = start(full_shape(10));
+    struct prf_layout cover;
+    uint8_t bytes[1024];
+    prf_fill(bytes, 0xEE, sizeof bytes);
+    prf_layout_init(&cover, prf_format_of(10), IR);
+    cover.field[PRF_PADDING_AFTER_COUNTERS] = sizeof bytes - cover.format->header_size;
+    prf_layout_encode(&cover, bytes);
+    assert_int_equal(prf_os_write(&opened.file, 0, bytes, sizeof bytes), 0);
+    must_store(specimen, usual());
+    assert_int_equal(placement.at, 0);
+    assert_int_equal(finish(specimen), 1);
+}
+
+TEST(without_locks_only_the_known_profile_is_added_to)
+{
+    struct specimen *const specimen =
+        start((struct shape){.version = 10, .functions = 4, .seed = 1});
+    struct prf_request request = usual();
+    request.unguarded = true;
+    for (size_t run = 0; run < 3; run++) {
+        must_store(specimen, request);
+        assert_int_equal(fcntl(opened.file.descriptor, F_SETFL, 0), 0);
+        assert_int_equal(placement.appended, run < 2);
+        request.known_at = run ? placement.at : PRF_NOWHERE;
+    }
+    assert_int_equal(finish(specimen), 2);
+}
+
+TEST(a_receipt_stands_until_the_file_is_emptied_or_has_another_module_there)
+{
+    struct specimen *const specimen = start(full_shape(10));
+    struct shape other_shape = full_shape(10);
+    other_shape.seed++;
+    struct specimen *const other = specimen_new(other_shape);
+    must_store(specimen, usual());
+    const uint64_t fingerprint = placement.fingerprint;
+    assert_true(prf_is_still_there(&opened, 0, fingerprint, scratch));
+    assert_int_equal(ftruncate(opened.file.descriptor, 0), 0);
+    opened.info.size = 0;
+    assert_false(prf_is_still_there(&opened, 0, fingerprint, scratch));
+    must_store(other, usual());
+    assert_false(prf_is_still_there(&opened, 0, fingerprint, scratch));
+    specimen_free(other);
+    specimen_free(specimen);
+}
+
+TEST(a_huge_counter_in_a_pool_is_capped)
+{
+    struct specimen *const specimen = start(full_shape(10));
+    struct prf_request request = usual();
+    request.pool = true;
+    must_store(specimen, request);
+    uint64_t count = UINT64_C(1) << 60;
+    assert_int_equal(prf_os_write(&opened.file, placement.area_at[0], &count, sizeof count), 0);
+    must_store(specimen, request);
+    assert_true(placement.capped);
+    expected.of[0].counters[0] = UINT64_C(1) << 55;
+    assert_int_equal(finish(specimen), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(runs_add_up_in_one_profile_in_every_version_mapped_or_not),
+        CASE(a_refusal_says_why_and_changes_nothing),
+        CASE(a_slot_that_is_locked_or_ours_is_left_alone),
+        CASE(what_a_killed_writer_left_is_cut_off),
+        CASE(without_locks_only_the_known_profile_is_added_to),
+        CASE(a_receipt_stands_until_the_file_is_emptied_or_has_another_module_there),
+        CASE(a_huge_counter_in_a_pool_is_capped),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
