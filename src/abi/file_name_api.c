@@ -24,17 +24,18 @@ const char *__llvm_profile_get_filename(void)
     return name;
 }
 
-uint32_t *__llvm_profile_begin_orderfile(void)
+/* These three are weak, since stock has dropped them, and a program may supply its own. */
+__attribute__((weak)) uint32_t *__llvm_profile_begin_orderfile(void)
 {
     return (uint32_t *)(void *)order_begin;
 }
 
-int __llvm_orderfile_write_file(void)
+__attribute__((weak)) int __llvm_orderfile_write_file(void)
 {
     return prf_write_order_file(&prf_this_client, (struct prf_bounds){order_begin, order_end});
 }
 
-int __llvm_orderfile_dump(void)
+__attribute__((weak)) int __llvm_orderfile_dump(void)
 {
     return __llvm_orderfile_write_file();
 }

@@ -135,9 +135,11 @@ __attribute__((visibility("default"))) void __gcov_reset(void)
     call_stocks(&reset_fn_list);
 }
 
-void __gcov_flush(void)
+/* Weak, since stock dropped it in version 12, and programs have supplied their own. */
+__attribute__((weak)) void __gcov_flush(void)
 {
-    prf_gcov_write_all();
+    __gcov_dump();
+    call_stocks(&reset_fn_list);
 }
 
 int __gcov_fork(void)

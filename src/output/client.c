@@ -100,8 +100,11 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
 {
     struct prf_stream stream = {.handle = handle};
     struct prf_file_info info = {0};
-    if (!output->name)
+    if (!output->name) {
         prf_name_from_outside(call, output);
+        prf_current_path(call, output);
+        prf_make_parents(call->path->text, output->directory_mode);
+    }
     if (handle) {
         stream.descriptor = prf_os_stream_descriptor(handle);
         prf_os_file_info(&(struct prf_file){.descriptor = stream.descriptor}, &info);

@@ -19,7 +19,8 @@ void prf_settle(const struct prf_call *call, struct prf_output *output,
     struct prf_destination *const destination = prf_current_destination(call, output);
     if (destination != output->live.destination)
         prf_live_detach(call, output, false);
-    if (!destination->run.hold)
+    /* After a dump nothing more is written, so an old file of this name is to stay. */
+    if (!destination->run.hold && !prf_is_dumped(output->client->binary))
         prf_join_run(call, output);
     if (destination->kind == PRF_POOL)
         prf_make_parents(call->path->text, output->directory_mode);
@@ -98,6 +99,8 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, enum prf
         return prf_save_module(call, output, PRF_SNAPSHOT, action == PRF_DUMP);
     } else if (action == PRF_RESET) {
         reset(call, output);
+    } else if (action == PRF_RENAME && text && !*text && output->live.state == PRF_ATTACHED) {
+        prf_say(PRF_WARNING, "An empty file name is ignored in live mode");
     } else if (action == PRF_RENAME) {
         output->named_by_program = true;
         prf_rename(call, output, text);
