@@ -15,8 +15,14 @@ target_link_libraries(libprofile_command PRIVATE $<TARGET_FILE:libprofile_static
 add_dependencies(libprofile_command libprofile_static)
 
 set(shim_dir ${library_dir}/libprofile)
-file(MAKE_DIRECTORY ${shim_dir}/linkers ${shim_dir}/rust)
-foreach(shim linkers/ld linkers/ld.bfd linkers/ld.gold linkers/ld.lld linkers/ld.mold rust/rustc)
+file(MAKE_DIRECTORY ${shim_dir}/linkers ${shim_dir}/only_ld ${shim_dir}/rust)
+set(linkers ld ld.bfd ld.gold ld.lld ld.mold ld64.lld lld-link wasm-ld wasm-component-ld)
+# Debian's clang asks for the wasm-ld of its own release.
+foreach(release RANGE 11 30)
+    list(APPEND linkers wasm-ld-${release})
+endforeach()
+list(TRANSFORM linkers PREPEND linkers/)
+foreach(shim ${linkers} only_ld/ld rust/rustc)
     file(CREATE_LINK ../../../bin/libprofile ${shim_dir}/${shim} SYMBOLIC)
 endforeach()
 # In a folder of its own, so that rustc's search finds no other library there.
@@ -35,3 +41,16 @@ foreach(object idle_hooks page_end)
 endforeach()
 add_custom_target(libprofile_linked_objects DEPENDS ${linked_objects})
 add_dependencies(libprofile_command libprofile_linked_objects)
+
+# Clang loads this, so it takes clang's libc and can have no sanitizer.
+set(plugin_sources "")
+libprofile_sources(plugin_sources command/plugin spare)
+libprofile_sources(plugin_sources core own_memory)
+libprofile_sources(plugin_sources format format)
+add_library(libprofile_plugin MODULE ${plugin_sources})
+libprofile_configure(libprofile_plugin)
+target_compile_options(libprofile_plugin PRIVATE -fno-sanitize=all)
+target_link_options(libprofile_plugin PRIVATE -nostdlib -fno-sanitize=all)
+set_target_properties(libprofile_plugin PROPERTIES OUTPUT_NAME libprofile_spare PREFIX ""
+                      DEBUG_POSTFIX "" LIBRARY_OUTPUT_DIRECTORY $<1:${shim_dir}>)
+add_dependencies(libprofile_command libprofile_plugin)

@@ -15,12 +15,14 @@ struct link {
     const char *output;
     struct list folders, inputs; /* an input is a path, or -lNAME */
     const char *libc;
-    bool libc_follows_stock, partial, has_start_files;
+    bool libc_follows_stock, partial, has_start_files, starts_runtime;
 };
 
 static bool is_stock(const char *word)
 {
-    return starts_with(base_name(word), "libclang_rt.profile") && ends_with(word, ".a");
+    const char *const name = base_name(word);
+    return (starts_with(name, "libclang_rt.profile") && ends_with(name, ".a")) ||
+           (starts_with(name, "clang_rt.profile") && ends_with(name, ".lib"));
 }
 
 static bool is_libc(const char *word)
@@ -36,6 +38,7 @@ static struct link read_link(const struct list *line)
         const char *const word = line->items[i];
         const bool has_value = i + 1 < line->count;
         link.partial |= equal(word, "-r") || equal(word, "--relocatable");
+        link.starts_runtime |= equal(word, START_UP);
         if (is_libc(word)) {
             link.libc = word;
             link.libc_follows_stock = link.stock != NULL;
@@ -57,27 +60,54 @@ static struct link read_link(const struct list *line)
     return link;
 }
 
-/* Whether the link is for the kind of machine that our archive, like this program, was built for.
- */
-static bool is_for_this_machine(const struct link *link)
+static bool is_for_linux(const char *stock)
 {
-    if (link->stock && (!strstr(link->stock, "linux") || strstr(base_name(link->stock), "android")))
-        return false;
-    struct prf_span own, bytes;
-    struct elf elf;
-    bool same = !map_file(THIS_PROGRAM, &own) && !elf_open(&elf, own);
-    for (size_t i = 0; same && i < link->inputs.count; i++) {
-        if (!file_starts_like(link->inputs.items[i], has_elf_magic))
-            continue;
-        same = !map_file(link->inputs.items[i], &bytes) && elf_same_target(&elf, bytes);
-        unmap_file(bytes);
-        break;
-    }
-    unmap_file(own);
-    return same;
+    return strstr(stock, "linux") && ends_with(stock, ".a");
 }
 
-/* An object or archive that is instrumented names the counter section. */
+/* Our archive was built for the same kind of machine as this program. */
+static bool is_for_this_machine(const struct link *link)
+{
+    if (link->stock && (!is_for_linux(link->stock) || strstr(base_name(link->stock), "android")))
+        return false;
+    for (size_t i = 0; i < link->inputs.count; i++)
+        if (file_starts_like(link->inputs.items[i], has_elf_magic))
+            return is_for_our_machine(link->inputs.items[i]);
+    return true;
+}
+
+#ifdef __GLIBC__
+#define BUILT_FOR_GLIBC true
+#else
+#define BUILT_FOR_GLIBC false
+#endif
+
+/* glibc's linker script and shared object have the first name, and its archive the second. */
+static bool is_glibc(const char *path)
+{
+    struct prf_span bytes;
+    const bool found = !map_file(path, &bytes) && (span_contains(bytes, "libc.so.6") ||
+                                                   span_contains(bytes, "gnu_get_libc_version"));
+    unmap_file(bytes);
+    return found;
+}
+
+/* Our archive serves only the kind of libc that it was built for. */
+static bool has_other_libc(const struct link *link)
+{
+    if (!equal(link->libc, "-lc"))
+        return is_regular(link->libc) && is_glibc(link->libc) != BUILT_FOR_GLIBC;
+    bool found = false, other = false;
+    for (size_t i = 0; !found && i < 2 * link->folders.count; i++) {
+        char *const path = text("%s/libc.%s", link->folders.items[i / 2], i % 2 ? "a" : "so");
+        found = is_regular(path);
+        other = found && is_glibc(path) != BUILT_FOR_GLIBC;
+        free(path);
+    }
+    return other;
+}
+
+/* An object or archive that is instrumented names the counter section, as ELF or COFF does. */
 static bool holds_counters(const char *path)
 {
     struct prf_span bytes;
@@ -85,7 +115,8 @@ static bool holds_counters(const char *path)
     if (!is_regular(path) || map_file(path, &bytes))
         return false;
     const bool is_shared = !elf_open(&elf, bytes) && elf_is_linked(&elf);
-    const bool found = !is_shared && span_contains(bytes, "__llvm_prf_cnts");
+    const bool found =
+        !is_shared && (span_contains(bytes, "__llvm_prf_cnts") || span_contains(bytes, ".lprfc$M"));
     unmap_file(bytes);
     return found;
 }
@@ -159,14 +190,17 @@ enum plan {
 static enum plan choose_plan(const struct link *link, bool by_gcc)
 {
     const bool asked = current_mode() != AS_IT_IS;
-    if (!link->stock && !(by_gcc && asked && !link->partial && has_instrumented_input(link))) {
+    if (!link->stock && !(asked && !link->partial && has_instrumented_input(link))) {
         if (!is_probe(link))
             tell_run(by_gcc ? SAW_GCC : SAW_PLAIN_BUILD);
         return LEAVE_ALONE;
     }
     const bool hosted = link->libc && link->has_start_files;
     if (!is_for_this_machine(link)) {
-        if (asked && link->stock && (!hosted || !is_regular(link->stock)))
+        /* For other systems, only the project's own flags instrument. */
+        if (asked && link->stock &&
+            (is_for_linux(link->stock) ? !hosted || !is_regular(link->stock)
+                                       : !has_instrumented_input(link)))
             return USE_NOTHING;
         if (link->stock)
             tell_run(KEPT_STOCK);
@@ -176,8 +210,20 @@ static enum plan choose_plan(const struct link *link, bool by_gcc)
         return asked ? USE_NOTHING : USE_OURS;
     if (asked && (!hosted || is_probe(link)))
         return USE_IDLE_HOOKS;
-    tell_run(hosted ? LINKED_OURS : KEPT_STOCK);
-    return hosted ? USE_OURS : LEAVE_ALONE;
+    const bool other_libc = hosted && has_other_libc(link);
+    /* Stock is in a folder that names the libc, if it was built for musl. */
+    if (other_libc && asked &&
+        !(link->stock && strstr(link->stock, "musl") && is_regular(link->stock))) {
+        tell_run(SAW_OTHER_LIBC);
+        return USE_IDLE_HOOKS;
+    }
+    if (!hosted || other_libc) {
+        tell_run(KEPT_STOCK);
+        return LEAVE_ALONE;
+    }
+    /* gcov's code calls the runtime itself, so clang does not ask for its start-up. */
+    tell_run(link->stock && !link->starts_runtime ? LINKED_GCOV : LINKED_OURS);
+    return USE_OURS;
 }
 
 static void add_installed(struct list *line, const char *name)

@@ -36,7 +36,8 @@ void misused(const struct syntax *syntax, const char *mistake)
 
 int next_option(int count, char **words, const struct syntax *syntax)
 {
-    const int option = getopt_long(count, words, syntax->letters, syntax->options, NULL);
+    /* LLVM's tools take -output=FILE, which must not be read as -o utput=FILE. */
+    const int option = getopt_long_only(count, words, syntax->letters, syntax->options, NULL);
     if (option == '?')
         misused(syntax, NULL);
     if (option == 'o' && !*optarg)
@@ -74,10 +75,16 @@ static int dispatch(int count, char **words)
     return EXIT_SUCCESS;
 }
 
+static bool is_linker_name(const char *name)
+{
+    return equal(name, "ld") || starts_with(name, "ld.") || equal(name, "ld64.lld") ||
+           equal(name, "lld-link") || starts_with(name, "wasm-");
+}
+
 int main(int count, char **words)
 {
     const char *const name = count ? base_name(words[0]) : "";
-    if (equal(name, "ld") || starts_with(name, "ld."))
+    if (is_linker_name(name))
         act_as_linker(words);
     if (equal(name, "rustc"))
         act_as_rustc(words);

@@ -46,6 +46,8 @@ int merge_command(int count, char **words)
             format = parse_version(optarg);
     if (!output || optind == count)
         misused(&syntax, output ? "name the profiles to merge" : "name the output with -o");
+    if (equal(output, "-"))
+        misused(&syntax, "to write to the standard output, name /dev/stdout");
 
     struct list files = {0};
     for (int i = optind; i < count; i++)
@@ -62,6 +64,10 @@ int merge_command(int count, char **words)
     if (!format)
         format = sum.newest->first_llvm ? sum.newest : prf_format_of(sum.newest->version + 1U);
     save_sum(&sum, format, output);
+    if (ends_with(output, ".profdata"))
+        say("%s is a raw profile, whatever its name. llvm-cov and compilers need it indexed, by "
+            "\"llvm-profdata merge\".",
+            output);
     sum_free(&sum);
     list_free(&files);
     return EXIT_SUCCESS;

@@ -1,5 +1,6 @@
 #include "command/programs.h"
 
+#include "command/elf_file.h"
 #include "command/files.h"
 
 #include <errno.h>
@@ -24,6 +25,17 @@ char *installed_path(const char *name)
     free(bin);
     free(self);
     return path;
+}
+
+bool is_for_our_machine(const char *path)
+{
+    struct prf_span own, bytes = {0};
+    struct elf elf;
+    const bool same = !map_file(THIS_PROGRAM, &own) && !elf_open(&elf, own) &&
+                      !map_file(path, &bytes) && elf_same_target(&elf, bytes);
+    unmap_file(bytes);
+    unmap_file(own);
+    return same;
 }
 
 char *find_program(const char *name)

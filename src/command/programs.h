@@ -9,6 +9,9 @@
 /* A new string: the path of a file in this installation's lib/, or in the build tree's. */
 char *installed_path(const char *name);
 
+/* Whether it is an ELF file for the kind of machine that this program is for. */
+bool is_for_our_machine(const char *path);
+
 /* A new string: the first program `name` on PATH that is not this one in disguise, or NULL. */
 char *find_program(const char *name);
 

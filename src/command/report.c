@@ -7,6 +7,7 @@
 #include "command/tools.h"
 
 #include <errno.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -91,6 +92,9 @@ static void add_binaries(struct report *report, const char *path)
     find_files(&found, path, is_instrumented_binary);
     for (size_t i = 0; i < found.count; i++)
         add_binary(report, found.items[i], false);
+    if (!found.count && !equal(path, "."))
+        say("%s holds no instrumented binary. Only the first folder is searched for profiles.",
+            path);
     list_free(&found);
 }
 
@@ -231,6 +235,18 @@ static bool make_report(const struct report *report, const struct sum *sum)
     return made;
 }
 
+/* llvm-cov takes a pattern that it cannot read, such as a glob, to match nothing. */
+static void add_exclusion(struct report *report, const char *pattern)
+{
+    regex_t compiled;
+    if (!*pattern || regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
+        misused(&syntax, text("--exclude takes a regular expression, such as '/tests/|\\.h$', "
+                              "and \"%s\" is not one",
+                              pattern));
+    regfree(&compiled);
+    list_add(&report->exclusions, "-ignore-filename-regex=%s", pattern);
+}
+
 int report_command(int count, char **words)
 {
     struct report report = {.folder = "report"};
@@ -238,7 +254,7 @@ int report_command(int count, char **words)
         if (option == 'o')
             report.folder = optarg;
         else
-            list_add(&report.exclusions, "-ignore-filename-regex=%s", optarg);
+            add_exclusion(&report, optarg);
     if (optind == count)
         misused(&syntax, "name the folder of profiles");
 

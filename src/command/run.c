@@ -131,8 +131,12 @@ static int supervise(char *const *command)
 static const char *likely_cause(enum mode mode)
 {
     if (happened(scratch, LINKED_OURS) || happened(scratch, KEPT_STOCK))
-        return "Instrumented code was built, but none ran, or the tests set LLVM_PROFILE_FILE "
-               "themselves. Run the tests under \"libprofile run\" too.";
+        return "Instrumented code was built, but none ran, or the tests set or clear "
+               "LLVM_PROFILE_FILE. Run the tests under \"libprofile run\" too.";
+    if (happened(scratch, LINKED_GCOV))
+        return "The build uses gcov, whose counts go to .gcda files beside the objects.";
+    if (happened(scratch, SAW_OTHER_LIBC))
+        return "Build libprofile for the libc that the project uses.";
     if (happened(scratch, SAW_GCC))
         return "The build used gcc. Build from clean with CC=clang and CXX=clang++.";
     if (mode == AS_IT_IS)
@@ -183,9 +187,13 @@ int run_command(int count, char **words)
     const int status = supervise(words + optind);
 
     if (happened(scratch, KEPT_STOCK))
-        say("a link for another kind of machine, or without libc, kept the stock runtime");
+        say("a link for another machine or libc, or without libc, kept the stock runtime");
+    if (happened(scratch, SAW_OTHER_LIBC))
+        say("a link for another libc than libprofile's got no runtime, and counts nothing");
     const bool started =
         !WIFEXITED(status) || WEXITSTATUS(status) < CANNOT_RUN || WEXITSTATUS(status) > NOT_FOUND;
+    if (!started && strpbrk(words[optind], "= ") && !is_program(words[optind]))
+        say("COMMAND is not read by a shell. For that, write: libprofile run -- sh -c '...'");
     if (started && (!is_folder(folder) || fingerprint(folder) == before))
         say("no profile was written to %s. %s", folder, likely_cause(mode));
     return end_as(status);

@@ -54,11 +54,21 @@ static bool is_for_this_machine(const struct list *words)
     return same;
 }
 
+/* The runtime needs libc and its start files. */
+static bool is_hosted(const struct list *words)
+{
+    for (size_t i = 0; i < words->count; i++)
+        if (strstr(words->items[i], "link-arg") &&
+            (strstr(words->items[i], "-nostartfiles") || strstr(words->items[i], "-nostdlib")))
+            return false;
+    return true;
+}
+
 /* Build scripts and macros run during the build, and are not what is being measured. Cargo caps the
  * lints of other people's crates, which belong in a PGO profile but not in a coverage report. */
 static bool is_wanted(const struct list *words, enum mode mode)
 {
-    return !has(words, "--crate-name", "build_script_") &&
+    return is_hosted(words) && !has(words, "--crate-name", "build_script_") &&
            !has(words, "--crate-type", "proc-macro") && !has_codegen(words, "profile-use") &&
            (mode == ADD_PGO || !has(words, "--cap-lints", "") ||
             *variable("CARGO_PRIMARY_PACKAGE"));

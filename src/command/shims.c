@@ -1,6 +1,7 @@
 #include "command/shims.h"
 
 #include "command/files.h"
+#include "command/plugin/name.h"
 #include "command/programs.h"
 
 #include <errno.h>
@@ -99,6 +100,20 @@ static char *instrumenting_edits(enum mode mode, const char *shims)
     return text("%s", "");
 }
 
+/* An installation for -m32 has a plugin that the system's programs cannot load. The warning is
+ * clang-cl's, which has no -B. */
+static char *sparing_edits(enum mode mode, const char *shims)
+{
+    char *const plugin = text("%s/" PRF_PLUGIN_NAME, shims);
+    char *const edits =
+        mode != AS_IT_IS && is_for_our_machine("/bin/sh")
+            ? text("^-Wno-unknown-argument ^-fno-integrated-cc1 ^%s ^-Xclang ^-load ^-Xclang",
+                   plugin)
+            : text("%s", "");
+    free(plugin);
+    return edits;
+}
+
 static void engage_linkers(enum mode mode, const char *shims)
 {
     if (!is_under_run())
@@ -107,14 +122,22 @@ static void engage_linkers(enum mode mode, const char *shims)
      * pass the shims by; they find out later which one was meant. */
     const char *const own = variable(USERS_EDITS);
     char *const instrumenting = instrumenting_edits(mode, shims);
-    set_variable(EDITS, text("#%s %s ^-B%s/linkers s/^--ld-path=.*/--ld-path=%s/linkers/ld/ "
+    char *const sparing = sparing_edits(mode, shims);
+    set_variable(EDITS, text("#%s %s %s ^-B%s/linkers "
+                             "s/^--ld-path=.*/--ld-path=%s/linkers/ld/ "
                              "s/^-fuse-ld=[^[:alnum:]].*/-fuse-ld=%s/linkers/ld/ "
                              "s/^-fuse-ld=lld-[0-9]+$/-fuse-ld=lld/",
-                             own + (*own == '#'), instrumenting, shims, shims, shims));
+                             own + (*own == '#'), instrumenting, sparing, shims, shims, shims));
+    free(sparing);
     free(instrumenting);
     /* gcc may be the one to link what clang was made to instrument. */
     if (mode != AS_IT_IS)
         put_first("COMPILER_PATH", shims, "linkers");
+    /* PGO code calls the runtime, so a link by ld itself needs us too. */
+    char *const ld = find_program("ld");
+    if (mode == ADD_PGO && ld)
+        put_first("PATH", shims, "only_ld");
+    free(ld);
 }
 
 static void engage_rustc(const char *shims)

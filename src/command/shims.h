@@ -13,7 +13,7 @@ enum mode { AS_IT_IS, ADD_COVERAGE, ADD_PGO };
 const char *mode_name(enum mode mode);
 
 /* What the shims tell `run`, so that it can say why there is no profile. */
-enum event { SAW_GCC, SAW_PLAIN_BUILD, LINKED_OURS, KEPT_STOCK };
+enum event { SAW_GCC, SAW_PLAIN_BUILD, LINKED_OURS, LINKED_GCOV, KEPT_STOCK, SAW_OTHER_LIBC };
 
 /* For `run`: sets the environment. `scratch` is a folder with a plain name that lasts as long. */
 void engage_shims(enum mode mode, const char *scratch);

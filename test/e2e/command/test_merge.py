@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from kit.cmake import SEVEN_CALLS
 from kit.commands import run, run_profiled
 from kit.compilers import COVERAGE, MCDC, PGO, STOCK_CLANGS, Clang
 from kit.outputs import profiles
@@ -205,3 +206,11 @@ def test_progress_is_shown_on_a_terminal(clang):
     os.close(terminal)
     with open(reader, "rb", buffering=0) as screen:
         assert screen.read(100) == b"\rMerging 1/2\rMerging 2/2\r\x1b[K"
+
+
+def test_habits_from_llvm_profdata(clang):
+    run_profiled("a.profraw", build(clang, SEVEN_CALLS, *COVERAGE))
+    assert libprofile("merge", "-output=sum.profraw", "a.profraw").stderr == ""
+    assert clang.read("sum.profraw")["work"] == 7
+    assert "is a raw profile" in libprofile("merge", "-o", "sum.profdata", "a.profraw").stderr
+    assert "/dev/stdout" in libprofile("merge", "-o", "-", "a.profraw", status=2).stderr

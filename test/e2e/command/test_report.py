@@ -86,6 +86,13 @@ def test_mistakes(clang, arguments, cause):
     assert not os.path.exists("report")
 
 
+def test_arguments_that_would_do_nothing_are_named(clang):
+    covered(clang, "one", 1)
+    run_profiled("more/one.profraw", "bin/one")
+    assert "more holds no instrumented binary" in libprofile("report", "out", "more", "bin").stderr
+    assert '"*.c" is not one' in libprofile("report", "out", "--exclude", "*.c", status=2).stderr
+
+
 def test_counters_without_a_mapping_give_a_profile_to_optimise_with(clang):
     run_profiled("out/a.profraw", build(clang, SEVEN_CALLS, "-fprofile-instr-generate"))
     result = libprofile("report", "out")

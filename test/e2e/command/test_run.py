@@ -14,7 +14,7 @@ from kit.compilers import CLANGS, COVERAGE, LINKERS, Clang, symbols, uses_libpro
 from kit.config import ROOT
 from kit.outputs import profiles
 from kit.programs import source
-from kit.tool import LIBPROFILE, function_counts, libprofile, under_run
+from kit.tool import LIBPROFILE, function_counts, libprofile, under_run, write_files
 
 KILLED_AFTER_SEVEN = "int raise(int);" + SEVEN_CALLS.replace("return n != 7", "raise(9)")
 INDIRECT = "void (*volatile target)(void);\nvoid call(void) { if (target) target(); }\n"
@@ -51,6 +51,8 @@ def test_it_ends_as_the_command_did():
     under_run("kill -SEGV $$", status=-signal.SIGSEGV)
     assert libprofile("run", "absent", status=127).stderr == (
         "libprofile: cannot run absent: No such file or directory\n")
+    for line in (["CC=clang", "true"], ["make check"]):
+        assert "sh -c" in libprofile("run", *line, status=127).stderr
     libprofile("run", "./main.c", status=126)
     assert libprofile("run", "cat", "-n", input="text").stdout == "     1\ttext"
 
@@ -186,6 +188,60 @@ def test_a_cross_link_finds_its_own_linker(cc):
     run(need("qemu-aarch64"), "a.out")
 
 
+FOREIGN = [
+    "--target=wasm32 -nostdlib", "-target bpf -O2 -c", "@target -c",
+    "--target=thumbv7m-none-eabi -nostdlib -fuse-ld=lld", "-m16 -c", "-mcmodel=kernel -fno-pic -c",
+    "--target=x86_64-windows-msvc -nostdlib -fuse-ld=lld -Wl,-entry:call,-subsystem:console,-Brepro",
+    "--target=arm64-apple-macos11 -nostdlib -fuse-ld=lld -shared -Wl,-no_uuid",
+]
+
+
+@each_flag
+@pytest.mark.parametrize("version", [14, 22])
+def test_code_that_does_not_run_on_linux_is_built_as_before(version, flag):
+    cc = Clang(version).tool("clang")
+    Path("target").write_text("--target=bpfel-unknown-none")
+    source("start.c", "volatile int n; void call(void) { n++; } void _start(void) { call(); }",
+           prelude=False)
+    lines = [f"{cc} -Werror {flags} start.c -o built{i}" for i, flags in enumerate(FOREIGN)]
+    run("sh", "-ec", "\n".join(lines))
+    before = {path: path.read_bytes() for path in Path().glob("built?")}
+    lines += [f"{cc} --driver-mode=cl /WX /c start.c", f"{cc} main.c && ! ./a.out"]
+    assert "libprofile" not in under_run("\n".join(lines), flag).stderr
+    assert [path for path in before if path.read_bytes() != before[path]] == []
+    assert Clang(version).read()["work"] == 7
+
+
+def test_firmware_that_the_project_instruments_stays_so(cc):
+    under_run(f"{cc} --target=thumbv7m-none-eabi -fprofile-instr-generate -c calm.c", "--coverage")
+    assert b"__llvm_prf_cnts" in Path("calm.o").read_bytes()
+
+
+@pytest.mark.parametrize("script", [
+    "$CC -c indirect.c && ld -e call indirect.o",
+    "$CC -ffreestanding -c indirect.c && /usr/bin/ld -e call indirect.o",
+    "$CC --target=riscv64-linux-gnu -fuse-ld=lld -nostdlib -Wl,-e,call indirect.c",
+])
+def test_pgo_code_links_where_there_is_no_runtime(cc, script):
+    under_run(script, "--pgo", env={"CC": cc})
+    assert "call" in symbols("a.out")
+
+
+@each_flag
+def test_a_link_that_declines_stock_still_counts(clang, cc, flag):
+    under_run(f"{cc} -noprofilelib main.c indirect.c && ! ./a.out", flag)
+    assert clang.read()["work"] == 7
+
+
+@each_flag
+@pytest.mark.parametrize("link", ["musl-gcc", "musl-gcc -static", "$CC -static -B$MUSL -L$MUSL"])
+def test_a_program_for_another_libc_still_works(cc, flag, link):
+    need("musl-gcc")
+    result = under_run(f"$CC -c calm.c indirect.c && {link} calm.o indirect.o && ./a.out", flag,
+                       env={"CC": cc, "MUSL": "/usr/lib/x86_64-linux-musl"})
+    assert "another libc" in result.stderr
+
+
 def test_a_program_that_is_not_instrumented_is_not_touched(cc):
     run(cc, "calm.c", "-o", "plain")
     under_run(f"{cc} calm.c -o ours")
@@ -204,6 +260,7 @@ def test_gcov_builds_get_the_runtime(clang, cc):
     ("gcc calm.c && ./a.out", ["--coverage"], "CC=clang"),
     ("$CC calm.c && ./a.out", [], "--coverage"),
     ("$CC calm.c", ["--coverage"], "Run the tests"),
+    ("$CC --coverage calm.c && ./a.out", [], ".gcda"),
 ])
 def test_it_says_why_there_is_no_profile(cc, script, flag, cause):
     (message,) = under_run(script, *flag, env={"CC": cc}).stderr.splitlines()
@@ -216,3 +273,34 @@ def test_runs_add_up_and_an_old_profile_is_not_taken_for_a_new_one(clang):
         assert "libprofile:" not in under_run(f"! {program}").stderr
     assert clang.read()["work"] == 14
     assert "no profile was written" in under_run("true").stderr
+
+
+@each_flag
+def test_a_rust_program_without_libc_is_built_as_before(flag):
+    Path("bare.rs").write_text("""#![no_std]
+        #![no_main]
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+        #[no_mangle] extern "C" fn _start() -> ! {
+            unsafe { core::arch::asm!("syscall", in("rax") 60, in("rdi") 42, options(noreturn)) }
+        }""")
+    need("rustc")
+    under_run("rustc -Cpanic=abort -C link-arg=-nostartfiles bare.rs && ./bare", flag, status=42)
+
+
+@pytest.mark.parametrize("version, counted", [(14, {"in_rust"}), (22, {"in_rust", "work"})])
+def test_c_of_another_raw_version_does_not_cost_rust_its_profile(version, counted):
+    write_files({
+        "Cargo.toml": '[package]\nname = "mixed"\nversion = "0.1.0"\nedition = "2021"\n',
+        "work.c": "void work(void) {}",
+        "build.rs": """fn main() {
+            let script = "$CC -fPIC -c work.c -o $OUT_DIR/work.o && echo cargo:rustc-link-arg=$OUT_DIR/work.o";
+            assert!(std::process::Command::new("sh").args(["-c", script]).status().unwrap().success());
+        }""",
+        "src/main.rs": """extern "C" { fn work(); }
+            #[no_mangle] fn in_rust() { unsafe { work() } }
+            fn main() { in_rust() }""",
+    })
+    result = under_run(f"{need('cargo')} run", "--coverage", env={"CC": Clang(version).tool("clang")})
+    assert "LLVM Profile" not in result.stderr
+    libprofile("report", "out")
+    assert {name for name in ("in_rust", "work") if function_counts().get(name) == 1} == counted
