@@ -7,6 +7,7 @@
  *     inject fail=E N PROGRAM...  fail the call with errno E
  *     inject jam=E N PROGRAM...   the same, and every later call of its kind
  *     inject fill=E N PROGRAM...  cut a write as tear does, and fail every later one
+ *     inject smb 0 PROGRAM...     have every fstatfs say that the file is on an SMB share
  *
  * When the fault fires, "disturbed" and the number of the call are printed. Calls count from 1,
  * without the dynamic loader's. Later writes to stderr are spared, so that messages get out.
@@ -27,7 +28,7 @@
 #include <unistd.h>
 
 enum { PAGE = 4096, AT_CALL = SIGTRAP | 0x80, BROKEN = 125, SIGNALLED = 128 };
-enum action { LIST, KILL, TEAR, SHORT, FAIL, JAM, FILL, ACTIONS };
+enum action { LIST, KILL, TEAR, SHORT, FAIL, JAM, FILL, SMB, ACTIONS };
 
 struct injector {
     pid_t child;
@@ -46,7 +47,8 @@ static void require(bool success, const char *what)
 
 static enum action parse_action(const char *text)
 {
-    static const char *const names[] = {"list", "kill", "tear", "short", "fail=", "jam=", "fill="};
+    static const char *const names[] = {"list",  "kill", "tear",  "short",
+                                        "fail=", "jam=", "fill=", "smb"};
     enum action action = LIST;
     while (action < ACTIONS && strncmp(text, names[action], strlen(names[action])) != 0)
         action++;
@@ -149,6 +151,13 @@ static void disturb(struct injector *injector, struct user_regs_struct call)
         kill_child(injector->child);
 }
 
+static void pretend_smb(pid_t child, const struct user_regs_struct *call)
+{
+    run_to_next_stop(child);
+    require(ptrace(PTRACE_POKEDATA, child, (void *)call->rsi, (void *)0xFF534D42UL) == 0, "f_type");
+    printf("disturbed %llu\n", call->orig_rax);
+}
+
 static void follow(struct injector *injector)
 {
     const bool lasting = injector->action == JAM || injector->action == FILL;
@@ -163,6 +172,8 @@ static void follow(struct injector *injector)
             disturb(injector, call);
         else if (counts && lasting && !spared && call.orig_rax == injector->kind)
             fail_call(injector, call);
+        else if (injector->action == SMB && call.orig_rax == SYS_fstatfs)
+            pretend_smb(injector->child, &call);
         else
             run_to_next_stop(injector->child);
     }

@@ -42,6 +42,17 @@ def many_functions(count, prefix="pad"):
     )
 
 
+def megabytes_of_counters():
+    """Source for wide0, wide1... and `all_wides`, which counts on each of 600 pages."""
+    names = [f"wide{number}" for number in range(600)]
+    return (
+        "#define EIGHT(code) code code code code code code code code\n"
+        + "".join(f"void {name}(int x) {{ return; EIGHT(EIGHT(EIGHT(if (x) x++;))) }}\n"
+                  for name in names)
+        + f"void all_wides(void) {{ {' '.join(f'{name}(0);' for name in names)} }}\n"
+    )
+
+
 def many_sites(count):
     """Source for `all_sites(f)`, which calls f from that many places."""
     return f"void all_sites(void (*f)(void)) {{ {'f(); ' * count}}}\n"

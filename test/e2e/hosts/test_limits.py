@@ -1,0 +1,73 @@
+"""A program that is short of stack, of address space, or of memory that it may lock."""
+
+import pytest
+from kit.commands import UNPRIVILEGED, run_profiled
+from kit.compilers import COVERAGE, PGO, each_mode, each_runtime
+from kit.outputs import PLAIN, POOL, each_name, pad_counts, profiles
+from kit.programs import build_main, cached_object, many_functions, megabytes_of_counters
+
+DEPTH = """
+#include <ucontext.h>
+static char stack[1 << 17];
+void save(void) { SAVE; }
+long depth(void) {
+    static ucontext_t here, there;
+    memset(stack, 1, sizeof stack);
+    getcontext(&there);
+    there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    there.uc_link = &here;
+    makecontext(&there, save, 0);
+    swapcontext(&here, &there);
+    return sizeof stack - strspn(stack, "\\1");
+}
+"""
+MEASURE = 'void (*volatile f)(void) = work; f(); dprintf(1, "%ld", depth()); _exit(0);'
+
+
+@pytest.mark.parametrize("name", [PLAIN, POOL])
+@each_mode
+@each_runtime
+def test_a_write_needs_no_more_stack_than_stocks(clang, name, mode, runtime):
+    depths = {}
+    for each in "stock", runtime:
+        app = build_main(clang, MEASURE, *mode, "-Wl,-z,now", "-DSAVE=__llvm_profile_write_file()",
+                         before=DEPTH + many_functions(300), runtime=each)
+        depths[each] = max(int(run_profiled(f"{each}/{name}", app).stdout) for _ in range(2))
+    assert clang.read(*profiles(runtime))["work"] == (2 if name == POOL else 1)
+    assert depths[runtime] <= depths["stock"]
+
+
+EXHAUST = """
+void exhaust(int resource) {
+    setrlimit(resource, &(struct rlimit){65536, 65536});
+    if (resource == RLIMIT_MEMLOCK && mlockall(MCL_FUTURE)) _exit(77);
+    for (int pages = 0; mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;)
+        if (++pages > 16) _exit(78);
+}
+"""
+each_limit = pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_MEMLOCK"])
+
+
+@each_limit
+@each_name
+@pytest.mark.parametrize("size", ["small", "pgo", "megabytes"])
+def test_counters_are_saved_with_no_memory_to_be_had(clang, limit, name, size):
+    mode = PGO if size == "pgo" else COVERAGE
+    text = megabytes_of_counters() * (size == "megabytes") + many_functions(2100)
+    body = f"void (*volatile f)(void) = work; TIMES(5) f(); all_pads(); exhaust({limit}); return 3;"
+    app = build_main(clang, body, *mode, cached_object(clang, text, *mode), "-Wl,--build-id",
+                     before=EXHAUST + "void all_pads(void);")
+    for _ in range(3):
+        said = run_profiled(name, *UNPRIVILEGED, app, status=3).stderr
+        # Call targets do need memory.
+        assert said.count("\n") == said.count("Cannot allocate memory") <= (size == "pgo"), said
+    runs, profile = 3 if "%m" in name else 1, clang.read()
+    assert (profile["work"], pad_counts(profile)) == (5 * runs, {runs})
+
+
+@each_limit
+@each_name
+def test_a_snapshot_from_before_the_shortage_is_not_repeated(clang, limit, name):
+    body = f"TIMES(5) work(); __llvm_profile_write_file(); exhaust({limit}); TIMES(2) work();"
+    assert run_profiled(name, *UNPRIVILEGED, build_main(clang, body, before=EXHAUST)).stderr == ""
+    assert clang.read()["work"] == 7
