@@ -84,7 +84,7 @@ static void *take_files(void *context)
     return NULL;
 }
 
-void gather(struct sum *sum, const struct list *files)
+bool gather(struct sum *sum, const struct list *files)
 {
     struct work work = {.sum = sum,
                         .files = files,
@@ -100,8 +100,7 @@ void gather(struct sum *sum, const struct list *files)
     while (started)
         pthread_join(helpers[--started], NULL);
     show_progress("Merging", files->count, files->count);
-    if (!work.added)
-        fail("there is no profile that can be read");
+    return work.added != 0;
 }
 
 static void warn_of_losses(const struct sum *sum, const struct prf_format *format)

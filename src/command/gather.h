@@ -7,9 +7,10 @@
 /* Adds `path` to the list or, for a folder, the raw profiles beneath it. Fails if it is absent. */
 void list_profiles(struct list *files, const char *path);
 
-/* Adds up the files. Damaged ones are named and skipped. Fails if none is sound, or if sound ones
- * cannot be added. */
-void gather(struct sum *sum, const struct list *files);
+/* Adds up the files. Damaged ones are named and skipped. False if none is sound. Fails if sound
+ * ones cannot be added. */
+bool gather(struct sum *sum, const struct list *files);
+#define NOTHING_READ "there is no profile that can be read"
 
 /* Writes the whole sum to `path`, and warns of what `format` cannot hold; or fails. */
 void save_sum(const struct sum *sum, const struct prf_format *format, const char *path);

@@ -59,7 +59,8 @@ int merge_command(int count, char **words)
                  output);
 
     struct sum sum = {0};
-    gather(&sum, &files);
+    if (!gather(&sum, &files))
+        fail(NOTHING_READ);
     /* No release reads version 6, and the next holds all that it does. */
     if (!format)
         format = sum.newest->first_llvm ? sum.newest : prf_format_of(sum.newest->version + 1U);

@@ -29,6 +29,20 @@ bool is_raw_file(const char *path)
            (ends_with(path, ".profraw") || file_starts_like(path, has_raw_magic));
 }
 
+uint64_t other_machines_version_word(const char *path)
+{
+    struct prf_span bytes;
+    uint64_t word = 0;
+    if (!is_regular(path) || map_file(path, &bytes))
+        return 0;
+    if (bytes.size >= 16 && has_raw_magic(bytes) && prf_load_u64(bytes.data) != PRF_MAGIC) {
+        word = prf_load_u64(bytes.data + 8);
+        word = is_raw_magic(prf_load_u64(bytes.data)) ? word : __builtin_bswap64(word);
+    }
+    unmap_file(bytes);
+    return word;
+}
+
 /* What a file is that does not start as the profiles of this machine do. */
 static void name_stranger(struct raw_file *file, struct prf_span bytes)
 {

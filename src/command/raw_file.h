@@ -38,6 +38,9 @@ bool has_profile_magic(struct prf_span bytes);
 /* Whether a file that is found in a folder is meant to be a raw profile. */
 bool is_raw_file(const char *path);
 
+/* Zero unless the file is a raw profile of another pointer width or byte order. */
+uint64_t other_machines_version_word(const char *path);
+
 /* Words for users: a kind of instrumentation, and the llvm-profdata releases that read a format. */
 const char *variant_text(uint64_t variant);
 char *readers_text(const struct prf_format *format);

@@ -42,6 +42,9 @@ struct binary {
 struct report {
     const char *folder;
     struct list exclusions; /* as llvm-cov's options */
+    /* Profiles of another pointer width or byte order, which go to llvm-profdata as they are. */
+    struct list unsummed;
+    uint64_t unsummed_word; /* the version word of the first */
     struct binary *binaries;
     size_t binary_count, mapped_count;
 };
@@ -123,18 +126,31 @@ static struct tool_needs needs_of(const struct report *report, const struct sum 
             needs.clang = found->clang;
         }
     }
+    const struct prf_format *const fixed = prf_format_of((uint32_t)report->unsummed_word);
+    if (!sum->module_count)
+        return fixed == needs.format ? needs
+                                     : (struct tool_needs){.format = fixed, .coverage = coverage};
     if (!needs.format || (!coverage && needs.format->version < sum->newest->version))
         needs = (struct tool_needs){.format = sum->newest, .coverage = coverage};
     return needs;
 }
 
-static void index_sum(const struct sum *sum, const struct tools *tools, const char *folder,
-                      char *indexed)
+static void index_profiles(const struct report *report, const struct sum *sum,
+                           const struct tools *tools, const char *folder, char *indexed)
 {
     char *const raw = text("%s/" TEMPORARY_PREFIX "%ld", folder, (long)getpid());
-    save_sum(sum, prf_format_of_llvm(tools->major), raw);
-    const bool indexed_it =
-        run_program((char *[]){tools->profdata, "merge", raw, "-o", indexed, NULL}, STDOUT_FILENO);
+    struct list line = {0};
+    list_add_all(&line, (char *[]){tools->profdata, "merge", "-o", indexed, NULL});
+    if (sum->module_count) {
+        save_sum(sum, prf_format_of_llvm(tools->major), raw);
+        list_add(&line, "%s", raw);
+    }
+    if (report->unsummed.count) {
+        list_add(&line, "-failure-mode=all"); /* names a damaged file and goes on */
+        list_add_all(&line, report->unsummed.items);
+    }
+    const bool indexed_it = run_program(line.items, STDOUT_FILENO);
+    list_free(&line);
     unlink(raw);
     free(raw);
     if (!indexed_it)
@@ -197,9 +213,9 @@ static bool render(const struct report *report, char *cov, const char *folder, c
     return rendered;
 }
 
-static void explain_pgo(const struct sum *sum, const char *indexed)
+static void explain_pgo(bool is_pgo, const char *indexed)
 {
-    if (!(sum->variant & LIBPROFILE_VARIANT_IR)) {
+    if (!is_pgo) {
         printf("Wrote %s\n  To optimise with it, compile with: -fprofile-instr-use=%s\n", indexed,
                indexed);
         say("no binary has a coverage mapping. For a coverage report, compile with "
@@ -214,7 +230,8 @@ static void explain_pgo(const struct sum *sum, const char *indexed)
 
 static bool make_report(const struct report *report, const struct sum *sum)
 {
-    const bool is_pgo = (sum->variant & LIBPROFILE_VARIANT_IR) != 0;
+    const bool is_pgo =
+        ((sum->module_count ? sum->variant : report->unsummed_word) & LIBPROFILE_VARIANT_IR) != 0;
     if (!is_pgo && !report->binary_count)
         fail("found no instrumented binary. Name the binaries, or the folder of the build, after "
              "the profiles.");
@@ -225,9 +242,9 @@ static bool make_report(const struct report *report, const struct sum *sum)
     if (!folder)
         fail("%s: %s", report->folder, strerror(errno));
     char *const indexed = text("%s/%s.profdata", folder, coverage ? "coverage" : "pgo");
-    index_sum(sum, &tools, folder, indexed);
+    index_profiles(report, sum, &tools, folder, indexed);
     if (!coverage)
-        explain_pgo(sum, indexed);
+        explain_pgo(is_pgo, indexed);
     const bool made = !coverage || render(report, tools.cov, folder, indexed);
     free(indexed);
     free(folder);
@@ -247,6 +264,24 @@ static void add_exclusion(struct report *report, const char *pattern)
     list_add(&report->exclusions, "-ignore-filename-regex=%s", pattern);
 }
 
+static void add_profiles(struct report *report, struct sum *sum, const struct list *files)
+{
+    struct list own = {0};
+    for (size_t i = 0; i < files->count; i++) {
+        const uint64_t word = other_machines_version_word(files->items[i]);
+        const struct prf_format *const format = prf_format_of((uint32_t)word);
+        const bool passed_on = format && format->first_llvm;
+        if (passed_on && !report->unsummed.count)
+            report->unsummed_word = word;
+        list_add(passed_on ? &report->unsummed : &own, "%s", files->items[i]);
+    }
+    if (!gather(sum, &own) && !report->unsummed.count)
+        fail(NOTHING_READ);
+    if (!sum->module_count && !report->unsummed.count)
+        fail("the profiles have no counters: no instrumented code ran");
+    list_free(&own);
+}
+
 int report_command(int count, char **words)
 {
     struct report report = {.folder = "report"};
@@ -264,9 +299,7 @@ int report_command(int count, char **words)
     /* A shell's glob names many profiles where the folder would stand. */
     for (int i = ++optind; i < count && !is_folder(words[i]) && is_raw_file(words[i]); i++)
         list_profiles(&files, words[optind++]);
-    gather(&sum, &files);
-    if (!sum.module_count)
-        fail("the profiles have no counters: no instrumented code ran");
+    add_profiles(&report, &sum, &files);
 
     for (int i = optind; i < count; i++)
         add_binaries(&report, words[i]);
@@ -280,6 +313,7 @@ int report_command(int count, char **words)
         free(report.binaries[i].path);
     free(report.binaries);
     list_free(&report.exclusions);
+    list_free(&report.unsummed);
     list_free(&files);
     sum_free(&sum);
     return made ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -38,6 +38,20 @@ def test_programs_of_two_compilers_and_of_stock_in_one_report(clang):
     assert function_counts() == {"old": 2, "new": 5}
 
 
+@pytest.mark.parametrize("version", [14, 22])
+def test_profiles_of_another_pointer_width_count(clang, version):
+    os.mkdir("bin")
+    source("narrow.c", SEVEN_CALLS, prelude=False)
+    run(Clang(version).tool("clang"), "-m32", *COVERAGE, "narrow.c", "-o", "bin/narrow")
+    run_profiled("out/narrow.profraw", "bin/narrow")
+    assert libprofile("report", "out").stderr == ""
+    assert function_counts() == {"main": 1, "work": 7}
+    covered(Clang(version), "wide", 2)
+    Path("out/cut.profraw").write_bytes(Path("out/narrow.profraw").read_bytes()[:150])
+    assert "out/cut.profraw" in libprofile("report", "out").stderr
+    assert function_counts() == {"main": 1, "work": 7, "wide": 2}
+
+
 def test_choosing_binaries_and_sources(clang):
     for name, calls in [("one", 1), ("two", 2)]:
         covered(clang, name, calls)
