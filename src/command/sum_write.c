@@ -105,7 +105,9 @@ static bool write_module(const struct sum_module *sum, uint64_t variant,
 {
     const struct buffer *const counters = &sum->area[PRF_COUNTER_AREA];
     const struct buffer *const bitmap = &sum->area[PRF_BITMAP_AREA];
+    struct prf_values none = {0}; /* they are all in the tally */
     const struct prf_module module = {.records = make_records(sum, format),
+                                      .values = &none,
                                       .variant = variant,
                                       .area = {{.data = counters->data, .size = counters->size},
                                                {.data = bitmap->data, .size = bitmap->size}},
@@ -115,8 +117,8 @@ static bool write_module(const struct sum_module *sum, uint64_t variant,
                                       .build_id = sum->identity.build_id,
                                       .traits.has_sites = sum->site_count != 0};
     const struct prf_tally tally = make_tally(sum, format);
-    struct prf_draft draft = {
-        .module = &module, .format = format, .area = module.area, .tally = &tally};
+    struct prf_draft draft = prf_draft(&module, format);
+    draft.tally = &tally;
     prf_plan(&draft);
     /* An address of ours, which would make equal sums differ. */
     draft.layout.field[PRF_NAMES_DELTA] = 0;
