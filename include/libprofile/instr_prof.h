@@ -18,18 +18,20 @@ extern "C" {
 int __llvm_profile_write_file(void);
 /* Saves the counts, then skips every write until the next reset. */
 int __llvm_profile_dump(void);
+/* Skips them without saving. */
 void __llvm_profile_set_dumped(void);
-/* Read and set that state. */
+/* Read and set the state that those two enter. Any nonzero value counts as 1. */
 unsigned lprofProfileDumped(void);
 void lprofSetProfileDumped(unsigned dumped);
-/* Copies `pattern`. NULL means default.profraw. */
+/* Copies `pattern`. NULL means default.profraw. A constructor may call this. */
 void __llvm_profile_set_filename(const char *pattern);
 /* The expanded name, from malloc. The caller frees it. */
 const char *__llvm_profile_get_filename(void);
 /* The name up to its last slash. Valid until the name changes; not to be freed. */
 const char *__llvm_profile_get_path_prefix(void);
 #if __STDC_HOSTED__
-/* Sends profiles to `file`, which stays the caller's. NULL goes back to the name. */
+/* Sends profiles to `file`, which stays the caller's. They are merged if `merge` is nonzero or the
+ * name has %m. NULL goes back to the name. */
 int __llvm_profile_set_file_object(FILE *file, int merge);
 #endif
 unsigned __llvm_profile_get_dir_mode(void);
@@ -69,6 +71,7 @@ uint64_t __llvm_profile_get_magic(void);
 uint64_t __llvm_profile_get_version(void);
 const void *__llvm_profile_begin_data(void);
 const void *__llvm_profile_end_data(void);
+/* The counters in use, without the padding that follows the section. */
 char *__llvm_profile_begin_counters(void);
 char *__llvm_profile_end_counters(void);
 char *__llvm_profile_begin_bitmap(void);
@@ -110,7 +113,7 @@ void lprofSetMaxValsPerSite(uint32_t limit);
 int __llvm_orderfile_write_file(void);
 int __llvm_orderfile_dump(void);
 
-/* gcov (--coverage). These reach every loaded module. */
+/* gcov (--coverage). These reach every loaded module, also those that have libclang_rt.profile. */
 
 void __gcov_dump(void);
 void __gcov_reset(void);
