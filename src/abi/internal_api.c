@@ -48,7 +48,7 @@ int __llvm_profile_write_buffer_internal(char *buffer, SECTION_PARAMETERS)
  * each part from them on. */
 int __llvm_profile_get_padding_sizes_for_counters(uint64_t records_size, ...)
 {
-    enum { MOST_PARTS = 7, UNIFORM_PART = 3 };
+    enum { MOST_PARTS = 7, COUNTER_PART = 1, UNIFORM_PART = 3 };
     const uint32_t version = (uint32_t)prf_fact(&prf_this_binary, PRF_FACT_VERSION_WORD);
     const size_t parts = version < 9 ? 3 : version == 9 ? 4 : version == 10 ? 6 : MOST_PARTS;
     uint8_t paddings[MOST_PARTS] = {0};
@@ -56,6 +56,8 @@ int __llvm_profile_get_padding_sizes_for_counters(uint64_t records_size, ...)
     va_start(rest, records_size);
     for (size_t part = 1; part < parts; part++)
         paddings[part] = (uint8_t)(-va_arg(rest, uint64_t) % 8);
+    if (version < 9)
+        paddings[COUNTER_PART] = 0;
     if (parts == MOST_PARTS)
         paddings[UNIFORM_PART] = 0;
     for (size_t part = 0; part < parts; part++) {

@@ -7,7 +7,7 @@ struct callee {
     size_t name_at, name_size;
 };
 
-static size_t callee_count(const struct prf_callees *callees)
+size_t prf_callee_count(const struct prf_callees *callees)
 {
     return callees->records.size / sizeof(struct callee);
 }
@@ -17,12 +17,13 @@ static const struct callee *callee_at(const struct prf_callees *callees, size_t 
     return (const struct callee *)(const void *)callees->records.memory.data + number;
 }
 
+/* Readers know a target by its name alone. */
 uint64_t prf_callee_token(struct prf_callees *callees, const struct prf_record *record,
                           struct prf_span name)
 {
     size_t number = 0;
-    for (; number < callee_count(callees); number++)
-        if (prf_same_function(&callee_at(callees, number)->record, record))
+    for (; number < prf_callee_count(callees); number++)
+        if (callee_at(callees, number)->record.name_hash == record->name_hash)
             return PRF_TOKEN(number);
     const struct callee callee = {*record, callees->names.size, name.size};
     return name.size && prf_list_add(&callees->names, name.data, name.size) &&
@@ -33,7 +34,7 @@ uint64_t prf_callee_token(struct prf_callees *callees, const struct prf_record *
 
 bool prf_is_token(const struct prf_callees *callees, uint64_t value)
 {
-    return PRF_TOKEN(0) - value < callee_count(callees);
+    return PRF_TOKEN(0) - value < prf_callee_count(callees);
 }
 
 void prf_callees_free(struct prf_callees *callees)
@@ -172,7 +173,8 @@ bool prf_annex_make(struct prf_annex *annex, struct prf_tally *tally,
                     struct prf_names *names, const struct prf_callees *callees)
 {
     struct prf_tally *const calls = &annex->tally;
-    calls->memory = prf_allocate(callee_count(callees) ? tally->count * sizeof *tally->entries : 0);
+    calls->memory =
+        prf_allocate(prf_callee_count(callees) ? tally->count * sizeof *tally->entries : 0);
     calls->entries = (struct prf_tally_entry *)(void *)calls->memory.data;
     for (size_t i = 0; calls->entries && i < tally->count; i++)
         if (belongs_in_annex(&tally->entries[i], callees) && tally->entries[i].count)
@@ -190,7 +192,7 @@ bool prf_annex_make(struct prf_annex *annex, struct prf_tally *tally,
     annex->module.names = prf_section_end(&annex->names);
     size_t kept = 0;
     for (size_t i = 0; i < tally->count; i++)
-        if (!belongs_in_annex(&tally->entries[i], callees))
+        if (!belongs_in_annex(&tally->entries[i], callees) && tally->entries[i].count)
             tally->entries[kept++] = tally->entries[i];
     tally->count = kept;
     return true;

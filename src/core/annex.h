@@ -12,12 +12,10 @@ struct prf_callees {
     struct prf_list records, names;
 };
 
-/* In a value, a token takes the place of a callee's address. No code lies that high. */
-#define PRF_TOKEN(number) ((uint64_t)UINTPTR_MAX - (number))
-
 /* The token of a function, which is added if it is new. Zero if there is no memory. */
 uint64_t prf_callee_token(struct prf_callees *callees, const struct prf_record *record,
                           struct prf_span name);
+size_t prf_callee_count(const struct prf_callees *callees);
 bool prf_is_token(const struct prf_callees *callees, uint64_t value);
 void prf_callees_free(struct prf_callees *callees);
 

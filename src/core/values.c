@@ -173,8 +173,9 @@ static size_t site_limit(const struct prf_values *values)
 static bool add_to_site(struct prf_values *values, uintptr_t *site, uint64_t value, uint64_t count)
 {
     struct prf_node *node = prf_first_node(site, 0), *last = NULL, *least = NULL, *fresh = NULL;
-    for (size_t length = 0;; length++) {
-        if (!node && least && length >= site_limit(values)) {
+    for (size_t length = 0, tokens = 0;; length++) {
+        if (!node && least &&
+            (length - tokens >= site_limit(values) || length >= PRF_MAX_SITE_VALUES)) {
             if (prf_evicts(&least->count, count)) {
                 least->value = value;
                 cache(site, least);
@@ -199,7 +200,11 @@ static bool add_to_site(struct prf_values *values, uintptr_t *site, uint64_t val
             cache(site, node);
             return true;
         }
-        if (!least || node->count < least->count)
+        /* An unloaded module's targets take no place from those that are loaded. */
+        const bool is_token = PRF_TOKEN(0) - node->value < values->tokens;
+        tokens += is_token;
+        if ((!is_token || tokens > PRF_MAX_SITE_VALUES / 2) &&
+            (!least || node->count < least->count))
             least = node;
         last = node;
         node = PRF_LOAD(&node->next);

@@ -31,6 +31,10 @@ struct prf_arena {
     prf_aligned_u64 memory[];
 };
 
+/* In a value, a token takes the place of a callee's address: see annex.h. No code lies that high.
+ */
+#define PRF_TOKEN(number) ((uint64_t)UINTPTR_MAX - (number))
+
 struct prf_values {
     struct prf_span spare[2]; /* static memory for nodes, used before any is allocated */
     uint32_t spares_taken;
@@ -38,7 +42,8 @@ struct prf_values {
     struct prf_arena *node_arena, *index_arena;
     struct prf_node *newest;
     uint32_t clock;
-    uint32_t limit; /* values per site; zero for the default */
+    uint32_t limit;  /* values per site; zero for the default */
+    uint32_t tokens; /* how many there are that nodes may have */
     bool heads_allocated;
     bool atomic;
     bool lost; /* a value was dropped for lack of memory */

@@ -53,3 +53,10 @@ int prf_make_parents(char *path, unsigned mode)
     }
     return error;
 }
+
+bool prf_is_working_directory(struct prf_file_id directory)
+{
+    struct prf_file_info here;
+    return !prf_os_path_info(".", true, &here).error && here.names &&
+           prf_same_file(here.id, directory);
+}

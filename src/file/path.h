@@ -27,4 +27,8 @@ uint64_t prf_next_sibling(uint64_t number);
 /* Makes the directories that lead to the file `path`, which is changed and restored. */
 int prf_make_parents(char *path, unsigned mode);
 
+/* While the program stays in a directory, a relative name works even where the full path would not.
+ */
+bool prf_is_working_directory(struct prf_file_id directory);
+
 #endif

@@ -15,6 +15,9 @@ void prf_gcda_note_origin(struct prf_gcda_origin *origin)
 {
     if (prf_os_working_directory(origin->directory, sizeof origin->directory))
         origin->directory[0] = '\0';
+    struct prf_file_info here = {0};
+    prf_os_path_info(".", true, &here);
+    origin->directory_id = here.id;
     struct prf_text text = prf_text_in(origin->prefix, sizeof origin->prefix);
     prf_text_add(&text, variable_or("GCOV_PREFIX", ""));
     text = prf_text_in(origin->strip, sizeof origin->strip);
@@ -46,7 +49,8 @@ void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *
     const char *const prefix = variable_or("GCOV_PREFIX", origin->prefix);
     if (*prefix)
         name = strip(name, variable_or("GCOV_PREFIX_STRIP", origin->strip));
-    if (*origin->directory && !prf_os_is_absolute(*prefix ? prefix : name)) {
+    if (*origin->directory && !prf_os_is_absolute(*prefix ? prefix : name) &&
+        !prf_is_working_directory(origin->directory_id)) {
         prf_text_add(&text, origin->directory);
         prf_text_add(&text, "/");
     }
@@ -139,10 +143,12 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
         return result;
 
     /* One byte more than ours is enough to see that a file is longer. */
-    struct prf_span memory = prf_allocate(gcda->bytes.size + 1);
-    const struct prf_span file = {
-        memory.data, opened->info.size < memory.size ? (size_t)opened->info.size : memory.size};
-    result.error = memory.data ? prf_os_read(&opened->file, 0, file.data, file.size) : ENOMEM;
+    const size_t size =
+        opened->info.size <= gcda->bytes.size ? (size_t)opened->info.size : gcda->bytes.size + 1;
+    const bool fits = size <= call->scratch.size;
+    struct prf_span memory = fits ? (struct prf_span){0} : prf_allocate(size);
+    const struct prf_span file = {fits ? call->scratch.data : memory.data, size};
+    result.error = file.data ? prf_os_read(&opened->file, 0, file.data, file.size) : ENOMEM;
     if (!result.error) {
         const enum prf_gcda_match match = prf_gcda_merge(gcda, file);
         /* Only counts change, so the file is readable wherever this write stops. */

@@ -8,6 +8,7 @@
 /* What decides where files go, as it was when the module was loaded. */
 struct prf_gcda_origin {
     char directory[PRF_MAX_PATH + 1], prefix[PRF_MAX_PATH + 2], strip[32];
+    struct prf_file_id directory_id;
 };
 
 void prf_gcda_note_origin(struct prf_gcda_origin *origin);

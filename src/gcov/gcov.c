@@ -58,6 +58,9 @@ static struct prf_gcov *state_of(struct prf_gcov_client *client, const struct pr
     if (gcov) {
         gcov->member = (struct prf_member){.act = act, .anchor = client->anchor};
         prf_gcda_note_origin(&gcov->origin);
+        /* By its exit a program may have none left to map. */
+        prf_list_reserve(&gcov->gcda.bytes, 1);
+        prf_list_reserve(&gcov->arcs, 1);
         prf_join(call, &gcov->member);
     }
     return client->state = gcov;

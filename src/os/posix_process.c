@@ -6,6 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
+/* These are called only beside a module of 1.0, which brings them in. */
+extern __typeof__(pthread_mutex_lock) pthread_mutex_lock __attribute__((weak));
+extern __typeof__(pthread_mutex_unlock) pthread_mutex_unlock __attribute__((weak));
+
 extern char **environ;
 extern void *__dso_handle __attribute__((visibility("hidden")));
 int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);

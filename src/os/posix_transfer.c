@@ -6,6 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* A static link against glibc before 2.34 has it only with -pthread. */
+extern __typeof__(pthread_setcancelstate) pthread_setcancelstate __attribute__((weak));
+
 #if defined(PRF_KNOWS_KERNEL) && !defined(SYS_pread)
 #define SYS_pread SYS_pread64
 #define SYS_pwrite SYS_pwrite64
@@ -111,12 +114,14 @@ int64_t prf_os_stream_position(void *stream)
 /* These are the only calls in which a thread could be cancelled. */
 int prf_os_stream_write(void *stream, const void *data, size_t size)
 {
-    int cancellation;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    int cancellation = 0;
+    if (pthread_setcancelstate)
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     prf_hand_over(data, size);
     errno = EIO;
     const bool done = data ? fwrite(data, 1, size, stream) == size : fflush(stream) == 0;
     const int error = done ? 0 : prf_write_error_of(-errno);
-    pthread_setcancelstate(cancellation, NULL);
+    if (pthread_setcancelstate)
+        pthread_setcancelstate(cancellation, NULL);
     return error;
 }

@@ -103,11 +103,27 @@ PRF_OWN_FRAME static struct prf_outcome lock_file(struct prf_attempt *attempt)
 
 static bool receipt_stands(const struct prf_attempt *attempt, const struct prf_receipt *receipt)
 {
+    if (!prf_same_file(receipt->file, attempt->opened.info.id))
+        return false;
+    /* A new file often gets the id of one that was removed. */
     const uint64_t birth = receipt->birth ? prf_os_birth(&attempt->opened.file) : 0;
-    return prf_same_file(receipt->file, attempt->opened.info.id) &&
-           (!birth || birth == receipt->birth) &&
+    return (!birth || birth == receipt->birth) &&
            prf_is_still_there(&attempt->opened, receipt->at, receipt->fingerprint,
                               attempt->scratch);
+}
+
+/* Takes over the ledger of another path that has led to this file. */
+static bool adopt_ledger(const struct prf_attempt *attempt)
+{
+    struct prf_destination *const current = attempt->output->destinations;
+    for (struct prf_destination *other = current->next; other; other = other->next) {
+        if (receipt_stands(attempt, &other->ledger.receipt)) {
+            prf_ledger_move(&current->ledger, &other->ledger);
+            prf_ledger_unpack(&current->ledger);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Makes the ledger say what this file really has. */
@@ -130,9 +146,18 @@ static struct prf_outcome reconcile(struct prf_attempt *attempt)
         else if (lost)
             prf_ledger_take_back(ledger);
         attempt->ledger_changed |= turns || lost || adopted;
-        if (ledger->receipt.process || live || !prf_adopt_ledger(output, attempt->opened.info.id))
+        if (ledger->receipt.process || live || !adopt_ledger(attempt))
             return prf_stored_unless(0);
     }
+}
+
+/* Stock appends to a plain name in pieces, and with no lock. */
+static bool is_growing(const struct prf_opened *opened)
+{
+    enum { PATIENCE_MICROSECONDS = 50000 };
+    struct prf_file_info later;
+    return prf_os_sleep(PATIENCE_MICROSECONDS) && !prf_os_file_info(&opened->file, &later) &&
+           later.size != opened->info.size;
 }
 
 /* A link is never renamed. One such as /dev/stdout leads to more than profiles, and gets ours at
@@ -141,10 +166,13 @@ static struct prf_outcome deal_with_damage(struct prf_attempt *attempt)
 {
     struct prf_path *const aside = attempt->call->spare;
     const enum prf_naming naming = prf_naming(attempt->path, &attempt->opened);
+    const bool plain = attempt->output->destinations->kind == PRF_PLAIN;
+    if (plain && naming == PRF_OWN_NAME && is_growing(&attempt->opened))
+        return because(PRF_AGAIN, PRF_NO_REASON);
     if (naming == PRF_OWN_NAME && !prf_set_aside(attempt->path, &attempt->opened, aside))
         prf_say(PRF_WARNING, INCOMPATIBLE "\"%s\" is damaged; moved it to \"%s\"", attempt->name,
                 prf_path_shown(aside));
-    else if (naming == PRF_LINK_TO_IT && attempt->output->destinations->kind == PRF_PLAIN)
+    else if (naming == PRF_LINK_TO_IT && plain)
         attempt->blind = true;
     else if (naming != PRF_NAME_OF_ANOTHER)
         return attempt->outcome;

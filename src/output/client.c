@@ -137,7 +137,7 @@ void prf_set_live(const struct prf_client *client, bool live)
 {
     PRF_WITH_OUTPUT (client) {
         if (!live)
-            prf_live_detach(call, output, false);
+            prf_live_detach(call, output, PRF_LEAVING);
         if (output->live.state != PRF_ATTACHED)
             output->live.state = live ? PRF_WANTED : PRF_OFF;
         if (output->name)

@@ -89,8 +89,7 @@ struct prf_destination *prf_current_destination(const struct prf_call *call,
     }
     struct prf_destination *const destination = bring_forward(output, keys.everywhere, kind);
     struct prf_ledger *const ledger = &destination->ledger;
-    ledger->incomplete |= !prf_snapshot_unpack(&ledger->given);
-    ledger->incomplete |= !prf_snapshot_unpack(&ledger->elsewhere);
+    prf_ledger_unpack(ledger);
     const bool moved = destination->keys.here != keys.here;
     if (moved || (ledger->receipt.process && ledger->receipt.process != call->process_id))
         prf_ledger_turn_page(ledger);
@@ -127,13 +126,12 @@ const struct prf_path *prf_current_path(const struct prf_call *call, struct prf_
     return call->path;
 }
 
-static struct prf_destination *last_to_store_in(const struct prf_output *output,
-                                                struct prf_file_id file)
+static bool has_stored_in(const struct prf_output *output, struct prf_file_id file)
 {
-    for (struct prf_destination *each = output->destinations; each; each = each->next)
+    for (const struct prf_destination *each = output->destinations; each; each = each->next)
         if (each->ledger.receipt.process && prf_same_file(each->ledger.receipt.file, file))
-            return each;
-    return NULL;
+            return true;
+    return false;
 }
 
 void prf_join_run(const struct prf_call *call, struct prf_output *output)
@@ -143,10 +141,11 @@ void prf_join_run(const struct prf_call *call, struct prf_output *output)
     if (destination->kind != PRF_PLAIN || !*call->path->text)
         return;
     const bool exists = !prf_os_path_info(call->path->text, true, &info).error;
-    const struct prf_run_terms terms = {output->directory_mode,
-                                        destination->joined ||
-                                            (exists && last_to_store_in(output, info.id)),
-                                        output->options.keep != 0};
+    const bool keeps = output->options.keep != 0;
+    /* A forked child starts no run. An earlier child may have had this name, or this id. */
+    const bool resumes = destination->joined || (output->opener != call->process_id && !keeps) ||
+                         (exists && has_stored_in(output, info.id));
+    const struct prf_run_terms terms = {output->directory_mode, resumes, keeps};
     destination->joined = true;
     destination->named_from_outside |= !output->named_by_program;
     if (exists && !info.regular) {
@@ -183,20 +182,6 @@ void prf_leave_destination(const struct prf_call *call, struct prf_output *outpu
             ledger->incomplete = true;
         }
     }
-}
-
-bool prf_adopt_ledger(struct prf_output *output, struct prf_file_id file)
-{
-    struct prf_ledger *const ledger = &output->destinations->ledger;
-    struct prf_destination *const other = last_to_store_in(output, file);
-    if (!other || other == output->destinations)
-        return false;
-    prf_ledger_forget(ledger);
-    prf_copy(ledger, &other->ledger, sizeof *ledger);
-    prf_fill(&other->ledger, 0, sizeof *ledger);
-    ledger->incomplete |= !prf_snapshot_unpack(&ledger->given);
-    ledger->incomplete |= !prf_snapshot_unpack(&ledger->elsewhere);
-    return true;
 }
 
 void prf_forget_baselines(struct prf_output *output)

@@ -28,9 +28,6 @@ void prf_join_run(const struct prf_call *call, struct prf_output *output);
 void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
                            struct prf_destination *destination, const struct prf_name *name);
 
-/* If another path has led to this file, makes its ledger the current destination's. */
-bool prf_adopt_ledger(struct prf_output *output, struct prf_file_id file);
-
 void prf_forget_baselines(struct prf_output *output);
 void prf_free_destinations(struct prf_output *output);
 

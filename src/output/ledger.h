@@ -58,4 +58,18 @@ static inline void prf_ledger_forget(struct prf_ledger *ledger)
     ledger->incomplete = false;
 }
 
+/* For two paths to one file. */
+static inline void prf_ledger_move(struct prf_ledger *to, struct prf_ledger *from)
+{
+    prf_ledger_forget(to);
+    prf_copy(to, from, sizeof *to);
+    prf_fill(from, 0, sizeof *from);
+}
+
+static inline void prf_ledger_unpack(struct prf_ledger *ledger)
+{
+    ledger->incomplete |= !prf_snapshot_unpack(&ledger->given);
+    ledger->incomplete |= !prf_snapshot_unpack(&ledger->elsewhere);
+}
+
 #endif

@@ -246,16 +246,17 @@ void prf_live_reset(const struct prf_call *call, struct prf_output *output)
         rewind_slot(output);
 }
 
-void prf_live_detach(const struct prf_call *call, struct prf_output *output, bool lost)
+void prf_live_detach(const struct prf_call *call, struct prf_output *output,
+                     enum prf_parting parting)
 {
     struct prf_span scratch = call->scratch;
     struct prf_snapshot *const own = prf_carve(&scratch, sizeof *own);
     const bool owns = owns_slot(call, output);
     if (output->live.state == PRF_ATTACHED && (!owns || freeze(output, own, scratch))) {
-        if (lost)
-            prf_ledger_take_back(&output->live.destination->ledger);
-        else if (owns && keep_saved(output))
+        if (parting != PRF_SLOT_GONE && owns && keep_saved(output))
             rewind_slot(output);
+        if (parting != PRF_LEAVING)
+            prf_ledger_take_back(&output->live.destination->ledger);
         prf_unmap_windows(output, own, scratch);
         release_slot(call, &output->live);
     }

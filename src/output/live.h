@@ -10,8 +10,15 @@
 /* Moves the counts into the current destination, or says once why not. */
 void prf_live_attach(const struct prf_call *call, struct prf_output *output);
 
-/* Moves them back to memory. The file keeps only what had been saved, unless it is `lost`. */
-void prf_live_detach(const struct prf_call *call, struct prf_output *output, bool lost);
+enum prf_parting {
+    PRF_LEAVING,   /* the destination keeps what had been saved */
+    PRF_FILE_GONE, /* so does the file, wherever it is now, but the destination has nothing */
+    PRF_SLOT_GONE  /* the file has something else there, and is not to be touched */
+};
+
+/* Moves them back to memory. */
+void prf_live_detach(const struct prf_call *call, struct prf_output *output,
+                     enum prf_parting parting);
 
 /* To be called before a save. False if the file has left its name. */
 bool prf_live_check(const struct prf_call *call, struct prf_output *output);

@@ -124,10 +124,7 @@ struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct p
 {
     struct prf_path *const path = call->path;
     struct prf_text text = prf_text_in(path->text, sizeof path->text);
-    /* While the program stays put, a relative name works even where the full path would not. */
-    struct prf_file_info here;
-    if (*name->directory && (prf_os_path_info(".", true, &here).error || !here.names ||
-                             !prf_same_file(here.id, name->directory_id))) {
+    if (*name->directory && !prf_is_working_directory(name->directory_id)) {
         prf_text_add(&text, name->directory);
         prf_text_add(&text, "/");
     }

@@ -67,6 +67,7 @@ struct prf_output {
     } phase;
     struct prf_options options;
     const char *options_text;
+    uint32_t opener; /* not us, in a forked child */
     unsigned directory_mode;
     bool may_map, named_by_program, saves_at_exit;
     int exit_error;

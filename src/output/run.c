@@ -66,7 +66,7 @@ static enum prf_locking look_for_company(struct prf_opened *opened)
  * bring it SIGBUS. If the file is removed instead, it writes its counts again. */
 static bool remove_if_live(const struct prf_path *path, struct prf_opened *opened)
 {
-    if (prf_mappings_keep_locks(opened) || opened->file.write_only)
+    if (prf_mappings_keep_locks(opened) || opened->file.write_only || opened->info.names > 1)
         return false;
     struct prf_view view;
     const bool live =
@@ -112,7 +112,10 @@ static enum joining join_file(const struct prf_call *call, struct prf_run *run,
         return JOINED;
     if (prf_was_removed(path, opened))
         return REPLACED;
-    if (company != PRF_BUSY && !starter_lives(call, opened)) {
+    if (terms.resumes && !starter_lives(call, opened)) {
+        run->starter = call->process_id;
+        run->marked = set_mark(call, opened);
+    } else if (company != PRF_BUSY && !starter_lives(call, opened)) {
         if (terms.keeps && (opened->info.size || company == PRF_STUCK))
             return KEPT;
         run->starter = call->process_id;

@@ -58,6 +58,7 @@ void prf_open_output(const struct prf_call *call, const struct prf_client *clien
     struct prf_output *const output = prf_output_of(client->binary);
     output->member = (struct prf_member){.act = act, .anchor = client->anchor};
     output->client = client;
+    output->opener = call->process_id;
     output->state = client->binary->state;
     output->module = &output->state->module;
     output->directory_mode = PRF_DEFAULT_DIRECTORY_MODE;

@@ -18,9 +18,10 @@ void prf_settle(const struct prf_call *call, struct prf_output *output,
     struct prf_destination *const old = output->destinations;
     struct prf_destination *const destination = prf_current_destination(call, output);
     if (destination != output->live.destination)
-        prf_live_detach(call, output, false);
+        prf_live_detach(call, output, PRF_LEAVING);
     /* After a dump nothing more is written, so an old file of this name is to stay. */
-    if (!destination->run.hold && !prf_is_dumped(output->client->binary))
+    if (!destination->run.hold &&
+        !(output->named_by_program && prf_is_dumped(output->client->binary)))
         prf_join_run(call, output);
     if (destination->kind == PRF_POOL)
         prf_make_parents(call->path->text, output->directory_mode);
@@ -49,7 +50,8 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
         if (!prf_has_profile(output))
             return output->state->status ? -1 : 0;
         if (outcome.reason == PRF_SLOT_LOST || !prf_live_check(call, output)) {
-            prf_live_detach(call, output, true);
+            prf_live_detach(call, output,
+                            outcome.reason == PRF_SLOT_LOST ? PRF_SLOT_GONE : PRF_FILE_GONE);
             if (occasion == PRF_SNAPSHOT && output->live.state == PRF_WANTED)
                 prf_live_attach(call, output);
         }

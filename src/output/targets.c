@@ -78,6 +78,7 @@ void prf_keep_targets_in(struct prf_output *output, struct prf_member *leaving)
     if (!prf_names_targets(output) || leaving == &output->member)
         return;
     prf_tokenise_module(output->module, token_of, &inquiry);
+    output->module->values->tokens = (uint32_t)prf_callee_count(&output->callees);
     /* What is subtracted from the module's values must go by the same names. */
     prf_tokenise_tally(&output->interval.values_at_start, token_of, &inquiry);
     for (struct prf_destination *each = output->destinations; each; each = each->next) {

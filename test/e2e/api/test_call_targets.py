@@ -111,3 +111,19 @@ def test_the_compiler_promotes_a_call_into_a_library(clang):
             promoted.append(bool(re.search(r"call void @hot\(", code)))
     # It takes both the name and leave to promote a function that is only declared.
     assert promoted == [False, False, False, True]
+
+
+def test_a_plugin_that_is_loaded_again_has_all_its_targets(clang):
+    targets = [f"in_plugin{i}" for i in range(20)]
+    build(clang, "".join(f"void {name}(void) {{}}" for name in targets), *SHARED, name="libp.so")
+    app = build(clang, """
+        __attribute__((noinline)) void via(void (*target)(void)) { TIMES(100) target(); }
+        int main(int argc, char **argv) {
+            for (int load = 0; load < 3; load++) {
+                void *plugin = dlopen("./libp.so", RTLD_NOW);
+                for (int i = 1; i < argc; i++) via(dlsym(plugin, argv[i]));
+                dlclose(plugin);
+            }
+        }""", *PGO)
+    run_profiled(POOL, app, *targets, options=SCOPE)
+    assert clang.read().values() == dict.fromkeys(targets, 300)
