@@ -34,8 +34,9 @@ else()
     libprofile_sources(runtime_sources guest message options process text)
     libprofile_sources(runtime_sources file file hold lock path view)
     libprofile_sources(runtime_sources store append choose grow scan seal store)
-    libprofile_sources(runtime_sources output attempt checkpoint client destination live live_pages name naming
-                       pattern run save setup snapshot steer stream targets version)
+    libprofile_sources(runtime_sources output annex_file attempt checkpoint client destination live
+                       live_pages name naming pattern run save setup snapshot steer stream targets
+                       version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources abi anchor client default_file_name file_api file_name_api
                        gcov_api optional)

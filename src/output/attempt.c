@@ -264,7 +264,7 @@ bool prf_attempt_store(struct prf_attempt *attempt)
     request->sparse = output->options.sparse && output->live.state != PRF_ATTACHED;
     request->may_map = output->may_map || output->live.state != PRF_OFF;
     request->trim = output->options.trim ? &output->name_index : NULL;
-    request->sealed = prf_is_ordinary_pool(output) ? output->module : NULL;
+    request->may_seal = prf_is_ordinary_pool(output);
     attempt->outcome = prf_store(opened, request, &attempt->placement);
     if (attempt->placement.copied && output->options.verbose)
         prf_say(PRF_VERBOSE, "could not use mmap; using fread instead");

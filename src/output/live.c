@@ -172,7 +172,8 @@ void prf_live_attach(const struct prf_call *call, struct prf_output *output)
         prf_say(PRF_WARNING, "Cannot keep counters live in \"%s\": %s; writing at exit instead",
                 name, obstacle);
     else if (live->state == PRF_ATTACHED && output->options.sparse && !live->complained)
-        prf_say(PRF_WARNING, "sparse=1 has no effect on \"%s\", whose counters are live", name);
+        prf_say(PRF_WARNING, "%s=1 has no effect on \"%s\", whose counters are live",
+                output->options.trim ? "trim" : "sparse", name);
     live->complained |= obstacle || output->options.sparse;
 }
 

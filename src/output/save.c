@@ -1,6 +1,7 @@
 #include "output/save.h"
 
 #include "guest/message.h"
+#include "output/annex_file.h"
 #include "output/destination.h"
 #include "output/stream.h"
 #include "output/targets.h"
@@ -63,35 +64,6 @@ static void make_request(struct save *save)
                       prf_annex_calls(save->attempt->call, output, counts->tally, &save->annex);
 }
 
-/* Each different set of calls between modules has an annex, which must not go on for ever. */
-static bool is_crowded(const struct prf_attempt *attempt)
-{
-    const uint64_t most = UINT64_C(64) << 20;
-    const struct prf_module *const module = attempt->output->module;
-    return attempt->opened.info.size >
-           most + 8 * (module->records.size + module->area[PRF_COUNTER_AREA].size);
-}
-
-/* The module's own counts are in by now, so whatever happens here the save is not repeated. */
-static void store_annex(struct save *save)
-{
-    struct prf_attempt *const attempt = save->attempt;
-    struct prf_request *const request = &attempt->request;
-    struct prf_placement placement;
-    request->module = &save->annex.module;
-    prf_copy(request->counts.area, save->annex.module.area, sizeof request->counts.area);
-    request->counts.tally = &save->annex.tally;
-    request->known_at = PRF_NOWHERE;
-    request->hint_at = 0;
-    request->pool = request->exclusive = request->sparse = false;
-    struct prf_outcome outcome =
-        prf_stored_unless(prf_os_file_info(&attempt->opened.file, &attempt->opened.info));
-    if (!outcome.error)
-        outcome = prf_store(&attempt->opened, request, &placement);
-    if (!attempt->outcome.error)
-        attempt->outcome.error = outcome.reason ? EINVAL : outcome.error;
-}
-
 static void hand_over(struct save *save)
 {
     struct prf_attempt *const attempt = save->attempt;
@@ -102,14 +74,14 @@ static void hand_over(struct save *save)
         attempt->outcome = prf_stored_unless(0);
     } else {
         while (prf_attempt_next(attempt)) {
-            save->is_crowded = is_crowded(attempt);
+            save->is_crowded = prf_is_crowded(attempt);
             if (attempt->ledger_changed || (save->has_annex && save->is_crowded)) {
                 find_news(save);
                 make_request(save);
             }
             attempt->ledger_changed = false;
             if (prf_attempt_store(attempt) && save->has_annex)
-                store_annex(save);
+                prf_store_annex(attempt, &save->annex);
         }
     }
 }

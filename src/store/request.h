@@ -33,9 +33,8 @@ struct prf_request {
     bool trusted;                 /* the known profile was checked moments ago */
     bool blind;                   /* append, whatever the file holds */
     bool unguarded; /* others may be appending, so only the known profile is touched */
-    bool sparse, may_map;
+    bool sparse, may_map, may_seal;
     struct prf_names *trim; /* if set, a sparse profile has only its own functions' names */
-    const struct prf_module *sealed; /* if set, the module whose seal the file is to keep */
 };
 
 enum prf_verdict {

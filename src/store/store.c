@@ -231,21 +231,18 @@ struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request
     job->scratch = scratch;
     const bool sparse = request->sparse && !request->claim &&
                         prf_subset_that_ran(&job->ran, module, request->counts.area);
-    const bool seals = request->sealed && prf_is_worth_sealing(request->sealed);
-    const bool sealed = seals && prf_seal_read(&job->seal, request->sealed, opened);
-    const bool own_seal = request->sealed == module;
-    job->search = (struct prf_search){request, sparse ? &job->ran : NULL, opened,
-                                      .sealed_at = sealed && own_seal ? (size_t)job->seal.profile_at
-                                                                      : PRF_NOWHERE};
+    const bool seals = request->may_seal && prf_is_worth_sealing(module);
+    const bool sealed = seals && prf_seal_read(&job->seal, module, opened);
+    job->search =
+        (struct prf_search){request, sparse ? &job->ran : NULL, opened,
+                            .sealed_at = sealed ? (size_t)job->seal.profile_at : PRF_NOWHERE};
     const struct prf_outcome outcome = choose_and_store(job, opened);
-    const bool compared =
-        own_seal && !request->trusted && (job->view.bytes.data || !opened->info.size);
+    const bool compared = !request->trusted && (job->view.bytes.data || !opened->info.size);
     prf_view_close(&job->view);
     prf_subset_free(&job->ran);
     prf_release(&job->trimmed.memory);
     if (seals && outcome.verdict == PRF_STORED && !outcome.error && (sealed || compared))
-        prf_seal_write(&job->seal, own_seal ? placement->at : (size_t)job->seal.profile_at,
-                       &opened->file);
+        prf_seal_write(&job->seal, placement->at, &opened->file);
     return outcome;
 }
 

@@ -86,8 +86,18 @@ def test_a_sealed_pool_stays_sealed(clang):
         run_profiled(POOL, app, options=SCOPE)
     pool = max(profiles(), key=lambda path: path.stat().st_size)
     seal = os.getxattr(pool, "user.libprofile.seal")
-    assert int.from_bytes(seal[24:28], "little") >= 3  # the number of its uses
+    assert int.from_bytes(seal[24:28], "little") == 2  # the number of its uses
     assert named(clang.read())["in_east"] == 3 * 17
+
+
+def test_stock_merges_into_the_pool_and_nothing_is_lost(clang):
+    app = build_all(clang)
+    for steps in [], ["north"], ["south"]:
+        run_profiled(POOL, app, *steps, options=SCOPE)
+    run_profiled(POOL, build_all(clang, "stock"))
+    profile = clang.read()
+    assert profile.counters["in_main"] == [4 * 6]
+    assert named(profile).items() >= {"in_north": 96, "in_south": 96, "in_west": 3 * 8}.items()
 
 
 def test_a_pipe_gets_the_names_too(clang):
@@ -127,3 +137,13 @@ def test_a_plugin_that_is_loaded_again_has_all_its_targets(clang):
         }""", *PGO)
     run_profiled(POOL, app, *targets, options=SCOPE)
     assert clang.read().values() == dict.fromkeys(targets, 300)
+
+
+def test_two_functions_of_one_name_are_one_target(clang):
+    build_all(clang)
+    build(clang, "volatile int x; void in_north(void) { if (x) x++; }", *SHARED, name="libsouth.so")
+    app = build(clang, MAIN.replace("in_%s", "in_north"), *PGO, "./libeast.so", "./libwest.so")
+    run_profiled(POOL, app, "north", "south", options=SCOPE)
+    run(clang.tool("llvm-profdata"), "merge", *profiles(), "-o", "p.profdata")
+    shown = run(clang.tool("llvm-profdata"), "show", "--function=via", "--ic-targets", "p.profdata")
+    assert re.findall(r"in_north,\s+(\d+)", shown.stdout) == ["192"]
