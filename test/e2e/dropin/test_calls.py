@@ -90,7 +90,6 @@ DIFFERENCES = [
     Difference("Calls before start-up", EARLY + r" (write_file|dump|custom)",
                "results counts leftovers messages"),
     Difference("Calls before start-up", EARLY + r" get_", "results"),
-    Difference("Calls before start-up", EARLY + r" (set|mark)_dumped", "leftovers"),
     Difference("Calls before start-up", r"^(constructor|own) live: (merging_)?file=",
                "results counts leftovers messages"),
     Difference("An unused empty file", r"^main (unset|plain): .*(set_filename|file=)", "leftovers"),

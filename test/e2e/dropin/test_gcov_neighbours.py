@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from kit.commands import need, run
+from kit.commands import UNPRIVILEGED, need, run
 from kit.compilers import LINKERS, OURS, RUNTIMES, each_runtime
 from kit.gcov import build_gcov, gcda_files, gcov_calls, link_gcov
 from kit.programs import WORK, source
@@ -177,3 +177,16 @@ def test_another_users_file_is_added_to(clang, open_directory):
     for total in 10, 15:
         assert run(*as_another_user(), program).stderr == ""
         assert (gcda_files(), calls(clang, "main")) == (["main.gcda"], [total])
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_relative_prefix_works_below_a_closed_directory(clang, runtime):
+    os.makedirs("closed/open")
+    os.chdir("closed/open")
+    program = build_gcov(clang, WORK + """
+        int main(void) { TIMES(5) work(); return chmod("..", 0); }""", runtime=runtime)
+    result = run(*UNPRIVILEGED, program, env={"GCOV_PREFIX": "out", "GCOV_PREFIX_STRIP": 99})
+    os.chmod("..", 0o700)
+    assert (result.stderr, gcda_files()) == ("", ["out/main.gcda"])
+    os.rename("out/main.gcda", "main.gcda")
+    assert calls(clang, "main") == [5]

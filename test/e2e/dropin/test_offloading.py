@@ -104,7 +104,7 @@ int main(void) {
 }
 """
 # The sizes of records, counters, bitmap, uniform counters, names, vtables and their names.
-SIZES = {7: "n, 8 * n, 3 * n", 8: "48 * n, 8 * n, 3 * n", 9: "64 * n, n + 1, 5 * n, 3 * n",
+SIZES = {7: "n, n + 1, 3 * n", 8: "48 * n, n + 1, 3 * n", 9: "64 * n, n + 1, 5 * n, 3 * n",
          10: "64 * n, n + 1, 5 * n, 3 * n, 24 * n, 7 * n",
          11: "72 * n, n + 1, 5 * n, 8 * n, 3 * n, 24 * n, 7 * n"}
 

@@ -140,6 +140,21 @@ def test_stocks_variable_keeps_a_plain_name_from_being_emptied(clang, runtime, v
     assert clang.read()["work"] == 8
 
 
+@with_stock_too
+def test_forked_children_that_set_one_name_in_turn_add_up(clang, runtime):
+    Path("out").mkdir()
+    build_puppet(runtime=runtime)("parent.profraw", f"fork{{ name={PLAIN} work=2 }} wait " * 3)
+    assert clang.read()["work"] == 6
+
+
+@pytest.mark.parametrize("runtime, count", [("stock", 6), ("static", 2)])
+def test_programs_that_set_one_name_in_turn_need_stocks_variable(clang, runtime, count):
+    Path("out").mkdir()
+    for _ in range(3):
+        build_puppet(runtime=runtime)("first.profraw", f"name={PLAIN} work=2")
+    assert clang.read()["work"] == count
+
+
 def test_children_of_a_stock_linked_parent_add_up(clang, app):
     child = f"sh={app.path} work=2"
     build_puppet(runtime="stock")(PLAIN, ["work=1", child, child])
