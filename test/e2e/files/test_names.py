@@ -27,6 +27,18 @@ def counts(clang, *files):
     return profile["target_a"], profile.values()["target_a"], profile["lib_work"]
 
 
+@each_liveness
+@pytest.mark.parametrize("make_link", [os.symlink, os.link], ids=["symbolic", "hard"])
+def test_a_link_stays_and_its_file_holds_the_last_run(app, clang, make_link, options):
+    if make_link is os.link:
+        Path("file").touch()
+    make_link("file", "link")
+    for _ in range(2):
+        app("link", STEPS, options=options)
+    assert os.path.samefile("file", "link") and os.path.islink("link") == (make_link is os.symlink)
+    assert counts(clang, "file") == (3, 3, 3)
+
+
 def test_a_link_to_a_damaged_pool_is_not_renamed(clang):
     program = build_puppet()
     program(POOL, "work=1")

@@ -1,15 +1,16 @@
 """A program that is short of stack, of address space, or of memory that it may lock."""
 
 import pytest
-from kit.commands import UNPRIVILEGED, run_profiled
+from kit.commands import UNPRIVILEGED, run, run_profiled
 from kit.compilers import COVERAGE, PGO, each_mode, each_runtime
+from kit.gcov import build_gcov, gcov_calls
 from kit.outputs import PLAIN, POOL, each_name, pad_counts, profiles
-from kit.programs import build_main, cached_object, many_functions, megabytes_of_counters
+from kit.programs import WORK, build_main, cached_object, many_functions, megabytes_of_counters
 
 DEPTH = """
 #include <ucontext.h>
 static char stack[1 << 17];
-void save(void) { SAVE; }
+void save(void) { __llvm_profile_write_file(); }
 long depth(void) {
     static ucontext_t here, there;
     memset(stack, 1, sizeof stack);
@@ -30,7 +31,7 @@ MEASURE = 'void (*volatile f)(void) = work; f(); dprintf(1, "%ld", depth()); _ex
 def test_a_write_needs_no_more_stack_than_stocks(clang, name, mode, runtime):
     depths = {}
     for each in "stock", runtime:
-        app = build_main(clang, MEASURE, *mode, "-Wl,-z,now", "-DSAVE=__llvm_profile_write_file()",
+        app = build_main(clang, MEASURE, *mode, "-Wl,-z,now",
                          before=DEPTH + many_functions(300), runtime=each)
         depths[each] = max(int(run_profiled(f"{each}/{name}", app).stdout) for _ in range(2))
     assert clang.read(*profiles(runtime))["work"] == (2 if name == POOL else 1)
@@ -71,3 +72,10 @@ def test_a_snapshot_from_before_the_shortage_is_not_repeated(clang, limit, name)
     body = f"TIMES(5) work(); __llvm_profile_write_file(); exhaust({limit}); TIMES(2) work();"
     assert run_profiled(name, *UNPRIVILEGED, build_main(clang, body, before=EXHAUST)).stderr == ""
     assert clang.read()["work"] == 7
+
+
+@each_limit
+def test_gcov_with_no_memory_to_be_had(clang, limit):
+    app = build_gcov(clang, f"{WORK}{EXHAUST}int main(void) {{ work(); exhaust({limit}); }}")
+    assert run(*UNPRIVILEGED, app).stderr + run(*UNPRIVILEGED, app).stderr == ""
+    assert gcov_calls(clang)["work"] == 2

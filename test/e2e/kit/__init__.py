@@ -7,6 +7,8 @@ compilers     each clang, its flags, and the runtimes to link with
 programs      sources and one-source programs
 outputs       profile names, the files they give, and the counts in them
 puppet        one program that does what its arguments say
+troupe        a family of processes and modules that a test drives step by step
+model         what each destination should hold after such steps
 sample        one program to compare with stock
 gcov          programs built with --coverage, and their counts
 cmake         installs of libprofile, and projects that use them

@@ -77,6 +77,11 @@ def test_the_archive_needs_exactly_these_from_outside():
     assert {name for name in needed if not from_the_compiler.match(name)} == FROM_OUTSIDE
 
 
+def test_a_static_program_on_an_old_libc_needs_no_thread_library():
+    listing = run("nm", "--undefined-only", ARCHIVE).stdout
+    assert set(re.findall(r"(\w) pthread_", listing)) == {"w"}
+
+
 if FULL:
     @each_name
     def test_the_archive_links_against_glibc_2_17(clang, name):

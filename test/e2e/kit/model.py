@@ -1,0 +1,173 @@
+"""What each destination should hold, worked out with none of the runtime's code.
+
+- A destination gets everything since the module's last reset, each event once.
+- The files of one %p or %Nm name are one destination, and so are two paths to one file.
+- A forked child starts with its parent's unsaved counts, or in live mode with none.
+- After a removal, a process gives again what it had itself saved there since its last reset.
+- A plain name is emptied only when a run starts, which a forked child's modules never do.
+- A live module's counters are in the file as they happen. Its values wait for a save.
+
+An event is ("calls" or "values", module, target).
+"""
+
+from collections import Counter
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Place:
+    """A destination. Its generation changes when its files go."""
+
+    plain: bool
+    generation: int = 0
+    events: Counter = field(default_factory=Counter)
+    written: bool = False
+    starters: set = field(default_factory=set)  # one of these processes started the run
+    users: set = field(default_factory=set)
+
+    def clear(self):
+        self.generation += 1
+        self.events, self.written, self.starters, self.users = Counter(), False, set(), set()
+
+    def use(self, process, writes):
+        self.users.add(process)
+        if not self.written:
+            self.starters.add(process)
+        self.written |= writes
+
+
+@dataclass
+class Account:
+    """What a module has given to one place, and how much of that from this process."""
+
+    given: Counter = field(default_factory=Counter)
+    own: Counter = field(default_factory=Counter)
+    generation: int = 0
+
+
+@dataclass
+class Module:
+    name: str = ""
+    events: Counter = field(default_factory=Counter)
+    accounts: dict = field(default_factory=dict)
+    names: set = field(default_factory=set)
+    dumped: bool = False
+    inherited: bool = False
+    slot: int = -1  # the generation of the file that its live counters are in
+
+
+def place_of(name):
+    """A destination is a directory. "NAME-link" leads to "NAME"."""
+    return name.split("/")[0].removesuffix("-link")
+
+
+class Model:
+    def __init__(self, names):
+        self.places = {place_of(name): Place("%" not in name) for name in names}
+        self.processes = {}
+        self.outside_name, self.live = "", False
+
+    def start(self, process, modules, name, live):
+        self.outside_name, self.live = name, live
+        self.processes[process] = {}
+        for module in modules:
+            self.dlopen(process, module)
+
+    def is_new_run(self, process, number, name):
+        """None where the model cannot tell, as when any of several may have started the run."""
+        place, module = self.places[place_of(name)], self.processes[process].get(number)
+        if not place.plain or (module and name in module.names):
+            return False
+        # After a dump that is decided only at the next write.
+        if module and module.dumped:
+            return None
+        if not place.written or (module and module.inherited):
+            return False
+        if place.starters <= self.processes.keys():
+            return False
+        if not place.users.isdisjoint(self.processes):
+            return None
+        others = (each for modules in self.processes.values() for each in modules.values())
+        return None if any(place_of(n) == place_of(name) for m in others for n in m.names) else True
+
+    def rename(self, process, number, name):
+        module, place = self.processes[process][number], self.places[place_of(name)]
+        if self.is_new_run(process, number, name):
+            place.clear()
+        place.use(process, self.live)
+        if name != module.name:
+            module.name, module.slot = name, place.generation
+        module.names.add(name)
+
+    def dlopen(self, process, number):
+        self.processes[process][number] = Module()
+        self.rename(process, number, self.outside_name)
+
+    def count(self, process, number, target, times):
+        for kind in "calls", "values":
+            self.processes[process][number].events[kind, number, target] += times
+
+    def _account(self, module):
+        generation = self.places[place_of(module.name)].generation
+        account = module.accounts.setdefault(place_of(module.name), Account())
+        if account.generation != generation:
+            account.given, account.own = account.given - account.own, Counter()
+            account.generation = generation
+        return account
+
+    def write(self, process, number):
+        module = self.processes[process][number]
+        if module.dumped:
+            return
+        place, account = self.places[place_of(module.name)], self._account(module)
+        news = module.events - account.given
+        place.use(process, True)
+        place.events += news
+        account.own += news
+        account.given += news
+        module.slot = place.generation
+
+    def dump(self, process, number):
+        self.write(process, number)
+        self.processes[process][number].dumped = True
+
+    def reset(self, process, number):
+        module = self.processes[process][number]
+        module.events, module.accounts, module.dumped = Counter(), {}, False
+
+    def _in_slot(self, module):
+        if not self.live or module.slot != self.places[place_of(module.name)].generation:
+            return Counter()
+        news = module.events - self._account(module).given
+        return Counter({event: times for event, times in news.items() if event[0] == "calls"})
+
+    def dlclose(self, process, number, saves=True):
+        if saves:
+            self.write(process, number)
+        module = self.processes[process].pop(number)
+        self.places[place_of(module.name)].events += self._in_slot(module)
+
+    def exit(self, process, saves=True):
+        for number in list(self.processes[process]):
+            self.dlclose(process, number, saves)
+        del self.processes[process]
+
+    def fork(self, process, child):
+        self.processes[child] = deepcopy(self.processes[process])
+        for place in self.places.values():
+            if process in place.users:
+                place.users.add(child)
+        for module in self.processes[child].values():
+            module.inherited = True
+            for account in module.accounts.values():
+                account.own = Counter()
+            if self.live:
+                place = self.places[place_of(module.name)]
+                module.events, module.accounts, module.slot = Counter(), {}, place.generation
+                place.use(child, True)
+
+    def expected(self, place):
+        modules = (each for modules in self.processes.values() for each in modules.values())
+        return sum((self._in_slot(module) for module in modules if place_of(module.name) == place),
+                   self.places[place].events)
