@@ -11,9 +11,9 @@ endfunction()
 
 set(runtime_sources "")
 set(module_sources "")
-libprofile_sources(runtime_sources format format layout recognise records value_data)
-libprofile_sources(runtime_sources core addresses area binary buffer merge module profile status
-                   subset tally values vector writer)
+libprofile_sources(runtime_sources format format layout mixture recognise records value_data)
+libprofile_sources(runtime_sources core addresses area binary buffer merge module profile stand_in
+                   status subset tally values vector writer)
 libprofile_sources(module_sources abi buffer_api default_hint default_version hooks internal_api
                    registration section_api sections)
 

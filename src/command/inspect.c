@@ -1,6 +1,7 @@
 #include "command/inspect.h"
 
 #include "command/files.h"
+#include "format/mixture.h"
 #include "os/anchor.h"
 
 #include <stdlib.h>
@@ -40,31 +41,43 @@ static prf_version_set only(const struct prf_format *format)
     return UINT32_C(1) << format->version;
 }
 
-/* The versions that the records allow, by the test that the runtime makes. */
-static prf_version_set versions_by_structure(const struct elf *elf, uint64_t variant)
+/* The records are a copy, to be freed. Only the addresses of the other two are used. */
+static struct prf_sections sections_of(const struct elf *elf)
 {
     const struct elf_section data = elf_section(elf, "__llvm_prf_data");
     const struct elf_section counters = elf_section(elf, "__llvm_prf_cnts");
     const struct elf_section bitmap = elf_section(elf, "__llvm_prf_bits");
     const struct prf_span records =
         elf_is_native(elf) ? elf_relocated(elf, data) : (struct prf_span){0};
+    return (struct prf_sections){
+        .records = records,
+        .counters = {(uint8_t *)(uintptr_t)counters.address, (size_t)counters.size},
+        .bitmap = {(uint8_t *)(uintptr_t)bitmap.address, (size_t)bitmap.size},
+        .records_moved = (uintptr_t)records.data - (uintptr_t)data.address};
+}
+
+/* The versions that the records allow, by the test that the runtime makes. */
+static prf_version_set versions_by_structure(const struct elf *elf, uint64_t variant)
+{
+    const struct prf_sections sections = sections_of(elf);
     prf_version_set versions = 0;
     const struct prf_format *format;
     for (uint32_t n = LIBPROFILE_OLDEST_RAW_VERSION; (format = prf_format_of(n)); n++) {
-        /* Only the addresses of the other two are used, and they are given as seen from the copy.
-         */
-        const uint64_t shift =
-            format->relative_counters ? (uintptr_t)records.data - data.address : 0;
-        const struct prf_sections sections = {
-            .records = records,
-            .counters = {(uint8_t *)(uintptr_t)(counters.address + shift), (size_t)counters.size},
-            .bitmap = {(uint8_t *)(uintptr_t)(bitmap.address + shift), (size_t)bitmap.size}};
         struct prf_traits traits;
         if (format->first_llvm)
             versions |= only(format) &
                         prf_versions_by_structure(&sections, variant ? variant | n : 0, &traits);
     }
-    free(records.data);
+    free(sections.records.data);
+    return versions;
+}
+
+/* For objects of different versions, which only our runtime can write: those of the newest. */
+static prf_version_set versions_of_mixture(const struct elf *elf, uint64_t word)
+{
+    const struct prf_sections sections = sections_of(elf);
+    const prf_version_set versions = prf_tell_apart(&sections, word, NULL);
+    free(sections.records.data);
     return versions;
 }
 
@@ -82,12 +95,19 @@ static prf_version_set find_versions(const struct elf *elf, enum runtime runtime
     /* A stripped file does not show its flags. This one is the most lenient. */
     if (!versions && !has_symbol)
         versions = versions_by_structure(elf, LIBPROFILE_VARIANT_BYTE_COUNTERS);
+    const bool mixed = !versions && runtime == OUR_RUNTIME;
+    if (mixed)
+        versions = versions_of_mixture(elf, word);
     /* Stock's own word says nothing about the objects. */
-    if (word && (runtime != STOCK_RUNTIME || word & LIBPROFILE_VARIANT_MASK))
+    if (word && !mixed && (runtime != STOCK_RUNTIME || word & LIBPROFILE_VARIANT_MASK))
         versions = narrowed(versions, prf_format_of((uint32_t)word));
     if (elf_read_variable(elf, "libprofile_llvm_major", sizeof(uint32_t), &hint))
         versions = narrowed(versions, prf_format_of_llvm((uint32_t)hint));
-    return narrowed(versions, prf_format_by_comment(elf_section(elf, ".comment").bytes, versions));
+    const struct prf_span comment = elf_section(elf, ".comment").bytes;
+    if (mixed && versions)
+        versions = narrowed(versions,
+                            prf_format_by_comment(comment, only(prf_likeliest_format(versions))));
+    return narrowed(versions, prf_format_by_comment(comment, versions));
 }
 
 static uint32_t newest_clang(struct prf_span comment, prf_version_set versions)

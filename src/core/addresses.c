@@ -14,7 +14,7 @@ struct prf_load prf_load_of_module(const struct prf_module *module)
                              .names = (uintptr_t)module->names.data,
                              .build_id = module->build_id,
                              .code_begin = (uintptr_t)module->build_id.data,
-                             .code_end = (uintptr_t)module->records.data};
+                             .code_end = (uintptr_t)module->linked.data};
 }
 
 struct prf_load prf_load_of_profile(const struct prf_profile *profile)

@@ -1,6 +1,8 @@
 #include "core/binary.h"
 
 #include "core/host.h"
+#include "core/stand_in.h"
+#include "format/mixture.h"
 
 __attribute__((weak)) const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
                                                                  prf_version_set candidates)
@@ -50,7 +52,7 @@ static struct prf_sections sections_of(const struct prf_binary *binary)
 }
 
 static const struct prf_format *choose(const struct prf_binary *binary, struct prf_state *state,
-                                       prf_version_set candidates)
+                                       prf_version_set candidates, bool mixed)
 {
     state->evidence = *binary->version_word ? "the compiler's version symbol" : "its records";
     if (!(candidates & (candidates - 1)))
@@ -69,13 +71,49 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
     if (prf_set_has(candidates, format))
         return format;
 
+    /* If a sample hid the mixture, this is a save, which has too little stack to read that file. */
+    const struct prf_format *const likeliest = prf_likeliest_format(candidates);
+    if (mixed && state->module.unverified)
+        return likeliest;
+
     state->evidence = "its .comment section";
-    format = prf_hosted_format(binary, candidates);
+    /* Of several compilers, the newest counts. */
+    format = mixed ? prf_hosted_format(binary, UINT32_C(1) << likeliest->version) : NULL;
+    if (!format)
+        format = prf_hosted_format(binary, candidates);
     if (format)
         return format;
 
     state->evidence = "a guess among the versions that its records allow";
-    return prf_likeliest_format(candidates);
+    return likeliest;
+}
+
+/* A linker that shuffles sections can put counters amid what we took for padding. */
+static void keep_padding(const struct prf_binary *binary, struct prf_sections *sections)
+{
+    *sections = (struct prf_sections){.records = sections->records,
+                                      .counters = prf_span_of(binary->counters),
+                                      .bitmap = prf_span_of(binary->bitmap)};
+}
+
+/* For a module that no one version fits: the versions that its newest objects may have. */
+PRF_OWN_FRAME static prf_version_set tell_apart(const struct prf_binary *binary,
+                                                struct prf_sections *sections,
+                                                struct prf_module *module)
+{
+    struct prf_span map = prf_allocate(prf_version_map_size(sections->records.size));
+    if (!map.data)
+        return 0;
+    *sections = sections_of(binary);
+    prf_version_set newest = prf_tell_apart(sections, *binary->version_word, map.data);
+    if (!newest) {
+        keep_padding(binary, sections);
+        newest = prf_tell_apart(sections, *binary->version_word, map.data);
+    }
+    if (!newest)
+        prf_release(&map);
+    module->version_map = map.data;
+    return newest;
 }
 
 /* A whole number of records of any version. */
@@ -94,18 +132,29 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
     if (module->unverified)
         sample.records.size = SAMPLE_SIZE;
     prf_version_set candidates = prf_versions_by_structure(&sample, word, &module->traits);
+    /* A last record of another version would be read past the end of the section. */
+    if (candidates &&
+        prf_round_up(sections.records.size, 8) % prf_likeliest_format(candidates)->record.size)
+        candidates = 0;
     if (!candidates) {
-        /* A linker that shuffles sections can put counters amid what we took for padding. */
-        sections = (struct prf_sections){.records = sections.records,
-                                         .counters = prf_span_of(binary->counters),
-                                         .bitmap = prf_span_of(binary->bitmap)};
+        keep_padding(binary, &sections);
         candidates = prf_versions_by_structure(&sections, word, &module->traits);
         module->unverified = false;
     }
     if (!candidates)
+        candidates = tell_apart(binary, &sections, module);
+    if (!candidates)
         return LIBPROFILE_MIXED_VERSIONS;
     module->variant = word & LIBPROFILE_VARIANT_MASK;
-    prf_module_set_sections(module, &sections, choose(binary, state, candidates));
+    prf_module_set_sections(module, &sections,
+                            choose(binary, state, candidates, module->version_map != NULL));
+    if (module->version_map) {
+        state->evidence = "the newest of its objects, which have different versions";
+        if (!prf_stand_in_make(module))
+            return LIBPROFILE_MIXED_VERSIONS;
+    }
+    if (!module->unverified)
+        prf_stand_in_unshare(module);
     if (module->records.count)
         module->names = prf_span_of(binary->names);
     module->vtables = prf_span_of(binary->vtables);
@@ -125,7 +174,7 @@ static void conclude(struct prf_binary *binary, struct prf_state *state,
                      const struct prf_module *module)
 {
     state->module = state->status ? empty_module(state) : *module;
-    if (!state->status && !module->unverified && !state->values.atomic)
+    if (!state->status && !module->unverified && !module->version_map && !state->values.atomic)
         binary->heads_offset = module->records.format->record.values;
 }
 
@@ -137,9 +186,9 @@ struct prf_state *prf_glance(struct prf_binary *binary)
         return state;
     PRF_STORE(&state->recognising, true);
     struct prf_module module = empty_module(state);
-    state->status = describe(binary, state, &module, true);
     state->values.spare[0] = prf_span_of(binary->nodes);
     state->values.spare[1] = prf_span_of(*binary->node_pool);
+    state->status = describe(binary, state, &module, true);
     conclude(binary, state, &module);
     PRF_STORE(&state->recognised, true);
     return state;
@@ -239,6 +288,16 @@ void prf_reset(struct prf_binary *binary)
     prf_hosted_reset(binary);
 }
 
+/* The format of a record as it was linked; NULL if a mixed module has no such record. */
+static const struct prf_format *format_of_record(const struct prf_module *module,
+                                                 const void *record)
+{
+    if (!module->version_map)
+        return module->records.format;
+    const size_t at = (uintptr_t)record - (uintptr_t)module->linked.data;
+    return at < module->linked.size ? prf_mapped_format(module->version_map, at) : NULL;
+}
+
 void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,
                      struct prf_binary *binary)
 {
@@ -247,8 +306,9 @@ void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count
     if (!PRF_LOAD(&state->recognised) && PRF_LOAD(&state->recognising))
         return;
     prf_recognise(binary);
-    if (record && !state->status)
-        prf_values_add(&state->values, state->module.records.format, record, site, value, count);
+    const struct prf_format *const format = format_of_record(&state->module, record);
+    if (record && format && !state->status)
+        prf_values_add(&state->values, format, record, site, value, count);
 }
 
 void prf_set_value_limit(struct prf_binary *binary, uint32_t limit)

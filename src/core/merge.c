@@ -27,7 +27,9 @@ static void merge_values(const struct prf_module *module, const struct prf_profi
         const struct prf_record record = prf_record_at(&profile->records, i);
         if (!prf_record_sites(&record))
             continue;
-        merge_block(module, &map, prf_record_bytes(&module->records, i), block);
+        /* Another runtime's repeat of a record repeats its values too. */
+        if (record.counters_at == prf_record_at(&module->records, i).counters_at)
+            merge_block(module, &map, prf_record_bytes(&module->records, i), block);
         block += prf_block_size(block);
     }
     prf_address_map_free(&map);

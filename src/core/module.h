@@ -9,12 +9,17 @@
 
 struct prf_module {
     struct prf_records records;
+    struct prf_span linked;     /* the section, for which `records` may stand in: see stand_in.h */
+    const uint8_t *version_map; /* of the section, if it mixes versions */
     uint64_t variant;
     struct prf_area area[PRF_AREAS];
     struct prf_span names, vtables, vtable_names, build_id;
     size_t compiler_nodes_size; /* of __llvm_prf_vnds, which enters the %m signature */
     struct prf_traits traits;
     bool unverified; /* only its first records have been checked: see prf_glance */
+    /* The records differ from the linked ones only in where repeats have their counters, so the
+     * profiles of stock and of release 1.0 have the same layout as ours. */
+    bool redirected;
     struct prf_values *values;
 };
 

@@ -160,18 +160,52 @@ bool prf_records_are_identical(const struct prf_records *a, const struct prf_rec
                                    format->record.function, format->record.values);
 }
 
+/* Whether our record `index` has the name and the counters of an earlier one. Before it, the two
+ * tables differ only at such repeats. May miss one if the other records are out of order. */
+PRF_OWN_FRAME static bool repeats_a_record(const struct prf_records *theirs,
+                                           const struct prf_records *ours, size_t index)
+{
+    const size_t wanted = prf_record_at(ours, index).counters_at;
+    for (size_t low = 0, high = index; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        size_t i = middle;
+        while (i > low &&
+               prf_record_at(ours, i).counters_at != prf_record_at(theirs, i).counters_at)
+            i--;
+        const struct prf_record earlier = prf_record_at(theirs, i);
+        if (earlier.counters_at == wanted)
+            return earlier.name_hash == prf_record_at(ours, index).name_hash;
+        if (earlier.counters_at < wanted ||
+            earlier.counters_at != prf_record_at(ours, i).counters_at)
+            low = middle + 1;
+        else
+            high = i;
+    }
+    return false;
+}
+
+/* An `unverified` module has no table yet, so its repeats are not where its pool has them. */
 PRF_OWN_FRAME static bool records_are_equivalent(const struct prf_records *theirs,
-                                                 const struct prf_records *ours)
+                                                 const struct prf_records *ours, bool unverified)
 {
     for (size_t i = 0; i < ours->count; i++) {
         const struct prf_record their = prf_record_at(theirs, i);
         struct prf_record our = prf_record_at(ours, i);
         prf_record_narrow(&our, theirs->format);
-        if (!prf_same_function(&our, &their) || our.counters_at != their.counters_at ||
-            our.bitmap_at != their.bitmap_at)
+        if (!prf_same_function(&our, &their) || our.bitmap_at != their.bitmap_at ||
+            (our.counters_at != their.counters_at &&
+             !(unverified && repeats_a_record(theirs, ours, i))))
             return false;
     }
     return true;
+}
+
+PRF_OWN_FRAME static bool has_records_as_linked(const struct prf_profile *profile,
+                                                const struct prf_module *module)
+{
+    struct prf_records linked = module->records;
+    linked.data = module->linked.data;
+    return module->redirected && records_are_equivalent(&profile->records, &linked, false);
 }
 
 static bool same_vtables(const struct prf_profile *profile, const struct prf_module *module)
@@ -214,7 +248,8 @@ enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
         return likeness;
     const bool has_bitmap = module->area[PRF_BITMAP_AREA].size != 0;
     if (!prf_records_are_identical(&profile->records, &module->records, has_bitmap) &&
-        !records_are_equivalent(&profile->records, &module->records))
+        !records_are_equivalent(&profile->records, &module->records, module->unverified) &&
+        !has_records_as_linked(profile, module))
         return PRF_SAME_SIZES;
     if (!prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names) ||
         !same_vtables(profile, module))

@@ -64,6 +64,13 @@ static uintptr_t *make_heads(struct prf_values *values, const struct prf_format 
                : theirs;
 }
 
+uintptr_t *prf_values_heads(struct prf_values *values, const struct prf_format *format,
+                            uint8_t *record)
+{
+    uintptr_t *const heads = prf_site_heads(format, record);
+    return heads ? heads : make_heads(values, format, record);
+}
+
 /* A node is dated after it is linked, by whoever sees it first. So a walk either meets it, or
  * began before its date. */
 static uint32_t birth_of(struct prf_values *values, struct prf_node *node)
@@ -222,9 +229,7 @@ void prf_values_add(struct prf_values *values, const struct prf_format *format, 
         add_to_node(values, node, count);
         return;
     }
-    uintptr_t *heads = prf_site_heads(format, record);
-    if (!heads)
-        heads = make_heads(values, format, record);
+    uintptr_t *const heads = prf_values_heads(values, format, record);
     if (!heads || !add_to_site(values, &heads[site], value, count))
         values->lost = true;
 }

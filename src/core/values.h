@@ -91,6 +91,10 @@ static inline uintptr_t *prf_site_heads(const struct prf_format *format, const u
     return PRF_LOAD((uintptr_t *const *)(const void *)(record + format->record.values));
 }
 
+/* The same, but they are made if need be. NULL if there is no memory. */
+uintptr_t *prf_values_heads(struct prf_values *values, const struct prf_format *format,
+                            uint8_t *record);
+
 static inline struct prf_node *prf_first_node(const uintptr_t *heads, size_t site)
 {
     const uintptr_t head = heads ? PRF_LOAD(&heads[site]) : 0;

@@ -3,7 +3,8 @@
 struct prf_records prf_records_of(const struct prf_sections *sections,
                                   const struct prf_format *format)
 {
-    const uintptr_t origin = format->relative_counters ? (uintptr_t)sections->records.data : 0;
+    const uintptr_t origin =
+        format->relative_counters ? (uintptr_t)sections->records.data - sections->records_moved : 0;
     return (struct prf_records){
         .format = format,
         .data = sections->records.data,

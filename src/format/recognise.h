@@ -8,6 +8,7 @@
 struct prf_sections {
     struct prf_span records, counters, bitmap;
     struct prf_gap counters_gap, bitmap_gap;
+    uintptr_t records_moved; /* if the records are a copy: by how much */
 };
 
 /* Bit N stands for version N. */

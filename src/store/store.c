@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include "core/merge.h"
+#include "core/stand_in.h"
 #include "guest/process.h"
 #include "store/append.h"
 #include "store/choose.h"
@@ -99,6 +100,16 @@ static bool cap_counters(const struct job *job)
     return true;
 }
 
+/* Another runtime's pool would have readers count this run twice too. */
+PRF_OWN_FRAME static void unshare_counters(const struct job *job)
+{
+    const struct prf_records *const records = &job->choice.chosen.records;
+    struct prf_correction fix;
+    for (size_t i = 0; prf_stand_in_next_correction(job->request->module, records, &i, &fix);)
+        prf_os_write(job->view.file, prf_view_offset(&job->view, records->data) + fix.at,
+                     &fix.value, sizeof fix.value);
+}
+
 /* All that can fail comes first. With a mapped file no system call lies between the stores. */
 PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
 {
@@ -137,6 +148,8 @@ PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
     prf_growth_finish(&job->growth, !error && grows && !values_error);
     if (error)
         return prf_stored_unless(error);
+    if (!job->choice.found_sparse)
+        unshare_counters(job);
     /* On tmpfs, stores through a mapping leave the file's time alone. A write does not. */
     if (job->view.mapped)
         prf_os_write(job->view.file, 0, job->view.bytes.data, 1);

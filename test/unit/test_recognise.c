@@ -103,11 +103,11 @@ TEST(a_version_word_that_the_records_contradict_is_an_error)
     assert_unusable(specimen, LIBPROFILE_MIXED_VERSIONS);
 }
 
-TEST(absolute_and_relative_records_in_one_module_are_an_error)
+TEST(a_record_of_no_version_is_an_error)
 {
     struct specimen *const specimen = coverage_build(8, 4, false);
     const struct function *const last = &specimen->function[3];
-    prf_store_address(last->record + 16, (uintptr_t)last->counters);
+    prf_store_address(last->record + 16, (uintptr_t)last->counters + 1);
     assert_unusable(specimen, LIBPROFILE_MIXED_VERSIONS);
 }
 
@@ -190,7 +190,7 @@ int main(void)
         CASE(a_tie_goes_to_the_option_and_then_to_the_hint),
         CASE(an_unknown_version_word_is_an_error),
         CASE(a_version_word_that_the_records_contradict_is_an_error),
-        CASE(absolute_and_relative_records_in_one_module_are_an_error),
+        CASE(a_record_of_no_version_is_an_error),
         CASE(records_must_point_into_their_sections),
         CASE(a_last_record_without_tail_padding_is_kept),
         CASE(a_last_record_that_lacks_a_field_is_refused),

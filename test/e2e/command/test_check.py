@@ -110,6 +110,10 @@ def test_live_mode_is_foretold(clang, linker):
 def test_objects_of_two_raw_versions(clang):
     old = Clang(14).compile("old.o", source("old.c", "void old(void) {}"), *COVERAGE)
     clang.link("app", source("main.c", SEVEN_CALLS), old, *COVERAGE)
+    assert [line.split(",")[0] for line in check("app")["app"]["raw version"]] == ["10"]
+    clang.link("app", "main.c", old, *COVERAGE, runtime="stock")
+    assert "different raw versions" in check("app", status=1)["app"]["problem"][0]
+    clang.link("app", "main.c", old, *COVERAGE, "-mllvm", "-enable-single-byte-coverage")
     assert "different raw versions" in check("app", status=1)["app"]["problem"][0]
 
 

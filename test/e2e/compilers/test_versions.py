@@ -85,18 +85,6 @@ def test_verbose_gives_the_reason(version, flags, evidence):
     assert f"raw version {native_version(clang)} from {evidence}\n" in said
 
 
-@pytest.mark.parametrize("old, new", [(13, 14), (14, 19), (16, 22)] + [(22, 23)] * FULL)
-@pytest.mark.parametrize("job", JOBS)
-def test_a_module_that_mixes_versions_gets_an_error(old, new, job):
-    main = Clang(old).compile("main.o", source("main.c", MAIN), *JOBS[job])
-    library = Clang(new).compile("library.o", source("library.c", LIBRARY), *JOBS[job])
-    for objects in [main, library], [library, main]:
-        program = link(Clang(new), "static", *objects)
-        [message] = run_profiled("out/%m.profraw", program, 1).stderr.splitlines()
-        assert message.startswith(MISMATCH) and "mixes objects" in message
-        assert not profiles()
-
-
 @pytest.mark.parametrize("number", [4, 12, 10000])
 def test_an_unknown_version_gets_an_error(clang, number):
     word = source("word.c", f"unsigned long long __llvm_profile_raw_version = {number};", False)

@@ -140,9 +140,20 @@ def test_another_version_beyond_the_first_records(clang):
     # Four records of version 8 are as long as three of version 10.
     text = "void a(void) {} void b(void) {} void c(void) {} int main(void) {}"
     old = Clang(14).compile("old.o", FRONT_END, source("old.c", text, prelude=False))
-    result = run_profiled("out/%m.profraw", clang.link("app", FRONT_END, bulk(clang, "f"), old))
-    assert result.stderr.count("mixes objects of different raw versions") == 1
-    assert profiles() == []
+    app = clang.link("app", FRONT_END, bulk(clang, "f"), old)
+    for _ in range(3):
+        assert run_profiled("out/%m.profraw", app).stderr == ""
+    assert ran(clang.read()) == {"main": 3} and len(profiles()) == 1
+
+
+@needs("locks")
+def test_shared_counters_beyond_the_first_records(clang):
+    weak = "__attribute__((weak)) void work(void) {}\n"
+    app = clang.link("app", FRONT_END, bulk(clang, "f"), source("other.c", weak),
+                     source("main.c", weak + "int main(void) { work(); }"), "-Wl,--build-id")
+    for _ in range(3):
+        assert run_profiled("out/%m.profraw", app).stderr == ""
+    assert ran(clang.read()) == {"main": 3, "work": 3} and len(profiles()) == 1
 
 
 @pytest.mark.parametrize("stride", [7, 401])

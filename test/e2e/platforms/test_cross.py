@@ -32,15 +32,15 @@ class Target:
     flags: list
     runner: list
 
-    def link(self, text, *flags, clang=Clang(22), package="libprofile"):
+    def link(self, text, *flags, clang=Clang(22), package="libprofile", objects=()):
         source("main.c", text)
         run(clang.tool("clang"), *self.flags, *flags, "-c", "main.c", f"-I{self.prefix}/include")
         runtime = pkg_config(self.prefix, package)
         if self.name == "musl":
             runtime.remove("-noprofilelib")
-            run("musl-gcc", "-static", "main.o", *runtime, "-o", "main")
+            run("musl-gcc", "-static", *objects, "main.o", *runtime, "-o", "main")
         else:
-            run(clang.tool("clang"), *self.flags, "main.o", *runtime, "-o", "main",
+            run(clang.tool("clang"), *self.flags, *objects, "main.o", *runtime, "-o", "main",
                 f"-Wl,-rpath,{self.prefix}/lib")
 
     def run(self, name, *arguments, **options):
@@ -83,6 +83,21 @@ def test_files_and_pools(target, version, flags):
         assert (profile["often"], profile["seldom"]) == (7 * runs, 3 * runs)
         if flags is PGO:
             assert profile.values() == {value: count * runs for value, count in VALUES.items()}
+
+
+@pytest.mark.parametrize("flags", [COVERAGE, PGO], ids=["coverage", "pgo"])
+def test_mixed_versions_and_shared_counters(clang, target, flags):
+    weak = "__attribute__((weak)) void shared(void) {}\n"
+    texts = {13: weak, 14: FUNCTIONS + weak, 22: weak + "void work(void);"
+             "int main(void) { work(); shared(); }"}
+    for version, text in texts.items():
+        Clang(version).compile(f"{version}.o", source("part.c", text), *target.flags, *flags, "-fPIC")
+    target.link("", *flags, objects=["14.o", "22.o", "13.o"])
+    for _ in range(2):
+        target.run("out/%m.profraw")
+    profile = clang.read()
+    assert (profile["often"], profile["shared"], profile["main"]) == (14, 2, 2)
+    assert profile.values() == {value: 2 * count for value, count in VALUES.items() if flags is PGO}
 
 
 def test_buffers(clang, target):

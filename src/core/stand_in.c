@@ -1,0 +1,189 @@
+#include "core/stand_in.h"
+
+#include "core/host.h"
+#include "format/mixture.h"
+
+/* Live mode may yet give up the gaps, so a table has the offsets that the sections have. */
+static struct prf_records without_gaps(struct prf_records records)
+{
+    records.counters_gap = records.bitmap_gap = (struct prf_gap){0};
+    return records;
+}
+
+static const struct prf_format *format_at(const struct prf_module *module, size_t at)
+{
+    return module->version_map ? prf_mapped_format(module->version_map, at)
+                               : module->records.format;
+}
+
+static void store_record(const struct prf_records *table, size_t index,
+                         const struct prf_record *record, const uintptr_t *heads)
+{
+    uint8_t *const bytes = prf_record_bytes(table, index);
+    prf_record_encode(table, index, record, bytes);
+    prf_store_address(bytes + table->format->record.values, (uintptr_t)heads);
+}
+
+PRF_OWN_FRAME bool prf_stand_in_make(struct prf_module *module)
+{
+    const struct prf_sections sections = {.records = module->linked,
+                                          .counters.data = module->area[PRF_COUNTER_AREA].data,
+                                          .bitmap.data = module->area[PRF_BITMAP_AREA].data};
+    struct prf_records table = module->records;
+    table.count = 0;
+    for (size_t at = 0; at < module->linked.size; at += format_at(module, at)->record.size)
+        table.count++;
+    table.size = table.count * table.format->record.size;
+    struct prf_span memory = prf_allocate(table.size);
+    table.data = memory.data;
+    bool has_sites = false;
+    for (size_t i = 0, at = 0; memory.data && i < table.count; i++) {
+        const struct prf_records lone = prf_lone_record(&sections, at, format_at(module, at));
+        const struct prf_record record = prf_record_at(&lone, 0);
+        /* The hooks are handed the linked record, so its site pointers cannot wait for them. */
+        const bool needs_heads = prf_record_sites(&record) != 0;
+        const uintptr_t *const heads =
+            needs_heads ? prf_values_heads(module->values, lone.format, lone.data) : NULL;
+        store_record(&table, i, &record, heads);
+        if (needs_heads && !heads)
+            prf_release(&memory);
+        has_sites |= needs_heads;
+        at += lone.format->record.size;
+    }
+    if (!memory.data)
+        return false;
+    module->records = table;
+    module->traits = (struct prf_traits){.has_sites = has_sites};
+    return true;
+}
+
+/* What is known of a counter: nothing, that it is some function's, or that it is the first of the
+ * record whose index lies above these bits. */
+enum { CLAIMED = 1, FIRST = 2, IN_PLACE = 4, CLAIM_BITS = 3 };
+
+struct census {
+    struct prf_records records; /* without gaps */
+    size_t counter_size, counter_count;
+    uint32_t *claims;
+};
+
+/* Whether the counters of record `index` are an earlier one's. Two weak definitions may differ, and
+ * then the first is known to be the linker's choice only if the counters lie in its place. */
+static bool is_repeat(const struct census *census, size_t index, const struct prf_record *record)
+{
+    const uint32_t claim = census->claims[record->counters_at / census->counter_size];
+    if (!(claim & FIRST) || claim >> CLAIM_BITS >= index)
+        return false;
+    const struct prf_record first = prf_record_at(&census->records, claim >> CLAIM_BITS);
+    return first.name_hash == record->name_hash &&
+           (claim & IN_PLACE || prf_same_function(&first, record));
+}
+
+static void claim_range(const struct census *census, size_t at, size_t size)
+{
+    for (size_t i = at / census->counter_size; i * census->counter_size < at + size; i++)
+        census->claims[i] |= CLAIMED;
+}
+
+/* Notes whose each counter is. Returns the size of the counters of the largest repeat. */
+PRF_OWN_FRAME static size_t take_census(const struct census *census, struct prf_gap gap)
+{
+    size_t largest = 0, place = 0;
+    claim_range(census, gap.at, gap.size);
+    for (size_t i = 0; i < census->records.count; i++) {
+        const struct prf_record record = prf_record_at(&census->records, i);
+        const size_t size = record.counter_count * census->counter_size;
+        if (record.counters_at + size > census->counter_count * census->counter_size)
+            return 0;
+        if (is_repeat(census, i, &record)) {
+            largest = prf_max(largest, size);
+            place += size;
+            continue;
+        }
+        uint32_t *const claim = &census->claims[record.counters_at / census->counter_size];
+        const bool in_place = prf_close_gap(gap, record.counters_at) == place;
+        if (!(*claim & FIRST))
+            *claim = (uint32_t)i << CLAIM_BITS | FIRST | (in_place ? IN_PLACE : 0);
+        claim_range(census, record.counters_at, size);
+        place = prf_close_gap(gap, record.counters_at) + size;
+    }
+    return largest;
+}
+
+/* Linkers keep the counters of a definition that they pass over, and no code refers to those.
+ * Returns where `size` bytes of them start, or SIZE_MAX. */
+static size_t find_unused(const struct census *census, const struct prf_area *counters, size_t size)
+{
+    for (size_t i = 0, found = 0; i < census->counter_count; i++) {
+        const size_t at = i * census->counter_size;
+        const bool unused =
+            !census->claims[i] &&
+            prf_is_filled(counters->data + at, census->counter_size, prf_blank(counters->rule));
+        found = unused ? found + census->counter_size : 0;
+        if (found == size)
+            return at + census->counter_size - size;
+    }
+    return SIZE_MAX;
+}
+
+/* A repeat gets counters that stay blank, which keeps the profile's layout. With none to give it,
+ * it is left out. */
+PRF_OWN_FRAME static void settle_repeats(const struct census *census, struct prf_module *module,
+                                         size_t unused_at)
+{
+    const struct prf_records *const table = &census->records;
+    size_t kept = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        struct prf_record record = prf_record_at(table, i);
+        const uintptr_t *heads = prf_site_heads(table->format, prf_record_bytes(table, i));
+        uint32_t *const claim = &census->claims[record.counters_at / census->counter_size];
+        if (is_repeat(census, i, &record)) {
+            if (unused_at == SIZE_MAX)
+                continue;
+            const uint8_t *const first = prf_record_bytes(table, *claim >> CLAIM_BITS);
+            heads = heads == prf_site_heads(table->format, first) ? NULL : heads;
+            record.counters_at = unused_at;
+        } else if (*claim >> CLAIM_BITS == i) {
+            *claim -= (uint32_t)(i - kept) << CLAIM_BITS;
+        }
+        store_record(table, kept++, &record, heads);
+    }
+    module->redirected = !module->version_map && kept == table->count;
+    module->records.count = kept;
+    module->records.size = kept * table->format->record.size;
+}
+
+void prf_stand_in_unshare(struct prf_module *module)
+{
+    const struct prf_area *const counters = &module->area[PRF_COUNTER_AREA];
+    if (module->traits.in_order || module->records.count > UINT32_MAX >> CLAIM_BITS)
+        return;
+    struct census census = {.records = without_gaps(module->records),
+                            .counter_size = prf_counter_size(module->variant)};
+    census.counter_count = (counters->size + counters->gap.size) / census.counter_size;
+    struct prf_span memory = prf_allocate((census.counter_count + 1) * sizeof *census.claims);
+    census.claims = (uint32_t *)(void *)memory.data;
+    const size_t largest = memory.data ? take_census(&census, counters->gap) : 0;
+    if (largest && (module->version_map || prf_stand_in_make(module))) {
+        census.records = without_gaps(module->records);
+        settle_repeats(&census, module, find_unused(&census, counters, largest));
+    }
+    prf_release(&memory);
+}
+
+bool prf_stand_in_next_correction(const struct prf_module *module,
+                                  const struct prf_records *written, size_t *index,
+                                  struct prf_correction *correction)
+{
+    while (module->redirected && *index < written->count) {
+        const size_t i = (*index)++;
+        const size_t distance =
+            prf_record_at(&module->records, i).counters_at - prf_record_at(written, i).counters_at;
+        if (distance) {
+            correction->at = i * written->format->record.size + PRF_RECORD_COUNTERS;
+            correction->value = prf_load_address(written->data + correction->at) + distance;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,106 @@
+"""A weak function that several objects define has several records and one set of counters."""
+
+import itertools
+import re
+
+import pytest
+from kit.commands import run, run_profiled
+from kit.compilers import COVERAGE, LINKERS, MODES, PGO, RUNTIMES, Clang
+from kit.outputs import POOL, profiles
+from kit.programs import cached_object
+from kit.released import released_runtime
+from kit.sample import THREE_RUNS, collect, index
+
+WEAK = "extern void (*hook)(void);\n__attribute__((weak)) void work(void) { hook(); }\n"
+MAIN = WEAK + """void target(void) {} void (*hook)(void) = target;
+void more(void);
+int main(int argc, char **argv) {
+    static char buffer[1 << 17];
+    TIMES(3) work();
+    more();
+    if (argc < 3) return 0;
+    return __llvm_profile_merge_from_buffer(buffer, read(open(argv[2], 0), buffer, sizeof buffer));
+}
+"""
+OTHER = WEAK + "void more(void) { work(); work(); }"
+
+
+def objects_of(flags, versions=(22, 22, 22), texts=(MAIN, OTHER, WEAK)):
+    return [cached_object(Clang(version), text, *flags, "-fPIC", name=f"part{number}.o")
+            for number, (version, text) in enumerate(zip(versions, texts))]
+
+
+def assert_counted_once(profile, runs, mode):
+    assert (profile["work"], profile["target"], profile["more"]) == (5 * runs, 5 * runs, runs)
+    assert profile.values() == ({"target": 5 * runs} if mode == "pgo" else {})
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("linker", LINKERS)
+def test_every_link_order(clang, linker, mode):
+    ways = itertools.cycle([["-pie"], ["-no-pie"], ["-Wl,--gc-sections"]])
+    for objects, way in zip(itertools.permutations(objects_of(MODES[mode])), ways):
+        [file] = collect(clang.link("app", *objects, f"-fuse-ld={linker}", *way), THREE_RUNS)
+        assert_counted_once(clang.read(file), 3, mode)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("versions", [(13, 13, 13), (14, 14, 14), (22, 22, 22), (14, 22, 13)])
+def test_every_kind_of_file(versions, mode):
+    clang = Clang(max(versions))
+    app = clang.link("app", *objects_of(MODES[mode], versions))
+    for name, options in [("{}.profraw", None), ("%m%c.profraw", None), ("%m.profraw", "sparse=1")]:
+        assert_counted_once(clang.read(*collect(app, THREE_RUNS, name, options)), 3, mode)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_shuffled_sections_and_site_pointers_that_are_left_to_the_runtime(clang, seed):
+    app = clang.link("app", *objects_of([*PGO, "-mllvm", "-vp-static-alloc=false"]),
+                     "-fuse-ld=lld", f"-Wl,--shuffle-sections=__llvm_prf_*={seed}")
+    assert_counted_once(clang.read(*collect(app, THREE_RUNS)), 3, "pgo")
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_a_different_body_that_lost_has_no_counts(clang, linker):
+    longer = "extern void (*hook)(void);\n__attribute__((weak)) void work(void) {\n" \
+             "if (hook)\nhook();\n}\nvoid more(void) { work(); work(); }"
+    objects = objects_of(COVERAGE, texts=[MAIN, longer])
+    for order, expected in (objects, [[0, 0], [15]]), (objects[::-1], [[0], [15, 15]]):
+        app = clang.link("app", *order, f"-fuse-ld={linker}")
+        shown = run(clang.tool("llvm-profdata"), "show", "--function=work", "--counts",
+                    index(clang, collect(app, THREE_RUNS))).stdout
+        found = re.findall(r"Function count: (\d+)\n +Block counts: \[(\d*)\]", shown)
+        assert sorted([int(count) for count in counts if count] for counts in found) == expected
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("maker", ["stock", "1.0"])
+def test_another_runtimes_pool_and_buffer(clang, maker, mode):
+    objects = [*objects_of(MODES[mode]), *MODES[mode], "-no-pie"]
+    theirs = clang.link("theirs", *objects,
+                        runtime=RUNTIMES["stock"] if maker == "stock" else released_runtime("static"))
+    ours = clang.link("ours", *objects)
+    run_profiled(POOL, theirs)
+    [pool] = profiles()
+    assert clang.read()["work"] == 3 * 5
+
+    assert run_profiled("merged.profraw", ours, "merge", pool).stderr == ""
+    assert_counted_once(clang.read("merged.profraw"), 2, mode)
+
+    size = pool.stat().st_size
+    for _ in range(2):
+        assert run_profiled(POOL, ours).stderr == ""
+    profile = clang.read()
+    assert (profiles(), pool.stat().st_size) == ([pool], size)
+    assert (profile["work"], profile["target"]) == (15, 15)
+    # Stock wrote its values three times, and they stay so.
+    earlier = 3 * 5 if maker == "stock" else 5
+    assert profile.values() == ({"target": earlier + 10} if mode == "pgo" else {})
+
+
+def test_stock_can_add_to_our_pool(clang):
+    objects = [*objects_of(COVERAGE), *COVERAGE]
+    ours, stock = clang.link("ours", *objects), clang.link("stock", *objects, runtime="stock")
+    for app in ours, stock, ours:
+        assert run_profiled(POOL, app).stderr == ""
+    assert_counted_once(clang.read(), 3, "coverage")
