@@ -18,7 +18,7 @@ extern "C" {
 enum libprofile_status {
     LIBPROFILE_OK = 0,
     LIBPROFILE_UNKNOWN_VERSION = 1, /* a raw version outside 5 to 11 */
-    LIBPROFILE_MIXED_VERSIONS = 2,  /* the module's objects have different raw versions */
+    LIBPROFILE_MIXED_VERSIONS = 2,  /* the objects' raw versions cannot be combined */
     LIBPROFILE_CANNOT_CONVERT = 3,  /* the chosen version cannot hold the module's counters */
     LIBPROFILE_NOT_A_PROFILE = 4,
     LIBPROFILE_TRUNCATED = 5,

@@ -19,6 +19,8 @@ static size_t next_count(const struct prf_area *counters, struct prf_stretch *st
     enum { LINE = 64 };
     do {
         const size_t end = stretch->at + stretch->size;
+        if (!stretch->data)
+            continue;
         for (at = prf_max(at, stretch->at);
              at + LINE <= end && prf_is_filled(stretch->data + (at - stretch->at), LINE, 0);)
             at += LINE;

@@ -3,14 +3,12 @@
  * front end loads this, which starts it afresh with other arguments if it must. Nothing of LLVM is
  * used, and libc is the one that clang has. */
 #include "command/plugin/name.h"
-#include "format/format.h"
 
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { SPARE_WORDS = 3 }; /* for two more arguments and the NULL */
@@ -75,51 +73,6 @@ static bool is_this_machine(const char *triple)
     return starts(triple, machine);
 }
 
-static const struct prf_format *format_of_release(const char *release)
-{
-    return prf_format_of_llvm((uint32_t)strtoul(release, NULL, 10));
-}
-
-/* NULL if it does not say. */
-static const struct prf_format *format_of_rustc(const char *rustc)
-{
-    static const char mark[] = "LLVM version: ";
-    int ends[2];
-    if (pipe(ends))
-        return NULL;
-    const pid_t child = fork();
-    if (!child) {
-        dup2(ends[1], STDOUT_FILENO);
-        /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the user chose this rustc */
-        execlp(rustc, rustc, "-vV", (char *)NULL);
-        _exit(EXIT_FAILURE);
-    }
-    close(ends[1]);
-    char answer[1024] = "";
-    size_t size = 0;
-    for (ssize_t more; (more = read(ends[0], answer + size, sizeof answer - 1 - size)) > 0;)
-        size += (size_t)more;
-    close(ends[0]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
-    const char *const line = strstr(answer, mark);
-    return line ? format_of_release(line + strlen(mark)) : NULL;
-}
-
-/* Cargo gives a build script these variables. One object of another raw version than rustc's would
- * cost the whole program its profile. */
-static bool clashes_with_rust(char **words)
-{
-    char **const resources = find(words, "-resource-dir");
-    const char *const release = resources && resources[1] ? strrchr(resources[1], '/') : NULL;
-    const char *const rustc = getenv("RUSTC");
-    if (!release || !rustc || !getenv("OUT_DIR") || !getenv("NUM_JOBS"))
-        return false;
-    const struct prf_format *const own = format_of_release(release + 1);
-    const struct prf_format *const rusts = format_of_rustc(rustc);
-    return rusts && own && rusts != own;
-}
-
 static bool instruments(const char *word)
 {
     return starts(word, "-fprofile-instrument=") || !strcmp(word, "-fcoverage-mapping") ||
@@ -154,8 +107,7 @@ static void restart_if_needed(char **words, char **given)
     /* What the project itself asks for is its own affair. */
     if (find(given, "-fprofile-instr-generate") || find(given, "-fprofile-generate"))
         return;
-    /* A shared library has a runtime, and so a raw version, of its own. */
-    if (!runs_on_linux(words, triple[1]) || (!find(given, "-shared") && clashes_with_rust(words)))
+    if (!runs_on_linux(words, triple[1]))
         restart(words, false);
     /* Value profiling calls the runtime, and the link of such code may have none. */
     if (find(words, "-fprofile-instrument=llvm") && !find(words, "-disable-vp") &&

@@ -287,8 +287,8 @@ def test_a_rust_program_without_libc_is_built_as_before(flag):
     under_run("rustc -Cpanic=abort -C link-arg=-nostartfiles bare.rs && ./bare", flag, status=42)
 
 
-@pytest.mark.parametrize("version, counted", [(14, {"in_rust"}), (22, {"in_rust", "work"})])
-def test_c_of_another_raw_version_does_not_cost_rust_its_profile(version, counted):
+@pytest.mark.parametrize("version", [14, 22])
+def test_rust_with_c_of_any_raw_version(version):
     write_files({
         "Cargo.toml": '[package]\nname = "mixed"\nversion = "0.1.0"\nedition = "2021"\n',
         "work.c": "void work(void) {}",
@@ -303,4 +303,4 @@ def test_c_of_another_raw_version_does_not_cost_rust_its_profile(version, counte
     result = under_run(f"{need('cargo')} run", "--coverage", env={"CC": Clang(version).tool("clang")})
     assert "LLVM Profile" not in result.stderr
     libprofile("report", "out")
-    assert {name for name in ("in_rust", "work") if function_counts().get(name) == 1} == counted
+    assert (function_counts()["in_rust"], function_counts()["work"]) == (1, 1)

@@ -117,11 +117,10 @@ def workspace_calls(clang):
     return {name: calls(records, name) for name in WORKSPACE_CALLS}
 
 
-@pytest.mark.parametrize("version", [14, 19, 22])
-def test_the_command_on_a_workspace(version):
-    """The C of clang 14 has another raw version, so it is a shared library."""
+@pytest.mark.parametrize("version, c_is_shared", [(14, False), (14, True), (19, False), (22, False)])
+def test_the_command_on_a_workspace(version, c_is_shared):
     write_workspace()
-    if version == 14:
+    if c_is_shared:
         script = Path("build.rs").read_text().replace("static=", "dylib=")
         shared = '"$CC -shared -fPIC native.c -o $OUT_DIR/libnative.so";'
         Path("build.rs").write_text(re.sub(r'"\$CC .*?";', shared, script, flags=re.S))
