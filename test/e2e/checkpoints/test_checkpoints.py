@@ -37,7 +37,9 @@ SCRIPTED = many_functions(PADS) + """
 def ran(clang, *files):
     """Every function in the files, which must all have run."""
     counts = {name: values[0] for name, values in clang.read(*files).counters.items()}
-    return {name: count for name, count in counts.items() if name != "call"}
+    # Clang 11 and 12 ignore the attribute.
+    drivers = ["call"] + ["main", "app.c:checkpoint"] * (clang.version < 13)
+    return {name: count for name, count in counts.items() if name not in drivers}
 
 
 def pads(*numbers):
