@@ -59,16 +59,31 @@ PRF_OWN_FRAME bool prf_stand_in_make(struct prf_module *module)
 
 /* What is known of a counter: nothing, that it is some function's, or that it is the first of the
  * record whose index lies above these bits. */
-enum { CLAIMED = 1, FIRST = 2, IN_PLACE = 4, CLAIM_BITS = 3 };
+enum { CLAIMED = 1, FIRST = 2, CLAIM_BITS = 2 };
 
 struct census {
     struct prf_records records; /* without gaps */
     size_t counter_size, counter_count;
     uint32_t *claims;
+    bool first_wins;
 };
 
+/* Whether each record has its own room among the counters, in turn and with nothing between. LTO
+ * and shuffling undo that. */
+static bool is_as_given(const struct census *census, const struct prf_area *counters)
+{
+    size_t place = 0;
+    for (size_t i = 0; i < census->records.count; i++) {
+        const struct prf_record record = prf_record_at(&census->records, i);
+        if (prf_close_gap(counters->gap, record.counters_at) > place)
+            return false;
+        place += record.counter_count * census->counter_size;
+    }
+    return place == counters->size;
+}
+
 /* Whether the counters of record `index` are an earlier one's. Two weak definitions may differ, and
- * then the first is known to be the linker's choice only if the counters lie in its place. */
+ * then the first is known to be the linker's choice only if the objects lie as they were given. */
 static bool is_repeat(const struct census *census, size_t index, const struct prf_record *record)
 {
     const uint32_t claim = census->claims[record->counters_at / census->counter_size];
@@ -76,7 +91,7 @@ static bool is_repeat(const struct census *census, size_t index, const struct pr
         return false;
     const struct prf_record first = prf_record_at(&census->records, claim >> CLAIM_BITS);
     return first.name_hash == record->name_hash &&
-           (claim & IN_PLACE || prf_same_function(&first, record));
+           (census->first_wins || prf_same_function(&first, record));
 }
 
 static void claim_range(const struct census *census, size_t at, size_t size)
@@ -88,7 +103,7 @@ static void claim_range(const struct census *census, size_t at, size_t size)
 /* Notes whose each counter is. Returns the size of the counters of the largest repeat. */
 PRF_OWN_FRAME static size_t take_census(const struct census *census, struct prf_gap gap)
 {
-    size_t largest = 0, place = 0;
+    size_t largest = 0;
     claim_range(census, gap.at, gap.size);
     for (size_t i = 0; i < census->records.count; i++) {
         const struct prf_record record = prf_record_at(&census->records, i);
@@ -97,15 +112,12 @@ PRF_OWN_FRAME static size_t take_census(const struct census *census, struct prf_
             return 0;
         if (is_repeat(census, i, &record)) {
             largest = prf_max(largest, size);
-            place += size;
             continue;
         }
         uint32_t *const claim = &census->claims[record.counters_at / census->counter_size];
-        const bool in_place = prf_close_gap(gap, record.counters_at) == place;
         if (!(*claim & FIRST))
-            *claim = (uint32_t)i << CLAIM_BITS | FIRST | (in_place ? IN_PLACE : 0);
+            *claim = (uint32_t)i << CLAIM_BITS | FIRST;
         claim_range(census, record.counters_at, size);
-        place = prf_close_gap(gap, record.counters_at) + size;
     }
     return largest;
 }
@@ -126,31 +138,22 @@ static size_t find_unused(const struct census *census, const struct prf_area *co
     return SIZE_MAX;
 }
 
-/* A repeat gets counters that stay blank, which keeps the profile's layout. With none to give it,
- * it is left out. */
-PRF_OWN_FRAME static void settle_repeats(const struct census *census, struct prf_module *module,
-                                         size_t unused_at)
+/* A repeat gets counters that stay blank. Leaving it out would change the profile's layout, and
+ * stock could no longer add to the pool. */
+PRF_OWN_FRAME static void settle_repeats(const struct census *census, size_t unused_at)
 {
     const struct prf_records *const table = &census->records;
-    size_t kept = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct prf_record record = prf_record_at(table, i);
-        const uintptr_t *heads = prf_site_heads(table->format, prf_record_bytes(table, i));
-        uint32_t *const claim = &census->claims[record.counters_at / census->counter_size];
-        if (is_repeat(census, i, &record)) {
-            if (unused_at == SIZE_MAX)
-                continue;
-            const uint8_t *const first = prf_record_bytes(table, *claim >> CLAIM_BITS);
-            heads = heads == prf_site_heads(table->format, first) ? NULL : heads;
-            record.counters_at = unused_at;
-        } else if (*claim >> CLAIM_BITS == i) {
-            *claim -= (uint32_t)(i - kept) << CLAIM_BITS;
-        }
-        store_record(table, kept++, &record, heads);
+        if (!is_repeat(census, i, &record))
+            continue;
+        const uint32_t claim = census->claims[record.counters_at / census->counter_size];
+        const uint8_t *const first = prf_record_bytes(table, claim >> CLAIM_BITS);
+        const uintptr_t *const heads = prf_site_heads(table->format, prf_record_bytes(table, i));
+        record.counters_at = unused_at;
+        store_record(table, i, &record,
+                     heads == prf_site_heads(table->format, first) ? NULL : heads);
     }
-    module->redirected = !module->version_map && kept == table->count;
-    module->records.count = kept;
-    module->records.size = kept * table->format->record.size;
 }
 
 void prf_stand_in_unshare(struct prf_module *module)
@@ -163,10 +166,13 @@ void prf_stand_in_unshare(struct prf_module *module)
     census.counter_count = (counters->size + counters->gap.size) / census.counter_size;
     struct prf_span memory = prf_allocate((census.counter_count + 1) * sizeof *census.claims);
     census.claims = (uint32_t *)(void *)memory.data;
+    census.first_wins = is_as_given(&census, counters);
     const size_t largest = memory.data ? take_census(&census, counters->gap) : 0;
-    if (largest && (module->version_map || prf_stand_in_make(module))) {
+    const size_t unused_at = largest ? find_unused(&census, counters, largest) : SIZE_MAX;
+    if (unused_at != SIZE_MAX && (module->version_map || prf_stand_in_make(module))) {
         census.records = without_gaps(module->records);
-        settle_repeats(&census, module, find_unused(&census, counters, largest));
+        settle_repeats(&census, unused_at);
+        module->redirected = !module->version_map;
     }
     prf_release(&memory);
 }

@@ -104,3 +104,26 @@ def test_stock_can_add_to_our_pool(clang):
     for app in ours, stock, ours:
         assert run_profiled(POOL, app).stderr == ""
     assert_counted_once(clang.read(), 3, "coverage")
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+@pytest.mark.parametrize("winner_flags", [[], ["-flto"]], ids=["native", "lto"])
+def test_lto_loses_no_record_and_stock_shares_the_pool(clang, linker, winner_flags):
+    caller = "int work(int); int main(void) { for (int i = 0; i < 7; i++) work(i); }"
+    winner = "__attribute__((weak)) int work(int x) { if (x > 1) x++; if (x > 4) x--; return x; }"
+    loser = "__attribute__((weak)) int work(int x) { return x; }"
+    parts = [(caller, ["-flto"]), (winner, winner_flags), (loser, ["-flto"])]
+    link = [cached_object(clang, text, *COVERAGE, *flags, name=f"part{number}.o")
+            for number, (text, flags) in enumerate(parts)] + [*COVERAGE, "-flto", f"-fuse-ld={linker}"]
+    stock, ours = clang.link("stock", *link, runtime="stock"), clang.link("ours", *link)
+
+    def shown(file):
+        text = run(clang.tool("llvm-profdata"), "show", "--function=work", "--counts", file).stdout
+        return re.findall(r"Function count: (\d+)\n +Block counts: \[(.*)\]", text)
+
+    for app in stock, ours:
+        run_profiled(f"{app}.profraw", app)
+    assert shown("ours.profraw") == shown("stock.profraw") and ("7", "5, 3") in shown("ours.profraw")
+    for app in ours, stock:
+        assert run_profiled(POOL, app).stderr == ""
+    assert clang.read()["main"] == 2
