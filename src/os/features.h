@@ -67,6 +67,9 @@ int prf_os_map_zeros(struct prf_span memory);
 /* False if a store to this mapped memory is known to bring SIGBUS. */
 PRF_LINUX_ONLY(bool prf_os_can_store(struct prf_span memory), true);
 
+/* For fresh memory that is about to be written nearly all over. */
+PRF_LINUX_ONLY(bool prf_os_prefault(struct prf_span memory), false);
+
 /* Sets disk space aside, adding zeros to the file if need be. */
 PRF_LINUX_ONLY(bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size), false);
 

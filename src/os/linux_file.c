@@ -42,6 +42,13 @@ bool prf_os_can_store(struct prf_span memory)
                                         POPULATE_WRITE)) != -EFAULT;
 }
 
+bool prf_os_prefault(struct prf_span memory)
+{
+    enum { HUGE_PAGES = 14 };
+    (void)PRF_UNLESS_CONFINED(PRF_CALL(madvise, memory.data, memory.size, HUGE_PAGES));
+    return prf_os_can_store(memory);
+}
+
 uint64_t prf_os_birth(const struct prf_file *file)
 {
     enum { BIRTH = 0x800 };

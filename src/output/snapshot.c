@@ -80,11 +80,22 @@ enum prf_change prf_snapshot_compare(struct prf_snapshot *now, const struct prf_
     return change;
 }
 
+static bool is_dense(struct prf_span flags)
+{
+    size_t busy = 0;
+    for (size_t chunk = 0; chunk < flags.size; chunk++)
+        busy += flags.data[chunk];
+    return busy > flags.size / 2;
+}
+
 bool prf_snapshot_freeze(struct prf_snapshot *snapshot)
 {
     struct prf_area *const areas = snapshot->area;
     snapshot->copy = prf_allocate(areas[PRF_COUNTER_AREA].size + areas[PRF_BITMAP_AREA].size);
     uint8_t *place = snapshot->copy.data;
+    /* A fault for each page would cost more than the rest of the save. */
+    if (place && is_dense(snapshot->flags))
+        prf_os_prefault(snapshot->copy);
     for (struct prf_area *area = areas; place && area < areas + PRF_AREAS; area++) {
         prf_area_read(area, 0, area->size, place);
         *area = (struct prf_area){place, area->size, .rule = area->rule, .busy = area->busy};

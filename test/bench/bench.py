@@ -231,7 +231,8 @@ def report_checkpoints() -> None:
         for runtime, program in programs.items():
             clear(runtime)
             command = [str(program), str(directory_of(runtime))]
-            output = subprocess.check_output(command, env={"LLVM_PROFILE_FILE": "/dev/null"})
+            output = subprocess.run(command, env={"LLVM_PROFILE_FILE": "/dev/null"}, check=True,
+                                    capture_output=True).stdout
             seconds[runtime].append(int(output) / 1e9)
     for name in ("0", "500", "999"):
         assert counters_that_ran("stock", name) == counters_that_ran("ours", name) != []

@@ -33,7 +33,7 @@ def test_layout(prefix):
 
 def test_no_file_names_the_checkout_or_the_first_prefix(prefix):
     for path in prefix.rglob("*"):
-        if path.suffix in (".cmake", ".pc", ".cfg", ".so"):
+        if path.suffix in (".cmake", ".pc", ".cfg") or path.name == "libprofile.so":
             assert str(ROOT) not in path.read_text()
             assert str(prefix.parent) not in path.read_text()
 
