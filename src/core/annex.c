@@ -185,7 +185,8 @@ bool prf_annex_make(struct prf_annex *annex, struct prf_tally *tally,
     annex->module.traits.has_sites = true;
     for (size_t kind = 0; kind < PRF_AREAS; kind++)
         annex->module.area[kind].rule = module->area[kind].rule;
-    if (!calls->count || !add_callers(annex, module, names) || !add_callees(annex, callees))
+    if (!calls->entries || !calls->count || !add_callers(annex, module, names) ||
+        !add_callees(annex, callees))
         return false;
     annex->module.records.data = annex->records.memory.data;
     annex->module.records.size = annex->records.size;
