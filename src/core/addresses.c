@@ -1,10 +1,6 @@
 #include "core/addresses.h"
 
-#include "core/host.h"
-
-struct stray {
-    uintptr_t from, to;
-};
+#include "core/table.h"
 
 struct prf_load prf_load_of_module(const struct prf_module *module)
 {
@@ -35,17 +31,6 @@ static inline uintptr_t function_at(const struct prf_records *records, size_t in
     return prf_load_address(prf_record_bytes(records, index) + records->format->record.function);
 }
 
-/* The entry for `from`, or the empty one where it belongs. */
-static struct stray *find_stray(struct prf_span table, uintptr_t from)
-{
-    struct stray *const strays = (struct stray *)(void *)table.data;
-    const size_t mask = table.size / sizeof *strays - 1;
-    size_t slot = (size_t)(from * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
-    while (strays[slot].from && strays[slot].from != from)
-        slot = (slot + 1) & mask;
-    return &strays[slot];
-}
-
 /* Counts the strays, and enters them if there is a table. */
 static size_t survey(struct prf_address_map *map)
 {
@@ -64,7 +49,7 @@ static size_t survey(struct prf_address_map *map)
         }
         strays++;
         if (map->strays.data)
-            *find_stray(map->strays, from) = (struct stray){from, to};
+            *prf_table_at(map->strays, from) = (struct prf_table_entry){from, to};
     }
     map->lowest = lowest;
     map->highest = highest;
@@ -96,10 +81,7 @@ static void find_strays(struct prf_address_map *map)
     const size_t strays = survey(map);
     if (!strays)
         return;
-    size_t slots = 4;
-    while (slots < 2 * strays)
-        slots *= 2;
-    map->strays = prf_allocate(slots * sizeof(struct stray));
+    map->strays = prf_table_new(strays);
     if (map->strays.data)
         survey(map);
 }
@@ -119,9 +101,10 @@ static bool move_function(struct prf_address_map *map, uint64_t *value)
     }
     if (!map->surveyed)
         find_strays(map);
-    const struct stray *const stray = map->strays.data ? find_stray(map->strays, from) : NULL;
-    if (stray && stray->from)
-        *value = stray->to;
+    const struct prf_table_entry *const stray =
+        map->strays.data ? prf_table_at(map->strays, from) : NULL;
+    if (stray && stray->key)
+        *value = stray->value;
     else if (from >= map->lowest && from <= map->highest)
         *value = from + map->slide;
     else

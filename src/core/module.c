@@ -58,10 +58,6 @@ uint64_t prf_module_signature(const struct prf_module *module, const struct prf_
     const uint64_t nodes = prf_stock_nodes(module);
     struct prf_layout layout;
     prf_module_describe(module, format, &layout);
-    /* Records that a table leaves out count all the same, so that a pool keeps its name. */
-    if (!module->version_map && module->linked.size > module->records.size)
-        layout.field[PRF_RECORD_COUNT] =
-            prf_record_count(module->records.format, module->linked.size);
     uint64_t signature = (layout.field[PRF_NAMES_SIZE] << 40) +
                          (layout.field[PRF_COUNTER_COUNT] << 30) +
                          (layout.field[PRF_RECORD_COUNT] << 20) + (nodes << 10);
