@@ -29,7 +29,7 @@ if(TARGET libprofile_command)
     install(DIRECTORY ${shim_dir} DESTINATION lib)
 endif()
 
-if(NOT APPLE AND NOT LIBPROFILE_BARE_METAL)
+if(system_has_elf_loader)
     install(FILES cmake/libprofile.cfg DESTINATION share/libprofile)
 endif()
 

@@ -17,18 +17,19 @@ libprofile_sources(runtime_sources core addresses area binary buffer merge modul
 libprofile_sources(module_sources abi buffer_api default_hint default_version hooks internal_api
                    registration section_api sections)
 
+# Each system adds its files from os/ and abi/, and may change these.
+set(runtime_symbol __llvm_profile_runtime)
+set(system_runtime_options "") # for all but abi/
+set(system_has_elf_loader OFF)
 if(LIBPROFILE_BARE_METAL)
-    libprofile_sources(runtime_sources os bare_metal)
+    include(cmake/systems/Generic.cmake)
+elseif(APPLE)
+    include(cmake/systems/Darwin.cmake)
 else()
-    libprofile_sources(runtime_sources os posix_file posix_handler posix_lock posix_memory
-                       posix_pause posix_process posix_transfer)
-    if(APPLE)
-        libprofile_sources(runtime_sources os darwin)
-    else()
-        libprofile_sources(runtime_sources core own_memory)
-        libprofile_sources(runtime_sources os elf_modules elf_notes linux_basics linux_call
-                           linux_file linux_pages linux_process)
-    endif()
+    include(cmake/systems/Linux.cmake)
+endif()
+
+if(NOT LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources format inflate md5)
     libprofile_sources(runtime_sources core annex interval list names)
     libprofile_sources(runtime_sources guest message options process text)
@@ -38,8 +39,8 @@ else()
                        live_pages name naming pattern run save setup snapshot steer stream targets
                        version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
-    libprofile_sources(module_sources abi anchor client default_file_name file_api file_name_api
-                       gcov_api optional)
+    libprofile_sources(module_sources abi default_file_name file_api file_name_api gcov_api
+                       optional uninstrumented)
 endif()
 
 # The file layer spends its time in system calls and page faults, so less code is faster code.
@@ -81,16 +82,6 @@ function(libprofile_configure target)
     endif()
 endfunction()
 
-# The runtime calls none of the functions that a program may have replaced. Those few that it does
-# call are bound at load, since the loader needs more stack than a write.
-function(libprofile_keep_from_libc target)
-    if(NOT LIBPROFILE_BARE_METAL AND NOT APPLE)
-        target_compile_options(${target} PRIVATE -fno-builtin -fno-plt
-                               $<$<C_COMPILER_ID:Clang>:-Wno-unused-command-line-argument>
-                               "SHELL:-include \"${source_dir}/core/own_memory.h\"")
-    endif()
-endfunction()
-
 # Everything that a program needs in order to use `target` in place of stock.
 function(libprofile_publish target name)
     add_library(libprofile::${name} ALIAS ${target})
@@ -104,11 +95,6 @@ function(libprofile_publish target name)
         $<$<OR:$<LINK_LANG_AND_ID:C,${clang}>,$<LINK_LANG_AND_ID:CXX,${clang}>>:-noprofilelib>)
 endfunction()
 
-if(APPLE)
-    set(runtime_symbol ___llvm_profile_runtime)
-else()
-    set(runtime_symbol __llvm_profile_runtime)
-endif()
 set(library_dir ${PROJECT_BINARY_DIR}/lib)
 
 add_library(libprofile_module OBJECT ${module_sources})
@@ -118,12 +104,12 @@ add_library(libprofile_static STATIC $<TARGET_OBJECTS:libprofile_start>
 foreach(target libprofile_module libprofile_start libprofile_static)
     libprofile_configure(${target})
 endforeach()
-libprofile_keep_from_libc(libprofile_static)
+target_compile_options(libprofile_static PRIVATE ${system_runtime_options})
 set_target_properties(libprofile_static PROPERTIES
     OUTPUT_NAME profile DEBUG_POSTFIX "" ARCHIVE_OUTPUT_DIRECTORY $<1:${library_dir}>)
 libprofile_publish(libprofile_static static)
 
-if(NOT LIBPROFILE_SHARED OR LIBPROFILE_BARE_METAL OR APPLE)
+if(NOT LIBPROFILE_SHARED OR NOT system_has_elf_loader)
     return()
 endif()
 
@@ -132,7 +118,7 @@ endif()
 set(soname libprofile.so.${PROJECT_VERSION_MAJOR})
 add_library(libprofile_runtime SHARED ${runtime_sources})
 libprofile_configure(libprofile_runtime)
-libprofile_keep_from_libc(libprofile_runtime)
+target_compile_options(libprofile_runtime PRIVATE ${system_runtime_options})
 target_compile_definitions(libprofile_runtime PRIVATE PRF_BUILDING_SHARED)
 set_target_properties(libprofile_runtime PROPERTIES
     OUTPUT_NAME profile PREFIX lib SUFFIX .so.${PROJECT_VERSION_MAJOR} DEBUG_POSTFIX ""

@@ -8,16 +8,6 @@ PRF_DECLARE_SECTION(nodes, "__llvm_prf_vnds");
 PRF_DECLARE_SECTION(vtables, "__llvm_prf_vtab");
 PRF_DECLARE_SECTION(vtable_names, "__llvm_prf_vns");
 
-#if !__STDC_HOSTED__
-#define IMAGE NULL
-#elif defined(__APPLE__)
-extern const uint8_t __dso_handle[];
-#define IMAGE __dso_handle
-#else
-extern const uint8_t __ehdr_start[] __attribute__((weak, visibility("hidden")));
-#define IMAGE __ehdr_start
-#endif
-
 __attribute__((weak)) const struct prf_fence prf_this_fences[2];
 __attribute__((weak)) const struct prf_bounds prf_this_node_pool;
 
@@ -33,7 +23,7 @@ struct prf_binary prf_this_binary = {
     .vtable_names = {vtable_names_begin, vtable_names_end},
     .fences = prf_this_fences,
     .node_pool = &prf_this_node_pool,
-    .image = IMAGE,
+    .image = PRF_IMAGE,
     .version_word = &__llvm_profile_raw_version,
     .llvm_major = &libprofile_llvm_major,
     .state = state,

@@ -32,18 +32,13 @@ extern char __llvm_profile_filename[];
 extern const unsigned libprofile_llvm_major;
 #pragma GCC visibility pop
 
-/* Declares name_begin and name_end, the bounds of a section that may be absent. */
+/* Each object format's header has these:
+ *   PRF_DECLARE_SECTION(name, section)  name_begin and name_end, for a section that may be absent
+ *   PRF_IMAGE                           the module's first byte, or NULL */
 #ifdef __APPLE__
-#define PRF_DECLARE_SECTION(name, section)                                                         \
-    extern uint8_t name##_begin[] __asm__("section$start$__DATA$" section);                        \
-    extern uint8_t name##_end[] __asm__("section$end$__DATA$" section)
+#include "abi/macho.h"
 #else
-/* gcc forgets the visibility of a declaration that has a label. */
-#define PRF_DECLARE_SECTION(name, section)                                                         \
-    __asm__(".weak __start_" section ", __stop_" section "\n"                                      \
-            ".hidden __start_" section ", __stop_" section);                                       \
-    extern uint8_t name##_begin[] __asm__("__start_" section) __attribute__((weak));               \
-    extern uint8_t name##_end[] __asm__("__stop_" section) __attribute__((weak))
+#include "abi/elf.h"
 #endif
 
 #endif

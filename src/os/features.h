@@ -1,29 +1,15 @@
-/* What a system may lack. A port leaves a feature out; a file system, a sandbox or a shortage of
- * memory takes it away at run time. Callers cannot tell which, and keep their counts either way. */
+/* What a system may lack. A port leaves a feature out, by linking a without_*.c; a file system, a
+ * sandbox or a shortage of memory takes it away at run time. Callers cannot tell which, and keep
+ * their counts either way. */
 #ifndef PRF_OS_FEATURES_H
 #define PRF_OS_FEATURES_H
 
 #include "os/os.h"
 
-/* Declares a feature that only Linux has, with its result elsewhere. */
-#ifdef __linux__
-#define PRF_LINUX_ONLY(declaration, absent) declaration
-#else
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters, bugprone-macro-parentheses) */
-#define PRF_LINUX_ONLY(declaration, absent)                                                        \
-    static inline declaration                                                                      \
-    {                                                                                              \
-        return absent;                                                                             \
-    }                                                                                              \
-    declaration
-#endif
-
 /* Sandboxes */
 
 /* A number that changes when the program puts a system call filter on this thread. */
-PRF_LINUX_ONLY(uint32_t prf_os_filters(void), 1);
+uint32_t prf_os_filters(void);
 /* From now on, makes only the calls that stock's exit makes. Most features are then absent. */
 void prf_os_confine(void);
 bool prf_os_is_confined(void);
@@ -56,7 +42,7 @@ bool prf_os_move_aside(struct prf_file *file);
 
 enum { PRF_MAPPINGS_KEEP_LOCKS = 1, PRF_LOCKS_BAR_WRITES = 2 };
 /* Those of the two that are known to hold on the file's file system. */
-PRF_LINUX_ONLY(unsigned prf_os_habits(const struct prf_file *file), 0);
+unsigned prf_os_habits(const struct prf_file *file);
 
 /* Mappings */
 
@@ -65,35 +51,30 @@ int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory
 /* Puts private zeros in place of whole pages. */
 int prf_os_map_zeros(struct prf_span memory);
 /* False if a store to this mapped memory is known to bring SIGBUS. */
-PRF_LINUX_ONLY(bool prf_os_can_store(struct prf_span memory), true);
+bool prf_os_can_store(struct prf_span memory);
 
 /* For fresh memory that is about to be written nearly all over. */
-PRF_LINUX_ONLY(bool prf_os_prefault(struct prf_span memory), false);
+bool prf_os_prefault(struct prf_span memory);
 
 /* Sets disk space aside, adding zeros to the file if need be. */
-PRF_LINUX_ONLY(bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size), false);
+bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size);
 
 /* Reports every part of a section of the module at `image` that may differ from the module's file,
  * as offsets. False if that cannot be known. `written` is static data that has been written to. */
 typedef void prf_range_visitor(void *context, size_t at, size_t size);
-PRF_LINUX_ONLY(bool prf_os_find_written(struct prf_span section, const void *image,
-                                        const void *written, struct prf_span scratch,
-                                        prf_range_visitor *visit, void *context),
-               false);
+bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
+                         struct prf_span scratch, prf_range_visitor *visit, void *context);
 
 /* What is kept beside a file's contents */
 
 /* Tells the file from an earlier one that had its id. Zero if unknown. */
-PRF_LINUX_ONLY(uint64_t prf_os_birth(const struct prf_file *file), 0);
-PRF_LINUX_ONLY(bool prf_os_touch(const char *path), false);
-PRF_LINUX_ONLY(bool prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds), false);
+uint64_t prf_os_birth(const struct prf_file *file);
+bool prf_os_touch(const char *path);
+bool prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds);
 /* An empty value removes the attribute. A get succeeds only for one of just that size. */
-PRF_LINUX_ONLY(bool prf_os_set_attribute(const struct prf_file *file, const char *name,
-                                         const void *value, size_t size),
-               false);
-PRF_LINUX_ONLY(bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *value,
-                                         size_t size),
-               false);
+bool prf_os_set_attribute(const struct prf_file *file, const char *name, const void *value,
+                          size_t size);
+bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *value, size_t size);
 
 /* Processes */
 
@@ -101,12 +82,12 @@ PRF_LINUX_ONLY(bool prf_os_get_attribute(const struct prf_file *file, const char
  * unknown. The result is a multiple of PRF_START_UNIT. Its digits below the system's tick tell it
  * from a process of another container that had this id in that tick. Exec does not change it. */
 enum { PRF_START_UNIT = 10000, PRF_START_TICK = 1000 * PRF_START_UNIT };
-PRF_LINUX_ONLY(uint64_t prf_os_start_of(uint32_t process), 0);
+uint64_t prf_os_start_of(uint32_t process);
 
 /* Holds off the SIGKILL that a parent's death would bring. Returns the parent if there is one to
  * hold off, for the second call, which with `deliver` makes up for a missed one. */
-PRF_LINUX_ONLY(int32_t prf_os_defer_death(void), 0);
-PRF_LINUX_ONLY(bool prf_os_allow_death(int32_t parent, bool deliver), false);
+int32_t prf_os_defer_death(void);
+bool prf_os_allow_death(int32_t parent, bool deliver);
 
 int prf_os_fork(void);
 void prf_os_call_in_forked_child(void (*function)(void));
@@ -146,15 +127,10 @@ void prf_os_set_handler(int signal, prf_signal_handler *handler,
 
 /* The first value other than NULL among the anchors of all modules: see anchor.h. */
 void *prf_os_find_anchored(void);
-PRF_LINUX_ONLY(const char *prf_os_module_path(const void *image), NULL);
+const char *prf_os_module_path(const void *image);
 /* Reads a module's .comment section from `at` on. Returns how much of `buffer` it fills. */
-PRF_LINUX_ONLY(size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer), 0);
+size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer);
 /* How many bytes of `memory` belong to sections of the module; SIZE_MAX if unknown. */
-PRF_LINUX_ONLY(size_t prf_os_occupied(const void *image, struct prf_span memory), SIZE_MAX);
-
-#ifndef __linux__
-#pragma GCC diagnostic pop
-/* NOLINTEND(misc-unused-parameters, bugprone-macro-parentheses) */
-#endif
+size_t prf_os_occupied(const void *image, struct prf_span memory);
 
 #endif

@@ -3,25 +3,12 @@
 
 #include "abi/this_module.h"
 
-#ifdef __APPLE__
-
-/* Mach-O has no weak reference that may stay undefined. There is no live mode here. */
-__attribute__((weak)) const char *libprofile_default_options(void)
-{
-    return NULL;
-}
-
-#define BIASES NULL, NULL
-
-#else
-
 /* Not hidden, so that the program's definition serves its libraries too. */
 extern __typeof__(libprofile_default_options) libprofile_default_options __attribute__((weak));
 
 /* References only: a definition of ours could win over the compiler's, and hide that it has one. */
 extern int64_t __llvm_profile_counter_bias __attribute__((weak, visibility("hidden")));
 extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidden")));
-#define BIASES &__llvm_profile_counter_bias, &__llvm_profile_bitmap_bias
 
 #if defined(__x86_64__) || defined(__i386__) || defined(__s390__) || defined(__riscv)
 #define LARGEST_PAGE "4096"
@@ -58,12 +45,10 @@ const struct prf_fence prf_this_fences[2] = {
     {{prf_bitmap_gap, prf_bitmap_gap_end}, {prf_bitmap_next, prf_bitmap_next_end}},
 };
 
-#endif
-
 const struct prf_client prf_this_client = {
     .binary = &prf_this_binary,
     .anchor = &prf_this_anchor,
     .file_name = __llvm_profile_filename,
     .default_options = libprofile_default_options,
-    .bias = {BIASES},
+    .bias = {&__llvm_profile_counter_bias, &__llvm_profile_bitmap_bias},
 };

@@ -2,11 +2,6 @@
 
 #include "abi/this_module.h"
 
-bool prf_this_may_be_uninstrumented;
-
-#ifdef __APPLE__
-__attribute__((used, section("__DATA," PRF_ANCHOR_SECTION))) void *prf_this_anchor = NULL;
-#else
 #define TEXT(number) #number
 #define TEXT_OF(macro) TEXT(macro)
 #define NOTE_TYPE TEXT_OF(PRF_ANCHOR_NOTE_TYPE)
@@ -20,4 +15,3 @@ __asm__(".pushsection .note.libprofile, \"a\", %note\n"
         ".long prf_this_anchor - .\n"
         ".popsection");
 _Static_assert(sizeof PRF_ANCHOR_NOTE_OWNER == 8, "as the note says");
-#endif

@@ -1,0 +1,1 @@
+libprofile_sources(runtime_sources os bare_metal)

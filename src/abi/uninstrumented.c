@@ -1,0 +1,3 @@
+#include "abi/this_module.h"
+
+bool prf_this_may_be_uninstrumented;

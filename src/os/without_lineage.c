@@ -1,0 +1,24 @@
+/* Nothing is known of a process's start, its parent or its sandbox. */
+#include "os/features.h"
+
+uint32_t prf_os_filters(void)
+{
+    return 1;
+}
+
+uint64_t prf_os_start_of(uint32_t process)
+{
+    (void)process;
+    return 0;
+}
+
+int32_t prf_os_defer_death(void)
+{
+    return 0;
+}
+
+bool prf_os_allow_death(int32_t parent, bool deliver)
+{
+    (void)parent, (void)deliver;
+    return false;
+}
