@@ -1,0 +1,36 @@
+/* No signal interrupts the program, and none can ask for a write. */
+#include "os/features.h"
+
+void prf_os_pause(struct prf_pause *pause)
+{
+    pause->error = errno;
+}
+
+void prf_os_resume(const struct prf_pause *pause)
+{
+    errno = pause->error;
+}
+
+int prf_os_signal_named(struct prf_span name)
+{
+    (void)name;
+    return 0;
+}
+
+bool prf_os_signal_is_usable(int signal)
+{
+    (void)signal;
+    return false;
+}
+
+prf_signal_handler *prf_os_handler(int signal, struct prf_disposition *whole)
+{
+    (void)signal, (void)whole;
+    return NULL;
+}
+
+void prf_os_set_handler(int signal, prf_signal_handler *handler,
+                        const struct prf_disposition *whole)
+{
+    (void)signal, (void)handler, (void)whole;
+}
