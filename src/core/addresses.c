@@ -2,23 +2,33 @@
 
 #include "core/table.h"
 
-struct prf_load prf_load_of_module(const struct prf_module *module)
+static struct prf_load load_of(const struct prf_records *records)
 {
+    return (struct prf_load){.functions = records->data + records->format->record.function,
+                             .record_size = records->format->record.size,
+                             .count = (uint32_t)records->count};
+}
+
+struct prf_load prf_load_of_module(const struct prf_module *module, size_t record_count)
+{
+    const struct prf_records records = prf_records_like(module, record_count);
+    struct prf_load load = load_of(&records);
+    load.vtables = module->vtables;
+    load.names = (uintptr_t)module->names.data;
+    load.build_id = module->build_id;
     /* Linkers put the build id before the code and the records after it. */
-    return (struct prf_load){.records = &module->records,
-                             .vtables = module->vtables,
-                             .names = (uintptr_t)module->names.data,
-                             .build_id = module->build_id,
-                             .code_begin = (uintptr_t)module->build_id.data,
-                             .code_end = (uintptr_t)module->linked.data};
+    load.code_begin = (uintptr_t)module->build_id.data;
+    load.code_end = (uintptr_t)module->linked.data;
+    return load;
 }
 
 struct prf_load prf_load_of_profile(const struct prf_profile *profile)
 {
-    return (struct prf_load){.records = &profile->records,
-                             .vtables = prf_profile_part(profile, PRF_VTABLES),
-                             .names = (uintptr_t)profile->layout.field[PRF_NAMES_DELTA],
-                             .build_id = profile->build_id};
+    struct prf_load load = load_of(&profile->records);
+    load.vtables = prf_profile_part(profile, PRF_VTABLES);
+    load.names = (uintptr_t)profile->layout.field[PRF_NAMES_DELTA];
+    load.build_id = profile->build_id;
+    return load;
 }
 
 static bool is_code_of(const struct prf_load *load, uintptr_t address)
@@ -26,22 +36,21 @@ static bool is_code_of(const struct prf_load *load, uintptr_t address)
     return address >= load->code_begin && address < load->code_end;
 }
 
-static inline uintptr_t function_at(const struct prf_records *records, size_t index)
+static inline uintptr_t function_at(const struct prf_load *load, size_t index)
 {
-    return prf_load_address(prf_record_bytes(records, index) + records->format->record.function);
+    return prf_load_address(load->functions + index * load->record_size);
 }
 
 /* Counts the strays, and enters them if there is a table. */
 static size_t survey(struct prf_address_map *map)
 {
-    const struct prf_records from_records = *map->from.records, to_records = *map->to.records;
     uintptr_t lowest = UINTPTR_MAX, highest = 0;
     size_t strays = 0;
-    for (size_t i = 0; i < from_records.count; i++) {
-        const uintptr_t from = function_at(&from_records, i);
+    for (size_t i = 0; i < map->from.count; i++) {
+        const uintptr_t from = function_at(&map->from, i);
         if (!from)
             continue;
-        const uintptr_t to = function_at(&to_records, i);
+        const uintptr_t to = function_at(&map->to, i);
         if (from + map->slide == to) {
             lowest = prf_min(lowest, from);
             highest = prf_max(highest, from);
@@ -61,10 +70,10 @@ static bool is_same_binary(const struct prf_address_map *map)
 {
     if (!map->from.build_id.size || !prf_span_equal(map->from.build_id, map->to.build_id))
         return false;
-    for (size_t i = 0; i < map->from.records->count; i++) {
-        const uintptr_t from = function_at(map->from.records, i);
+    for (size_t i = 0; i < map->from.count; i++) {
+        const uintptr_t from = function_at(&map->from, i);
         if (is_code_of(&map->from, from) || is_code_of(&map->to, from + map->slide))
-            return from + map->slide == function_at(map->to.records, i);
+            return from + map->slide == function_at(&map->to, i);
     }
     return false;
 }

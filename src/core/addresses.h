@@ -7,7 +7,8 @@
 
 /* Where one load of a module had its functions and vtables. */
 struct prf_load {
-    const struct prf_records *records;
+    const uint8_t *functions; /* the first record's field */
+    uint32_t record_size, count;
     struct prf_span vtables;
     uintptr_t names;
     struct prf_span build_id;
@@ -22,7 +23,8 @@ struct prf_address_map {
     struct prf_span strays;    /* a hash table of the others, such as another module's copies */
 };
 
-struct prf_load prf_load_of_module(const struct prf_module *module);
+/* With the records that a profile of that many has. */
+struct prf_load prf_load_of_module(const struct prf_module *module, size_t record_count);
 struct prf_load prf_load_of_profile(const struct prf_profile *profile);
 
 /* The two loads have the same records. */

@@ -21,15 +21,17 @@ static void merge_block(const struct prf_module *module, struct prf_address_map 
 static void merge_values(const struct prf_module *module, const struct prf_profile *profile)
 {
     struct prf_address_map map;
-    prf_address_map_init(&map, prf_load_of_profile(profile), prf_load_of_module(module));
+    prf_address_map_init(&map, prf_load_of_profile(profile),
+                         prf_load_of_module(module, profile->records.count));
+    const struct prf_records own = prf_records_like(module, profile->records.count);
     uint8_t *block = profile->value_data.data;
     for (size_t i = 0; i < profile->records.count; i++) {
         const struct prf_record record = prf_record_at(&profile->records, i);
         if (!prf_record_sites(&record))
             continue;
         /* Another runtime's repeat of a record repeats its values too. */
-        if (record.counters_at == prf_record_at(&module->records, i).counters_at)
-            merge_block(module, &map, prf_record_bytes(&module->records, i), block);
+        if (record.counters_at == prf_record_at(&own, i).counters_at)
+            merge_block(module, &map, prf_record_bytes(&own, i), block);
         block += prf_block_size(block);
     }
     prf_address_map_free(&map);

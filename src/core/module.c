@@ -60,7 +60,7 @@ uint64_t prf_module_signature(const struct prf_module *module, const struct prf_
     prf_module_describe(module, format, &layout);
     uint64_t signature = (layout.field[PRF_NAMES_SIZE] << 40) +
                          (layout.field[PRF_COUNTER_COUNT] << 30) +
-                         (layout.field[PRF_RECORD_COUNT] << 20) + (nodes << 10);
+                         ((uint64_t)prf_unpruned_records(module).count << 20) + (nodes << 10);
     if (module->records.count)
         signature += prf_record_at(&module->records, 0).name_hash;
     if (format->signs_version)

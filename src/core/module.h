@@ -10,6 +10,7 @@
 struct prf_module {
     struct prf_records records;
     struct prf_span linked;     /* the section, for which `records` may stand in: see stand_in.h */
+    struct prf_span unpruned;   /* all records, if `records` leaves repeats out */
     const uint8_t *version_map; /* of the section, if it mixes versions */
     uint64_t variant;
     struct prf_area area[PRF_AREAS];
@@ -36,6 +37,24 @@ static inline bool prf_is_temporal(const struct prf_module *module)
 static inline size_t prf_ids_size(const struct prf_module *module)
 {
     return module->build_id.size ? sizeof(uint64_t) + prf_round_up(module->build_id.size, 8) : 0;
+}
+
+/* The module's records with their repeats, as stock and earlier releases write them. */
+static inline struct prf_records prf_unpruned_records(const struct prf_module *module)
+{
+    struct prf_records records = module->records;
+    if (module->unpruned.data) {
+        records.data = module->unpruned.data;
+        records.size = module->unpruned.size;
+        records.count = prf_record_count(records.format, records.size);
+    }
+    return records;
+}
+
+/* The table that a profile of `count` records is to be compared with. */
+static inline struct prf_records prf_records_like(const struct prf_module *module, size_t count)
+{
+    return count > module->records.count ? prf_unpruned_records(module) : module->records;
 }
 
 /* Sets the records and the areas, given the variant. */

@@ -200,12 +200,15 @@ PRF_OWN_FRAME static bool records_are_equivalent(const struct prf_records *their
     return true;
 }
 
-PRF_OWN_FRAME static bool has_records_as_linked(const struct prf_profile *profile,
-                                                const struct prf_module *module)
+PRF_OWN_FRAME static bool same_records(const struct prf_profile *profile,
+                                       const struct prf_module *module)
 {
-    struct prf_records linked = module->records;
-    linked.data = module->linked.data;
-    return module->redirected && records_are_equivalent(&profile->records, &linked, false);
+    struct prf_records ours = prf_records_like(module, profile->records.count);
+    if (prf_records_are_identical(&profile->records, &ours, module->area[PRF_BITMAP_AREA].size) ||
+        records_are_equivalent(&profile->records, &ours, module->unverified))
+        return true;
+    ours.data = module->linked.data;
+    return module->redirected && records_are_equivalent(&profile->records, &ours, false);
 }
 
 static bool same_vtables(const struct prf_profile *profile, const struct prf_module *module)
@@ -227,6 +230,7 @@ PRF_OWN_FRAME static enum prf_likeness likeness_of_header(const struct prf_profi
     const uint64_t *const theirs = profile->layout.field;
     struct prf_layout ours;
     prf_module_describe(module, profile->layout.format, &ours);
+    ours.field[PRF_RECORD_COUNT] = prf_records_like(module, profile->records.count).count;
     if (theirs[PRF_VERSION_WORD] != ours.field[PRF_VERSION_WORD] ||
         !prf_module_converts_to(module, ours.format))
         return PRF_OTHER_MODE;
@@ -246,10 +250,7 @@ enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
     const enum prf_likeness likeness = likeness_of_header(profile, module);
     if (likeness < PRF_SAME_SIZES || enough == PRF_SAME_SIZES)
         return likeness;
-    const bool has_bitmap = module->area[PRF_BITMAP_AREA].size != 0;
-    if (!prf_records_are_identical(&profile->records, &module->records, has_bitmap) &&
-        !records_are_equivalent(&profile->records, &module->records, module->unverified) &&
-        !has_records_as_linked(profile, module))
+    if (!same_records(profile, module))
         return PRF_SAME_SIZES;
     if (!prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names) ||
         !same_vtables(profile, module))

@@ -138,8 +138,8 @@ static size_t find_unused(const struct census *census, const struct prf_area *co
     return SIZE_MAX;
 }
 
-/* A repeat gets counters that stay blank. Leaving it out would change the profile's layout, and
- * stock could no longer add to the pool. */
+/* A repeat gets counters that stay blank. That keeps the profile's layout, so stock can still add
+ * to the pool. */
 PRF_OWN_FRAME static void settle_repeats(const struct census *census, size_t unused_at)
 {
     const struct prf_records *const table = &census->records;
@@ -156,6 +156,38 @@ PRF_OWN_FRAME static void settle_repeats(const struct census *census, size_t unu
     }
 }
 
+/* LTO and WebAssembly keep no unused counters, so a repeat has to go. One that has sites stays, so
+ * that the value data is the same either way; a linker drops those itself, as code refers to them.
+ */
+PRF_OWN_FRAME static void prune_repeats(struct census *census, struct prf_module *module)
+{
+    const struct prf_records *const all = &census->records;
+    struct prf_records table = *all;
+    struct prf_span memory = prf_allocate(all->count * all->format->record.size);
+    table.data = memory.data;
+    table.count = 0;
+    census->first_wins = false;
+    for (size_t i = 0; memory.data && i < all->count; i++) {
+        const struct prf_record record = prf_record_at(all, i);
+        const bool has_sites = prf_record_sites(&record) != 0;
+        const uintptr_t *const heads =
+            has_sites ? prf_values_heads(module->values, all->format, prf_record_bytes(all, i))
+                      : NULL;
+        if (has_sites && !heads)
+            prf_release(&memory);
+        else if (has_sites || !is_repeat(census, i, &record))
+            store_record(&table, table.count++, &record, heads);
+    }
+    if (!memory.data || table.count == all->count) {
+        prf_release(&memory);
+        return;
+    }
+    module->unpruned = (struct prf_span){all->data, all->size};
+    module->records.data = table.data;
+    module->records.count = table.count;
+    module->records.size = table.count * table.format->record.size;
+}
+
 void prf_stand_in_unshare(struct prf_module *module)
 {
     const struct prf_area *const counters = &module->area[PRF_COUNTER_AREA];
@@ -169,7 +201,9 @@ void prf_stand_in_unshare(struct prf_module *module)
     census.first_wins = is_as_given(&census, counters);
     const size_t largest = memory.data ? take_census(&census, counters->gap) : 0;
     const size_t unused_at = largest ? find_unused(&census, counters, largest) : SIZE_MAX;
-    if (unused_at != SIZE_MAX && (module->version_map || prf_stand_in_make(module))) {
+    if (largest && unused_at == SIZE_MAX) {
+        prune_repeats(&census, module);
+    } else if (largest && (module->version_map || prf_stand_in_make(module))) {
         census.records = without_gaps(module->records);
         settle_repeats(&census, unused_at);
         module->redirected = !module->version_map;

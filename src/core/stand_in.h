@@ -10,7 +10,7 @@
 bool prf_stand_in_make(struct prf_module *module);
 
 /* Readers add up the records of a function, so counters that two of them share would count twice.
- * This leaves them to one. With no memory, or no unused counters, the module stays as it is. */
+ * This leaves them to one. With no memory, the module stays as it is. */
 void prf_stand_in_unshare(struct prf_module *module);
 
 /* A new value for a field of a profile's records. */

@@ -114,7 +114,8 @@ void prf_tally_aim(struct prf_tally *tally, const struct prf_module *module,
 {
     struct prf_address_map map = {0};
     if (profile && tally->count)
-        prf_address_map_init(&map, prf_load_of_module(module), prf_load_of_profile(profile));
+        prf_address_map_init(&map, prf_load_of_module(module, profile->records.count),
+                             prf_load_of_profile(profile));
     for (size_t i = 0; i < tally->count; i++) {
         struct prf_tally_entry *const entry = &tally->entries[i];
         entry->stored = entry->value;

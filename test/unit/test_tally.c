@@ -152,7 +152,8 @@ static void check_addresses(size_t id_size)
     struct specimen *const a = specimen_new(shape), *const b = specimen_new(shape);
     const uintptr_t from = (uintptr_t)a->binary.names.begin, to = (uintptr_t)b->binary.names.begin;
     struct prf_address_map map;
-    prf_address_map_init(&map, prf_load_of_module(module_of(a)), prf_load_of_module(module_of(b)));
+    prf_address_map_init(&map, prf_load_of_module(module_of(a), 0),
+                         prf_load_of_module(module_of(b), 0));
     for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++)
         for (size_t symbol = 0; symbol < SYMBOLS; symbol++)
             assert_moves(&map, kind, value_of(from, kind, symbol), value_of(to, kind, symbol));
@@ -181,7 +182,8 @@ TEST(functions_in_other_modules_move_on_their_own)
         prf_store_address(b->function[i].record + record_facts(10).function, 1000 * i);
     }
     struct prf_address_map map;
-    prf_address_map_init(&map, prf_load_of_module(module_of(a)), prf_load_of_module(module_of(b)));
+    prf_address_map_init(&map, prf_load_of_module(module_of(a), 0),
+                         prf_load_of_module(module_of(b), 0));
     for (size_t i = 1; i < SYMBOLS; i++)
         assert_moves(&map, LIBPROFILE_CALL_TARGETS, 16 * i, 1000 * i);
     assert_outside(&map, LIBPROFILE_CALL_TARGETS, 24);

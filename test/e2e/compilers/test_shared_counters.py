@@ -7,7 +7,7 @@ import pytest
 from kit.commands import run, run_profiled
 from kit.compilers import COVERAGE, LINKERS, MODES, PGO, RUNTIMES, Clang
 from kit.outputs import POOL, profiles
-from kit.programs import cached_object
+from kit.programs import cached_object, many_functions
 from kit.released import released_runtime
 from kit.sample import THREE_RUNS, collect, index
 
@@ -127,3 +127,53 @@ def test_lto_loses_no_record_and_stock_shares_the_pool(clang, linker, winner_fla
     for app in ours, stock:
         assert run_profiled(POOL, app).stderr == ""
     assert clang.read()["main"] == 2
+
+
+def with_lto(mode, lto, linker, functions=0):
+    """Weak functions with and without value sites, among others that have sites."""
+    weak = "__attribute__((weak)) void plain(void) {}\n"
+    other = weak + OTHER.replace("work(); work();", "work(); work(); plain(); plain();")
+    texts = weak + MAIN, other, weak + WEAK + many_functions(functions)
+    return [*objects_of([*MODES[mode], lto], texts=texts), *MODES[mode], lto, f"-fuse-ld={linker}"]
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("lto, linker", [("-flto", "bfd"), ("-flto", "lld"), ("-flto=thin", "lld")])
+def test_lto_counts_once_in_every_kind_of_file(clang, lto, linker, mode):
+    app = clang.link("app", *with_lto(mode, lto, linker))
+    for name, options in [("{}.profraw", None), (POOL, None), ("%m%c.profraw", None),
+                          ("%m.profraw", "sparse=1")]:
+        profile = clang.read(*collect(app, THREE_RUNS, name.removeprefix("out/"), options))
+        assert_counted_once(profile, 3, mode)
+        assert profile["plain"] == 6
+
+
+def test_a_large_lto_module_keeps_to_one_profile(clang):
+    app = clang.link("app", *with_lto("coverage", "-flto", "lld", 2100), "-Wl,--build-id")
+    sizes = set()
+    for _ in range(3):
+        assert run_profiled(POOL, app).stderr == ""
+        sizes |= {(pool, pool.stat().st_size) for pool in profiles()}
+    assert (len(sizes), clang.read()["plain"]) == (1, 6)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("maker", ["stock", "1.0"])
+def test_another_runtimes_pool_and_buffer_under_lto(clang, maker, mode):
+    link = with_lto(mode, "-flto", "lld")
+    theirs = clang.link("theirs", *link,
+                        runtime=RUNTIMES["stock"] if maker == "stock" else released_runtime("static"))
+    ours = clang.link("ours", *link)
+    run_profiled(POOL, theirs)
+    [pool], before = profiles(), clang.read()
+
+    assert run_profiled("merged.profraw", ours, "merge", pool).stderr == ""
+    assert_counted_once(clang.read("merged.profraw"), 2, mode)
+    assert clang.read("merged.profraw")["plain"] == 4
+
+    size = pool.stat().st_size
+    assert run_profiled(POOL, ours).stderr == ""
+    after = clang.read()
+    assert (profiles(), pool.stat().st_size) == ([pool], size)
+    assert (after["plain"], after["target"]) == (2 * before["plain"], 10)
+    assert after.values() == ({"target": 10} if mode == "pgo" else {})
