@@ -167,7 +167,7 @@ TEST(one_version_in_order_needs_no_table)
     assert_int_equal(linked->binary.heads_offset, record_facts(10).values);
 }
 
-TEST(a_repeat_gets_unused_counters_if_there_are_any)
+TEST(a_repeat_gets_unused_counters_or_is_left_out)
 {
     const struct entry entries[] = {{10, 1, 0, 0, 2, 0},
                                     {10, 1, 0, 0, 2, 0},
@@ -183,9 +183,9 @@ TEST(a_repeat_gets_unused_counters_if_there_are_any)
     struct linked *const linked = link_entries(entries, 5, 6);
     linked->counters[5] = 1;
     module = recognised(linked);
-    assert_int_equal(module->records.count, 5);
-    for (size_t i = 0; i < 5; i++)
-        assert_int_equal(first_counter(module, i), entries[i].first);
+    assert_int_equal(module->records.count, 3);
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(first_counter(module, i), entries[2 * i].first);
     assert_int_equal(prf_module_signature(module, module->records.format), signature);
 }
 
@@ -233,7 +233,7 @@ int main(void)
         CASE(a_bitmap_of_version_9_goes_into_no_later_version),
         CASE(without_memory_nothing_changes),
         CASE(one_version_in_order_needs_no_table),
-        CASE(a_repeat_gets_unused_counters_if_there_are_any),
+        CASE(a_repeat_gets_unused_counters_or_is_left_out),
         CASE(different_bodies_are_left_alone_unless_all_lies_as_given),
         CASE(an_unverified_module_knows_its_pool_only_if_the_moved_records_are_repeats),
     };
