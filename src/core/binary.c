@@ -37,6 +37,20 @@ static struct prf_span without_padding(struct prf_bounds section, struct prf_bou
     return span;
 }
 
+/* Where bounds are markers, alignment lies between them and the counters. */
+static struct prf_bounds counters_of(const struct prf_binary *binary)
+{
+    struct prf_bounds bounds = binary->counters;
+    if (PRF_OWN_SKEW != 0 && bounds.begin != bounds.end) {
+        const size_t unit = prf_counter_size(*binary->version_word);
+        bounds.begin += -(uintptr_t)bounds.begin % unit;
+        bounds.end = bounds.begin + (prf_max((uintptr_t)bounds.end, (uintptr_t)bounds.begin) -
+                                     (uintptr_t)bounds.begin) /
+                                        unit * unit;
+    }
+    return bounds;
+}
+
 static struct prf_sections sections_of(const struct prf_binary *binary)
 {
     struct prf_sections sections = {.records = prf_span_of(binary->records)};
@@ -44,7 +58,7 @@ static struct prf_sections sections_of(const struct prf_binary *binary)
     const size_t unit = sections.records.size ? 1 : 0;
     const size_t counter_unit =
         *binary->version_word & LIBPROFILE_VARIANT_TEMPORAL ? 8 * unit : unit;
-    sections.counters = without_padding(binary->counters, binary->fences[PRF_COUNTER_AREA].gap,
+    sections.counters = without_padding(counters_of(binary), binary->fences[PRF_COUNTER_AREA].gap,
                                         counter_unit, &sections.counters_gap);
     sections.bitmap = without_padding(binary->bitmap, binary->fences[PRF_BITMAP_AREA].gap, unit,
                                       &sections.bitmap_gap);
@@ -92,7 +106,7 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
 static void keep_padding(const struct prf_binary *binary, struct prf_sections *sections)
 {
     *sections = (struct prf_sections){.records = sections->records,
-                                      .counters = prf_span_of(binary->counters),
+                                      .counters = prf_span_of(counters_of(binary)),
                                       .bitmap = prf_span_of(binary->bitmap)};
 }
 
@@ -157,6 +171,9 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
         prf_stand_in_unshare(module);
     if (module->records.count)
         module->names = prf_span_of(binary->names);
+    /* Readers skip zeros after an object's names, but not before the first. */
+    while (PRF_LINKER_PADS && module->names.size && !*module->names.data)
+        module->names = prf_span_from(module->names, 1);
     module->vtables = prf_span_of(binary->vtables);
     module->vtable_names = prf_span_of(binary->vtable_names);
     module->build_id = prf_build_id(binary->image);
@@ -250,7 +267,8 @@ uint64_t prf_count_records(struct prf_binary *binary, size_t size)
 
 uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind)
 {
-    const struct prf_bounds section = kind == PRF_COUNTER_AREA ? binary->counters : binary->bitmap;
+    const struct prf_bounds section =
+        kind == PRF_COUNTER_AREA ? counters_of(binary) : binary->bitmap;
     const struct prf_bounds padding = binary->fences[kind].gap;
     return padding.end && padding.end == section.end ? padding.begin : section.end;
 }
@@ -259,7 +277,8 @@ struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind 
 {
     struct prf_state *const state = binary->state;
     const struct prf_area *const area = &state->module.area[kind];
-    uint8_t *const begin = kind == PRF_COUNTER_AREA ? binary->counters.begin : binary->bitmap.begin;
+    uint8_t *const begin =
+        kind == PRF_COUNTER_AREA ? counters_of(binary).begin : binary->bitmap.begin;
     state->exposed = true;
     if (PRF_LOAD(&state->recognised) && area->size && area->data != begin)
         return (struct prf_bounds){area->data, area->data + area->size};

@@ -23,15 +23,15 @@ void prf_module_describe(const struct prf_module *module, const struct prf_forma
     uint64_t *const field = layout->field;
     field[PRF_IDS_SIZE] = prf_ids_size(module);
     field[PRF_RECORD_COUNT] = module->records.count;
-    field[PRF_COUNTER_COUNT] =
-        module->area[PRF_COUNTER_AREA].size / prf_counter_size(module->variant);
+    prf_layout_count(layout,
+                     module->area[PRF_COUNTER_AREA].size / prf_counter_size(module->variant));
     field[PRF_BITMAP_SIZE] = module->area[PRF_BITMAP_AREA].size;
     field[PRF_NAMES_SIZE] = module->names.size;
     field[PRF_VTABLE_COUNT] = module->vtables.size / sizeof(prf_vtable);
     field[PRF_VTABLE_NAMES_SIZE] = module->vtable_names.size;
     /* With correlation there are no records, and readers insist on zeros here. */
     if (module->records.count) {
-        field[PRF_COUNTERS_DELTA] = module->records.counters_delta;
+        field[PRF_COUNTERS_DELTA] = module->records.counters_delta - layout->skew;
         field[PRF_BITMAP_DELTA] = module->records.bitmap_delta;
         field[PRF_NAMES_DELTA] = (uintptr_t)module->names.data;
     }
@@ -47,15 +47,16 @@ bool prf_module_converts_to(const struct prf_module *module, const struct prf_fo
     return format == module->records.format || !(needed & ~format->variants);
 }
 
+enum { STOCK_NODE_SIZE = 16 + sizeof(void *), STOCK_POOL_NODES = 1024 };
+
 size_t prf_stock_nodes(const struct prf_module *module)
 {
-    enum { STOCK_NODE_SIZE = 16 + sizeof(void *), STOCK_POOL_NODES = 1024 };
     return module->compiler_nodes_size / STOCK_NODE_SIZE + STOCK_POOL_NODES;
 }
 
 uint64_t prf_module_signature(const struct prf_module *module, const struct prf_format *format)
 {
-    const uint64_t nodes = prf_stock_nodes(module);
+    const uint64_t nodes = prf_stock_nodes(module) - (PRF_SIGNS_NODE_POOL ? 0 : STOCK_POOL_NODES);
     struct prf_layout layout;
     prf_module_describe(module, format, &layout);
     uint64_t signature = (layout.field[PRF_NAMES_SIZE] << 40) +

@@ -17,6 +17,23 @@ static bool read_ids(struct prf_profile *profile)
     return true;
 }
 
+/* A profile with no records cannot show its skew, and is taken to be of this target. */
+static void allow_for_skew(struct prf_profile *profile)
+{
+    struct prf_layout *const layout = &profile->layout;
+    if (!layout->field[PRF_COUNTER_COUNT] || prf_counter_size(prf_layout_variant(layout)) == 1)
+        return;
+    const uintptr_t first = profile->records.count
+                                ? prf_load_address(profile->records.data + PRF_RECORD_COUNTERS) -
+                                      profile->records.counters_delta
+                                : PRF_OWN_SKEW;
+    if (first % sizeof(uint64_t) != PRF_COFF_SKEW)
+        return;
+    layout->skew = PRF_COFF_SKEW;
+    profile->records.counters_delta += PRF_COFF_SKEW;
+    prf_layout_place(layout, profile->bytes.size);
+}
+
 enum libprofile_status prf_profile_open(struct prf_profile *profile, struct prf_span bytes)
 {
     *profile = (struct prf_profile){.bytes = bytes};
@@ -44,6 +61,7 @@ enum libprofile_status prf_profile_open(struct prf_profile *profile, struct prf_
                              .counters_delta = (uintptr_t)layout->field[PRF_COUNTERS_DELTA],
                              .bitmap_delta = (uintptr_t)layout->field[PRF_BITMAP_DELTA]};
     profile->value_data.data = bytes.data + layout->values_at;
+    allow_for_skew(profile);
     return LIBPROFILE_OK;
 }
 
@@ -237,6 +255,8 @@ PRF_OWN_FRAME static enum prf_likeness likeness_of_header(const struct prf_profi
     for (size_t i = 0; i < PRF_LENGTH(sizes); i++)
         if (theirs[sizes[i]] != ours.field[sizes[i]])
             return PRF_SAME_MODE;
+    if (profile->layout.skew != ours.skew)
+        return PRF_SAME_MODE;
     /* With correlation the build id is all that tells two programs apart. */
     if (!module->records.count && prf_has_field(ours.format, PRF_IDS_SIZE) &&
         !prf_span_equal(profile->build_id, module->build_id))

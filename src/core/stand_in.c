@@ -31,13 +31,15 @@ PRF_OWN_FRAME bool prf_stand_in_make(struct prf_module *module)
                                           .bitmap.data = module->area[PRF_BITMAP_AREA].data};
     struct prf_records table = module->records;
     table.count = 0;
-    for (size_t at = 0; at < module->linked.size; at += format_at(module, at)->record.size)
+    for (size_t at = 0; (at = prf_skip_padding(module->linked, at)) < module->linked.size;
+         at += format_at(module, at)->record.size)
         table.count++;
     table.size = table.count * table.format->record.size;
     struct prf_span memory = prf_allocate(table.size);
     table.data = memory.data;
     bool has_sites = false;
     for (size_t i = 0, at = 0; memory.data && i < table.count; i++) {
+        at = prf_skip_padding(module->linked, at);
         const struct prf_records lone = prf_lone_record(&sections, at, format_at(module, at));
         const struct prf_record record = prf_record_at(&lone, 0);
         /* The hooks are handed the linked record, so its site pointers cannot wait for them. */

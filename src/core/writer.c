@@ -93,7 +93,7 @@ PRF_OWN_FRAME static void put_records(struct writer *writer)
     }
     const struct prf_records written = {
         .format = draft->format,
-        .counters_delta = (uintptr_t)draft->layout.field[PRF_COUNTERS_DELTA],
+        .counters_delta = (uintptr_t)draft->layout.field[PRF_COUNTERS_DELTA] + draft->layout.skew,
         .bitmap_delta = (uintptr_t)draft->layout.field[PRF_BITMAP_DELTA]};
     size_t counters_at = 0, bitmap_at = 0;
     for (size_t i = 0; i < function_count(draft); i++) {
@@ -279,12 +279,13 @@ void prf_plan(struct prf_draft *draft)
     field[PRF_NAMES_SIZE] = draft->names.size;
     if (draft->subset) {
         field[PRF_RECORD_COUNT] = draft->subset->count;
-        field[PRF_COUNTER_COUNT] = field[PRF_BITMAP_SIZE] = 0;
+        uint64_t counters = field[PRF_BITMAP_SIZE] = 0;
         for (size_t i = 0; i < draft->subset->count; i++) {
             const struct prf_record record = record_in(draft, draft->subset->indices[i]);
-            field[PRF_COUNTER_COUNT] += record.counter_count;
+            counters += record.counter_count;
             field[PRF_BITMAP_SIZE] += record.bitmap_size;
         }
+        prf_layout_count(&draft->layout, counters);
     }
     prf_layout_pad(&draft->layout, draft->page_size ? draft->page_size : 8, draft->start);
     struct writer measure = {.draft = draft, .at = draft->layout.values_at};

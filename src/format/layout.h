@@ -3,6 +3,7 @@
 #define PRF_FORMAT_LAYOUT_H
 
 #include "format/format.h"
+#include "format/target.h"
 
 /* In file order. */
 enum prf_part {
@@ -24,10 +25,14 @@ struct prf_layout {
         size_t at, size;
     } part[PRF_PARTS];
     size_t values_at; /* value data comes last, and the header does not give its size */
+    uint8_t skew;     /* see target.h. The fields include it, and the counters' part does not */
 };
 
 /* Starts the header of a profile that holds nothing. */
 void prf_layout_init(struct prf_layout *layout, const struct prf_format *format, uint64_t variant);
+
+/* Sets the number of counters, and the skew that they get on this target. */
+void prf_layout_count(struct prf_layout *layout, uint64_t counters);
 
 /* Places the parts as the fields say. False if they would reach past `limit`. */
 bool prf_layout_place(struct prf_layout *layout, size_t limit);

@@ -74,7 +74,7 @@ static prf_version_set with_a_sequel(const struct prf_sections *sections, size_t
 {
     for (prf_version_set rest = versions; rest; rest &= rest - 1) {
         const struct prf_format *const format = oldest_of(rest);
-        const size_t next = at + format->record.size;
+        const size_t next = prf_skip_padding(sections->records, at + format->record.size);
         if (next < sections->records.size && !readings(sections, next, word))
             versions -= only(format->version);
     }
@@ -88,7 +88,7 @@ prf_version_set prf_tell_apart(const struct prf_sections *sections, uint64_t ver
     prf_version_set present = 0, unfit = 0;
     if (flags & UNSHARED_VARIANTS)
         return 0;
-    for (size_t at = 0; at < sections->records.size;) {
+    for (size_t at = 0; (at = prf_skip_padding(sections->records, at)) < sections->records.size;) {
         prf_version_set versions = readings(sections, at, version_word);
         if (!agree(sections, at, versions)) {
             versions = with_a_sequel(sections, at, version_word, versions);

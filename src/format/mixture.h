@@ -3,6 +3,7 @@
 #define PRF_FORMAT_MIXTURE_H
 
 #include "format/recognise.h"
+#include "format/target.h"
 
 /* A version map has a byte for each step of the records section, which gives the version of the
  * record that starts in it. No record is as short as a step. */
@@ -11,6 +12,15 @@ enum { PRF_MAP_STEP = 32 };
 static inline size_t prf_version_map_size(size_t section_size)
 {
     return section_size / PRF_MAP_STEP + 1;
+}
+
+/* Where the first record from `at` on starts. An incremental link leaves zeros between them. */
+static inline size_t prf_skip_padding(struct prf_span section, size_t at)
+{
+    while (PRF_LINKER_PADS && at + sizeof(uint64_t) <= section.size &&
+           !prf_load_u64(section.data + at))
+        at += sizeof(uint64_t);
+    return at;
 }
 
 /* The format of the record that starts `at` bytes into the section. */

@@ -1,17 +1,20 @@
 #include "format/recognise.h"
 
+#include "format/target.h"
+
 struct prf_records prf_records_of(const struct prf_sections *sections,
                                   const struct prf_format *format)
 {
     const uintptr_t origin =
         format->relative_counters ? (uintptr_t)sections->records.data - sections->records_moved : 0;
+    const uintptr_t mask = format->relative_counters ? PRF_OFFSET_MASK : UINTPTR_MAX;
     return (struct prf_records){
         .format = format,
         .data = sections->records.data,
         .size = sections->records.size,
         .count = prf_record_count(format, sections->records.size),
-        .counters_delta = (uintptr_t)sections->counters.data - origin,
-        .bitmap_delta = (uintptr_t)sections->bitmap.data - origin,
+        .counters_delta = ((uintptr_t)sections->counters.data - origin) & mask,
+        .bitmap_delta = ((uintptr_t)sections->bitmap.data - origin) & mask,
         .counters_gap = sections->counters_gap,
         .bitmap_gap = sections->bitmap_gap,
     };
