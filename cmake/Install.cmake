@@ -11,6 +11,8 @@ install(FILES LICENSE DESTINATION share/doc/libprofile RENAME copyright)
 install(TARGETS libprofile_static EXPORT libprofile ARCHIVE DESTINATION lib)
 
 function(libprofile_install_pkg_config name libraries)
+    list(PREPEND libraries ${system_link_options})
+    list(JOIN libraries " " libraries)
     configure_file(cmake/libprofile.pc.in ${staging_dir}/${name}.pc @ONLY)
     install(FILES ${staging_dir}/${name}.pc DESTINATION lib/pkgconfig)
 endfunction()

@@ -20,11 +20,14 @@ libprofile_sources(module_sources abi buffer_api default_hint default_version ho
 # Each system adds its files from os/ and abi/, and may change these.
 set(runtime_symbol __llvm_profile_runtime)
 set(system_runtime_options "") # for all but abi/
+set(system_link_options "") # for programs
 set(system_has_elf_loader OFF)
 if(LIBPROFILE_BARE_METAL)
     include(cmake/systems/Generic.cmake)
 elseif(APPLE)
     include(cmake/systems/Darwin.cmake)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "WASI")
+    include(cmake/systems/WASI.cmake)
 else()
     include(cmake/systems/Linux.cmake)
 endif()
@@ -91,7 +94,7 @@ function(libprofile_publish target name)
     # As link options these would not pass through a static library in a project that asks for
     # CMake 3.16 or older, and its programs would write nothing.
     set(clang Clang,AppleClang)
-    target_link_libraries(${target} INTERFACE -Wl,-u,${runtime_symbol}
+    target_link_libraries(${target} INTERFACE -Wl,-u,${runtime_symbol} ${system_link_options}
         $<$<OR:$<LINK_LANG_AND_ID:C,${clang}>,$<LINK_LANG_AND_ID:CXX,${clang}>>:-noprofilelib>)
 endfunction()
 

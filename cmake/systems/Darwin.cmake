@@ -1,6 +1,11 @@
-libprofile_sources(runtime_sources os posix_file posix_handler posix_lock posix_memory posix_pause
-                   posix_process posix_transfer)
-libprofile_sources(runtime_sources os darwin without_attributes without_habits without_lineage
-                   without_module_path without_paging without_sections)
-libprofile_sources(module_sources abi macho_anchor macho_client)
+libprofile_sources(runtime_sources os posix_file posix_fork posix_handler posix_lock posix_mapping
+                   posix_memory posix_pause posix_process posix_transfer)
+libprofile_sources(runtime_sources os darwin darwin_modules without_attributes without_habits
+                   without_lineage without_module_path without_paging)
+libprofile_sources(module_sources abi macho_anchor macho_client macho_exit)
 set(runtime_symbol ___llvm_profile_runtime)
+
+# Live mode needs these to start on pages. The driver sees to that, but not with -noprofilelib.
+foreach(section cnts bits data)
+    list(APPEND system_link_options -Wl,-sectalign,__DATA,__llvm_prf_${section},0x4000)
+endforeach()

@@ -24,6 +24,7 @@ static void before_destructors(void *unused)
 /* The lowest priority runs last. Programs use 101 and up. */
 __attribute__((destructor(1))) static void after_destructors(void)
 {
+    PRF_AWAIT_DESTRUCTORS((void)0);
     prf_finish(self);
 }
 

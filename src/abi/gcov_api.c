@@ -77,6 +77,8 @@ static void call_stocks(const struct list *list)
 
 __attribute__((destructor(100))) static void finish(void)
 {
+    /* One of them may end the process. */
+    PRF_AWAIT_DESTRUCTORS(write_own());
     take_out(&writeout_fn_list, &write_node);
     take_out(&reset_fn_list, &reset_node);
     prf_gcov_finish(&self);

@@ -11,6 +11,8 @@
 #if __STDC_HOSTED__
 extern const uint8_t prf_image[] __asm__("___dso_handle");
 #define PRF_IMAGE prf_image
+__attribute__((visibility("hidden"))) void prf_run_other_destructors(void);
+#define PRF_AWAIT_DESTRUCTORS(first) ((first), prf_run_other_destructors())
 #else
 #define PRF_IMAGE NULL
 #endif

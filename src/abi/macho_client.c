@@ -1,4 +1,4 @@
-/* What a module that writes files adds to its sections. There is no live mode here. */
+/* What a module that writes files adds to its sections. LLVM gives Mach-O no counter bias. */
 #include "abi/this_module.h"
 #include "output/client.h"
 

@@ -34,11 +34,19 @@ extern const unsigned libprofile_llvm_major;
 
 /* Each object format's header has these:
  *   PRF_DECLARE_SECTION(name, section)  name_begin and name_end, for a section that may be absent
- *   PRF_IMAGE                           the module's first byte, or NULL */
+ *   PRF_IMAGE                           the module's first byte, or NULL
+ * and, if a destructor's priority does not make it the last:
+ *   PRF_AWAIT_DESTRUCTORS(first)        evaluates `first`, and runs those that are still to come */
 #ifdef __APPLE__
 #include "abi/macho.h"
+#elif defined(__wasm__)
+#include "abi/wasm.h"
 #else
 #include "abi/elf.h"
+#endif
+
+#ifndef PRF_AWAIT_DESTRUCTORS
+#define PRF_AWAIT_DESTRUCTORS(first) ((void)0)
 #endif
 
 #endif

@@ -52,11 +52,12 @@ static struct prf_module module_of(struct prf_binary *binary,
 
 static uint32_t room_for_values(struct prf_state *state)
 {
-    size_t wanted = prf_max(prf_values_now(&state->values), prf_stock_nodes(&state->module));
-    /* With nothing to allocate from, there can be no more values than the static memory holds. */
-    if (!__STDC_HOSTED__)
-        wanted =
-            (state->values.spare[0].size + state->values.spare[1].size) / sizeof(struct prf_node);
+    /* Firmware's buffers are small, and it has no more values than the static memory holds. */
+    const size_t least =
+        __STDC_HOSTED__
+            ? prf_stock_nodes(&state->module)
+            : (state->values.spare[0].size + state->values.spare[1].size) / sizeof(struct prf_node);
+    const size_t wanted = prf_max(prf_values_now(&state->values), least);
     uint32_t room = 0;
     return PRF_SWAP_IF(&state->buffer_room, &room, (uint32_t)wanted + 1) ? (uint32_t)wanted
                                                                          : room - 1;

@@ -1,9 +1,6 @@
-#include "os/anchor.h"
 #include "os/posix.h"
 
-#include <mach-o/dyld.h>
 #include <mach-o/loader.h>
-#include <string.h>
 #include <unistd.h>
 
 uint32_t prf_os_process_id(void)
@@ -43,26 +40,4 @@ struct prf_span prf_build_id(const void *image)
 {
     (void)image;
     return (struct prf_span){0};
-}
-
-static void *anchor_in(const struct mach_header_64 *header, intptr_t slide)
-{
-    const uint8_t *command = (const uint8_t *)(header + 1);
-    for (uint32_t i = 0; i < header->ncmds; i++) {
-        const struct segment_command_64 *const segment = (const void *)command;
-        const struct section_64 *const sections = (const void *)(segment + 1);
-        for (uint32_t j = 0; segment->cmd == LC_SEGMENT_64 && j < segment->nsects; j++)
-            if (strncmp(sections[j].sectname, PRF_ANCHOR_SECTION, sizeof sections->sectname) == 0)
-                return *(void **)(uintptr_t)(sections[j].addr + (uint64_t)slide);
-        command += segment->cmdsize;
-    }
-    return NULL;
-}
-
-void *prf_os_find_anchored(void)
-{
-    void *found = NULL;
-    for (uint32_t i = 0; !found && i < _dyld_image_count(); i++)
-        found = anchor_in((const void *)_dyld_get_image_header(i), _dyld_get_image_vmaddr_slide(i));
-    return found;
 }

@@ -137,3 +137,9 @@ void *prf_os_find_anchored(void)
     dl_iterate_phdr(read_anchor, (void *)&found);
     return found;
 }
+
+const char *prf_os_live_obstacle(void)
+{
+    return "the counters share a page with other data (name libprofile first on the link line "
+           "too, or build with -mllvm -runtime-counter-relocation)";
+}

@@ -53,6 +53,9 @@ int prf_os_map_zeros(struct prf_span memory);
 /* False if a store to this mapped memory is known to bring SIGBUS. */
 bool prf_os_can_store(struct prf_span memory);
 
+/* Why counters that have no pages of their own cannot be live, and what to do about it. */
+const char *prf_os_live_obstacle(void);
+
 /* For fresh memory that is about to be written nearly all over. */
 bool prf_os_prefault(struct prf_span memory);
 

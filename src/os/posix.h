@@ -50,6 +50,9 @@ static inline int prf_error_of(long result)
  * program later; this takes it away. */
 int prf_write_error_of(long result);
 
+/* For WASI, which cannot copy a descriptor: opens a file with one above the standard three. */
+long prf_open_again_higher(const char *path, int flags);
+
 /* Whether a signal reports a fault of the thread that gets it. */
 bool prf_is_fault(int signal);
 

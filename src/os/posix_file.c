@@ -9,6 +9,10 @@
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
 #define O_PATH O_RDONLY
+#elif defined(__wasi__)
+#define O_PATH O_RDONLY
+#define fchmod(...) 0 /* files have no permissions */
+#define fchmodat(...) 0
 #elif defined(PRF_KNOWS_KERNEL) && !defined(SYS_fstatat)
 #define SYS_fstatat SYS_newfstatat
 #endif
@@ -97,7 +101,11 @@ struct prf_reply prf_os_open(const char *path, enum prf_open_mode mode, struct p
     /* The program closed a standard stream. What it prints there must not reach our file. */
     if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
         const int low = (int)descriptor;
+#ifdef __wasi__
+        descriptor = prf_open_again_higher(path, flags[mode]);
+#else
         descriptor = PRF_WIDE_CALL(fcntl, low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+#endif
         close_descriptor(low);
     }
     *file = (struct prf_file){(int)descriptor, .write_only = mode == PRF_OPEN_TO_WRITE};

@@ -1,17 +1,10 @@
 #include "os/posix.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
-#include <unistd.h>
-
-/* These are called only beside a module of 1.0, which brings them in. */
-extern __typeof__(pthread_mutex_lock) pthread_mutex_lock __attribute__((weak));
-extern __typeof__(pthread_mutex_unlock) pthread_mutex_unlock __attribute__((weak));
 
 extern char **environ;
-extern void *__dso_handle __attribute__((visibility("hidden")));
 int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
 
 uint64_t prf_os_noise(void)
@@ -51,6 +44,9 @@ const char *prf_os_error_text(int error)
     extern const char *untranslated(int) __asm__("strerrordesc_np") __attribute__((weak));
     if (untranslated && untranslated(error))
         return untranslated(error);
+#elif defined(__wasi__)
+    if (error == ENOTCAPABLE)
+        return "It is not in a directory that the host has preopened";
 #endif
     return strerror(error);
 }
@@ -66,25 +62,4 @@ bool prf_os_call_last(void (*function)(void *), void *argument)
     (void)argument;
     return false;
 #endif
-}
-
-int prf_os_fork(void)
-{
-    return fork();
-}
-
-void prf_os_call_in_forked_child(void (*function)(void))
-{
-#ifdef __GLIBC__
-    /* Older versions have pthread_atfork only in libpthread. */
-    extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
-    __register_atfork(NULL, NULL, function, __dso_handle);
-#else
-    pthread_atfork(NULL, NULL, function);
-#endif
-}
-
-bool prf_os_use_mutex(void *mutex, bool take)
-{
-    return (take ? pthread_mutex_lock(mutex) : pthread_mutex_unlock(mutex)) == 0;
 }

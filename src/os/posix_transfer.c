@@ -1,13 +1,19 @@
-/* Bytes to and from files, mappings and the program's streams. */
+/* Bytes to and from files and the program's streams. */
 #include "os/posix.h"
 
-#include <pthread.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#if defined(__BIONIC__) || defined(__wasi__)
+/* No thread can be cancelled. */
+#define SET_CANCELLATION(state, old) (void)(old)
+#else
+#include <pthread.h>
 /* A static link against glibc before 2.34 has it only with -pthread. */
 extern __typeof__(pthread_setcancelstate) pthread_setcancelstate __attribute__((weak));
+#define SET_CANCELLATION(state, old)                                                               \
+    (pthread_setcancelstate ? pthread_setcancelstate(state, old) : 0)
+#endif
 
 #if defined(PRF_KNOWS_KERNEL) && !defined(SYS_pread)
 #define SYS_pread SYS_pread64
@@ -81,26 +87,6 @@ void prf_os_print_error(const char *text, size_t size)
     prf_os_send(&(struct prf_file){.descriptor = STDERR_FILENO}, text, size);
 }
 
-static int map(int descriptor, uint64_t at, int flags, struct prf_span *memory)
-{
-    const long address =
-        PRF_WIDE_CALL(mmap, memory->data, memory->size, PROT_READ | PROT_WRITE,
-                      flags | (memory->data ? MAP_FIXED : 0), descriptor, (off_t)at);
-    if (!prf_error_of(address))
-        memory->data = (uint8_t *)address;
-    return prf_error_of(address);
-}
-
-int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory)
-{
-    return map(file->descriptor, at, MAP_SHARED, memory);
-}
-
-int prf_os_map_zeros(struct prf_span memory)
-{
-    return map(-1, 0, MAP_PRIVATE | MAP_ANON, &memory);
-}
-
 int prf_os_stream_descriptor(void *stream)
 {
     return fileno(stream);
@@ -115,13 +101,11 @@ int64_t prf_os_stream_position(void *stream)
 int prf_os_stream_write(void *stream, const void *data, size_t size)
 {
     int cancellation = 0;
-    if (pthread_setcancelstate)
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    SET_CANCELLATION(PTHREAD_CANCEL_DISABLE, &cancellation);
     prf_hand_over(data, size);
     errno = EIO;
     const bool done = data ? fwrite(data, 1, size, stream) == size : fflush(stream) == 0;
     const int error = done ? 0 : prf_write_error_of(-errno);
-    if (pthread_setcancelstate)
-        pthread_setcancelstate(cancellation, NULL);
+    SET_CANCELLATION(cancellation, &cancellation);
     return error;
 }

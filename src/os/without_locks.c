@@ -15,8 +15,9 @@ enum prf_lock_mode prf_os_lock_holder(const struct prf_file *file, uint64_t plac
     return PRF_UNLOCKED;
 }
 
-/* A hold then has no lock to keep, but it still tells the process which files are its run's. */
+/* With no lock to keep, no file stays open. */
 bool prf_os_move_aside(struct prf_file *file)
 {
-    return file->aside = !file->borrowed;
+    (void)file;
+    return false;
 }

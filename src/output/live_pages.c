@@ -26,6 +26,13 @@ static struct prf_span tail_of(const struct prf_area *area)
     return (struct prf_span){area->data + size, prf_round_up(size, prf_os_page_size()) - size};
 }
 
+/* Without fences, a linker that aligns the next section too leaves the pages to the area. */
+static bool is_left_alone(const struct prf_binary *binary, const struct prf_area *area)
+{
+    return !binary->fences->gap.end && (uintptr_t)area->data % prf_os_page_size() == 0 &&
+           !prf_os_occupied(binary->image, tail_of(area));
+}
+
 /* A bias would miss the objects that were built without relocation. As a rule it is not needed: the
  * rest of the page has only records, which never change, and so can go to the file with it. */
 static bool can_take_tail(const struct prf_output *output, const struct prf_area *area)
@@ -79,11 +86,12 @@ const char *prf_find_windows(struct prf_output *output)
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
         const struct prf_area *const area = &output->module->area[kind];
         windows[kind].size = prf_round_up(area->size + area->gap.size, prf_os_page_size());
-        const bool owns =
-            !area->size || owns_pages(sections[kind], &binary->fences[kind], windows[kind].size);
-        if (!owns && !bias_of(output->client, kind))
-            return "the counters share a page with other data (name libprofile first on the link "
-                   "line too, or build with -mllvm -runtime-counter-relocation)";
+        const bool biased = bias_of(output->client, kind) != NULL;
+        const bool owns = !area->size ||
+                          owns_pages(sections[kind], &binary->fences[kind], windows[kind].size) ||
+                          (!biased && is_left_alone(binary, area));
+        if (!owns && !biased)
+            return prf_os_live_obstacle();
         output->live.has_tail[kind] = !owns && can_take_tail(output, area);
         if (owns || output->live.has_tail[kind])
             windows[kind].data = area->data;
