@@ -13,6 +13,9 @@ sample        one program to compare with stock
 gcov          programs built with --coverage, and their counts
 cmake         installs of libprofile, and projects that use them
 tool          the libprofile command, and what it writes
+recipes       the recipes in the docs
+ports         checks that every port's tests make
+macho         a loader that runs Mach-O code on Linux
 rawfile       raw profiles, taken apart
 seals         sealed pools, and damage to them
 released      release 1.0, to link with

@@ -3,40 +3,25 @@
 import os
 import re
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
-from kit.commands import run
 from kit.config import LIBRARIES, ROOT
 from kit.outputs import profiles
+from kit.recipes import follow_recipe
 from kit.tool import LIBPROFILE, function_counts
 
 
 @pytest.fixture
-def follow(clang):
-    """Saves a section's files, runs its script, and gives the output."""
-    for directory in ("bin", "prefix"):
-        os.mkdir(directory)
-    for tool in ("clang", "llvm-profdata", "llvm-cov"):
-        os.symlink(clang.tool(tool), f"bin/{tool}")
-    os.symlink(sys.executable, "bin/python3")
+def follow():
+    os.mkdir("prefix")
     os.symlink(LIBPROFILE.parent, "prefix/bin")
     os.symlink(LIBRARIES, "prefix/lib")
     os.symlink(ROOT / "include", "prefix/include")
 
     def recipe(title, page="recipes.md"):
-        text = (ROOT / "docs" / page).read_text().split(f"\n## {title}\n")[1]
-        files = re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)^```", text.split("\n## ")[0], re.M | re.S)
-        for name, contents in files:
-            Path(name).write_text(contents)
-        (script,) = (name for name, _ in files if name.endswith(".sh"))
-        settings = {"LIBPROFILE": Path("prefix").absolute(),
-                    "PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}"}
-        result = run("sh", "-e", script, env=settings)
-        assert "LLVM Profile" not in result.stderr
-        assert page != "recipes.md" or re.search(r"^TOTAL .* 100\.00%", result.stdout, re.M)
-        return result.stdout
+        output = follow_recipe(page, title, "prefix")
+        assert page != "recipes.md" or re.search(r"^TOTAL .* 100\.00%", output, re.M)
+        return output
 
     return recipe
 
