@@ -72,6 +72,15 @@ static bool counters_fit(const struct prf_records *records, struct prf_bounds_ch
     return !(offsets & (check->counter_size - 1));
 }
 
+/* Version 9 has a whole word of it, where version 10 keeps the bitmap's size. */
+static uint32_t padding_of(const struct prf_format *format, const uint8_t *record)
+{
+    const size_t at = format->record.padding;
+    if (at > format->record.bitmap_size)
+        return prf_load_u32(record + at);
+    return at ? prf_load_u16(record + at) : 0;
+}
+
 bool prf_records_fit(const struct prf_records *records, struct prf_bounds_check *check)
 {
     const struct prf_format *const format = records->format;
@@ -81,7 +90,7 @@ bool prf_records_fit(const struct prf_records *records, struct prf_bounds_check 
     uint8_t any[PRF_MAX_RECORD_SIZE] = {0}; /* a record with the bits of all of them in its tail */
     if (missing > format->record.size - fields_end ||
         !counters_fit(records, check, any + format->record.size - TAIL_SIZE) ||
-        (format->record.padding && prf_load_u16(any + format->record.padding)))
+        padding_of(format, any))
         return false;
     for (size_t at = format->record.sites; missing && at < fields_end; at++)
         any[at] |= prf_record_bytes(records, records->count - 1)[at];
