@@ -10,10 +10,6 @@ string(REGEX MATCH "[0-9.]+" libprofile_version "${libprofile_version}")
 project(libprofile VERSION ${libprofile_version} LANGUAGES C
         DESCRIPTION "Runtime for clang's and rustc's coverage and PGO instrumentation")
 
-if(WIN32)
-    message(FATAL_ERROR "libprofile does not support Windows")
-endif()
-
 string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" "Generic" libprofile_is_bare_metal)
 option(LIBPROFILE_BARE_METAL "Build only the buffer and stream calls, with no libc"
        ${libprofile_is_bare_metal})

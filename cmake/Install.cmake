@@ -17,7 +17,9 @@ function(libprofile_install_pkg_config name libraries)
     install(FILES ${staging_dir}/${name}.pc DESTINATION lib/pkgconfig)
 endfunction()
 
-libprofile_install_pkg_config(libprofile "\${libdir}/libprofile.a")
+if(NOT CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
+    libprofile_install_pkg_config(libprofile "\${libdir}/libprofile.a")
+endif()
 
 if(TARGET libprofile_shared)
     install(TARGETS libprofile_shared libprofile_nonshared libprofile_runtime EXPORT libprofile

@@ -19,13 +19,17 @@ libprofile_sources(module_sources abi buffer_api default_hint default_version ho
 
 # Each system adds its files from os/ and abi/, and may change these.
 set(runtime_symbol __llvm_profile_runtime)
+set(start_option "") # for programs, in place of -u
 set(system_runtime_options "") # for all but abi/
 set(system_link_options "") # for programs
+set(system_leaves_out "") # sources
 set(system_has_elf_loader OFF)
 if(LIBPROFILE_BARE_METAL)
     include(cmake/systems/Generic.cmake)
 elseif(APPLE)
     include(cmake/systems/Darwin.cmake)
+elseif(WIN32)
+    include(cmake/systems/Windows.cmake)
 elseif(CMAKE_SYSTEM_NAME STREQUAL "WASI")
     include(cmake/systems/WASI.cmake)
 else()
@@ -43,7 +47,11 @@ if(NOT LIBPROFILE_BARE_METAL)
                        version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources abi default_file_name file_api file_name_api gcov_api
-                       optional uninstrumented)
+                       libc_api optional uninstrumented)
+endif()
+list(REMOVE_ITEM module_sources ${system_leaves_out})
+if(NOT start_option)
+    set(start_option -Wl,-u,${runtime_symbol})
 endif()
 
 # The file layer spends its time in system calls and page faults, so less code is faster code.
@@ -83,6 +91,9 @@ function(libprofile_configure target)
     else()
         target_compile_options(${target} PRIVATE -w)
     endif()
+    if(WIN32)
+        libprofile_configure_for_system(${target})
+    endif()
 endfunction()
 
 # Everything that a program needs in order to use `target` in place of stock.
@@ -94,8 +105,12 @@ function(libprofile_publish target name)
     # As link options these would not pass through a static library in a project that asks for
     # CMake 3.16 or older, and its programs would write nothing.
     set(clang Clang,AppleClang)
-    target_link_libraries(${target} INTERFACE -Wl,-u,${runtime_symbol} ${system_link_options}
-        $<$<OR:$<LINK_LANG_AND_ID:C,${clang}>,$<LINK_LANG_AND_ID:CXX,${clang}>>:-noprofilelib>)
+    target_link_libraries(${target} INTERFACE ${start_option} ${system_link_options})
+    # With clang-cl, CMake runs the linker itself.
+    if(NOT MSVC)
+        target_link_libraries(${target} INTERFACE
+            $<$<OR:$<LINK_LANG_AND_ID:C,${clang}>,$<LINK_LANG_AND_ID:CXX,${clang}>>:-noprofilelib>)
+    endif()
 endfunction()
 
 set(library_dir ${PROJECT_BINARY_DIR}/lib)

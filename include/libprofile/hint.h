@@ -8,8 +8,13 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef _WIN32
+extern const unsigned libprofile_llvm_major;
+__attribute__((selectany, used)) const unsigned libprofile_llvm_major = __clang_major__;
+#else
 extern const unsigned libprofile_llvm_major __attribute__((visibility("hidden")));
 __attribute__((weak, used)) const unsigned libprofile_llvm_major = __clang_major__;
+#endif
 #ifdef __cplusplus
 }
 #endif

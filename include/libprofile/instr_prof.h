@@ -3,8 +3,11 @@
 #ifndef LIBPROFILE_INSTR_PROF_H
 #define LIBPROFILE_INSTR_PROF_H
 
+#include <stddef.h>
 #include <stdint.h>
-#if __STDC_HOSTED__
+#ifdef _WIN32
+typedef struct _iobuf FILE; /* as in stdio.h, which a build without the SDK lacks */
+#elif __STDC_HOSTED__
 #include <stdio.h>
 #endif
 
@@ -95,7 +98,7 @@ uint64_t __llvm_profile_get_name_size(const char *begin, const char *end);
 uint64_t __llvm_profile_get_num_vtable(const void *begin, const void *end);
 uint64_t __llvm_profile_get_vtable_section_size(const void *begin, const void *end);
 uint8_t __llvm_profile_get_num_padding_bytes(uint64_t size);
-__SIZE_TYPE__ __llvm_profile_counter_entry_size(void);
+size_t __llvm_profile_counter_entry_size(void);
 const void *__llvm_profile_iterate_data(const void *record);
 void *__llvm_get_function_addr(const void *record);
 void __llvm_profile_set_num_value_sites(void *record, uint32_t kind, uint16_t count);

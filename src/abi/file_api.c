@@ -1,11 +1,8 @@
 #include "abi/this_module.h"
 #include "output/client.h"
 
-extern void *__dso_handle __attribute__((visibility("hidden")));
-int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
-
 __attribute__((used)) static const char *const other_members[] = {
-    &prf_buffer_api, &prf_internal_api, &prf_name_api, &prf_section_api, &prf_hooks};
+    &prf_buffer_api, &prf_internal_api, &prf_libc_api, &prf_name_api, &prf_section_api, &prf_hooks};
 
 static const struct prf_client *const self = &prf_this_client;
 
@@ -22,7 +19,7 @@ static void before_destructors(void *unused)
 }
 
 /* The lowest priority runs last. Programs use 101 and up. */
-__attribute__((destructor(1))) static void after_destructors(void)
+PRF_DESTRUCTOR(1, after_destructors)
 {
     PRF_AWAIT_DESTRUCTORS((void)0);
     prf_finish(self);
@@ -35,8 +32,7 @@ int prf_this_register_exit(void)
         return 0;
     registered = true;
     prf_expect_exit(self);
-    /* This is atexit, by a name that programs do not mock. With the handle, dlclose runs it too. */
-    return __cxa_atexit(before_destructors, NULL, (void *)&__dso_handle);
+    return PRF_AT_EXIT(before_destructors);
 }
 
 int __llvm_profile_register_write_file_atexit(void)
@@ -98,11 +94,6 @@ unsigned lprofProfileDumped(void)
 void lprofSetProfileDumped(unsigned dumped)
 {
     prf_mark_dumped(&prf_this_binary, dumped != 0);
-}
-
-int __llvm_profile_set_file_object(FILE *file, int merge)
-{
-    return prf_set_stream(self, file, merge != 0);
 }
 
 const char *__llvm_profile_get_path_prefix(void)

@@ -1,8 +1,6 @@
-/* The calls that tell the file's name, or write other files beside it. */
+/* The calls that write other files beside the profile. */
 #include "abi/this_module.h"
 #include "output/client.h"
-
-#include <stdlib.h>
 
 const char prf_name_api = 0;
 
@@ -14,15 +12,6 @@ uint32_t *__llvm_profile_begin_orderfile(void);
         uint8_t *counters_end, uint8_t *third, uint8_t *third_end, uint8_t *fourth,                \
         uint8_t *fourth_end, const uint64_t *last
 int __llvm_write_custom_profile(CUSTOM_PARAMETERS);
-
-/* Callers free this result, so it is the one use of malloc. */
-const char *__llvm_profile_get_filename(void)
-{
-    char *const name = malloc(PRF_MAX_PATH + 1);
-    if (name)
-        prf_get_file_name(&prf_this_client, name);
-    return name;
-}
 
 /* These three are weak, since stock has dropped them, and a program may supply its own. */
 __attribute__((weak)) uint32_t *__llvm_profile_begin_orderfile(void)
@@ -42,7 +31,7 @@ __attribute__((weak)) int __llvm_orderfile_dump(void)
 
 /* OpenMP offloading looks this up, to save what ran on a GPU. After the counters come the names and
  * a version word, and from raw version 11 on the uniform counters before those. */
-__attribute__((visibility("default"))) int __llvm_write_custom_profile(CUSTOM_PARAMETERS)
+PRF_EXPORTED int __llvm_write_custom_profile(CUSTOM_PARAMETERS)
 {
     enum { FIRST_WITH_UNIFORM = 11 };
     struct prf_chosen_sections sections = {.records = {records, records_end},

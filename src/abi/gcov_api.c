@@ -30,7 +30,7 @@ struct list {
     struct node *head, *tail;
 };
 
-__attribute__((visibility("default"))) struct list writeout_fn_list, reset_fn_list;
+PRF_EXPORTED struct list writeout_fn_list, reset_fn_list;
 
 /* Stock's owners are addresses. All our modules have this one, since they meet in another way. */
 enum { LIBPROFILE = 1 };
@@ -75,7 +75,7 @@ static void call_stocks(const struct list *list)
             node->call();
 }
 
-__attribute__((destructor(100))) static void finish(void)
+PRF_DESTRUCTOR(100, finish)
 {
     /* One of them may end the process. */
     PRF_AWAIT_DESTRUCTORS(write_own());
@@ -125,13 +125,13 @@ void llvm_reset_counters(void)
 }
 
 /* Exported, as stock's are, so that a program can reach the copy in a library. */
-__attribute__((visibility("default"))) void __gcov_dump(void)
+PRF_EXPORTED void __gcov_dump(void)
 {
     prf_gcov_write_all();
     call_stocks(&writeout_fn_list);
 }
 
-__attribute__((visibility("default"))) void __gcov_reset(void)
+PRF_EXPORTED void __gcov_reset(void)
 {
     prf_gcov_reset_all();
     call_stocks(&reset_fn_list);

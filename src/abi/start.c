@@ -4,7 +4,7 @@
 
 enum { OURS = 0x70726F66 };
 
-__attribute__((weak)) int __llvm_profile_runtime = OURS;
+PRF_WEAK_IN_ARCHIVE int __llvm_profile_runtime = OURS;
 
 #if __STDC_HOSTED__
 #include "output/client.h"

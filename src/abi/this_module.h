@@ -18,7 +18,8 @@ int prf_this_register_exit(void);
 
 /* Programs refer to the public calls weakly, which takes nothing from an archive. So each member
  * that has some defines one of these, and the file calls bring them all in. */
-extern const char prf_buffer_api, prf_internal_api, prf_name_api, prf_section_api, prf_hooks;
+extern const char prf_buffer_api, prf_internal_api, prf_libc_api, prf_name_api, prf_section_api,
+    prf_hooks;
 
 /* These have weak defaults, which the parts of abi/ that need them replace. */
 extern const struct prf_fence prf_this_fences[2];
@@ -39,10 +40,24 @@ extern const unsigned libprofile_llvm_major;
  *   PRF_AWAIT_DESTRUCTORS(first)        evaluates `first`, and runs those that are still to come */
 #ifdef __APPLE__
 #include "abi/macho.h"
+#elif defined(_WIN32)
+#include "abi/coff.h"
 #elif defined(__wasm__)
 #include "abi/wasm.h"
 #else
 #include "abi/elf.h"
+#endif
+
+/* COFF has its own of these. */
+#ifndef PRF_AT_EXIT
+extern void *__dso_handle __attribute__((visibility("hidden")));
+int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
+/* This is atexit, by a name that programs do not mock. With the handle, dlclose runs it too. */
+#define PRF_AT_EXIT(function) __cxa_atexit(function, NULL, (void *)&__dso_handle)
+#define PRF_DESTRUCTOR(priority, function)                                                         \
+    __attribute__((destructor(priority))) static void function(void)
+#define PRF_EXPORTED __attribute__((visibility("default")))
+#define PRF_WEAK_IN_ARCHIVE __attribute__((weak))
 #endif
 
 #ifndef PRF_AWAIT_DESTRUCTORS

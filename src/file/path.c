@@ -3,7 +3,7 @@
 size_t prf_base_name_at(const char *path)
 {
     size_t at = prf_length(path);
-    while (at && path[at - 1] != PRF_SEPARATOR)
+    while (at > prf_os_drive_length(path) && !prf_os_is_separator(path[at - 1]))
         at--;
     return at;
 }
@@ -31,22 +31,24 @@ uint64_t prf_next_sibling(uint64_t number)
 
 static struct prf_reply make_up_to(char *path, size_t end, unsigned mode)
 {
+    const char separator = path[end];
     path[end] = '\0';
     const struct prf_reply reply = prf_os_make_directory(path, mode);
-    path[end] = PRF_SEPARATOR;
+    path[end] = separator;
     return reply.answer == PRF_PRESENT ? (struct prf_reply){0} : reply;
 }
 
 int prf_make_parents(char *path, unsigned mode)
 {
     const size_t base = prf_base_name_at(path);
-    struct prf_reply reply = base > 1 ? make_up_to(path, base - 1, mode) : (struct prf_reply){0};
+    struct prf_reply reply = base > prf_os_drive_length(path) + 1 ? make_up_to(path, base - 1, mode)
+                                                                  : (struct prf_reply){0};
     if (reply.answer != PRF_ABSENT)
         return reply.error;
     /* The first of the failures that nothing makes up for is the cause. */
     int error = 0;
     for (size_t at = 1; at < base; at++) {
-        if (path[at] == PRF_SEPARATOR) {
+        if (prf_os_is_separator(path[at])) {
             reply = make_up_to(path, at, mode);
             error = reply.error && error ? error : reply.error;
         }

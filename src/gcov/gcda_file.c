@@ -24,7 +24,7 @@ void prf_gcda_note_origin(struct prf_gcda_origin *origin)
     prf_text_add(&text, variable_or("GCOV_PREFIX_STRIP", ""));
 }
 
-/* Drops leading directories, but never the file's own name. */
+/* Drops the drive and leading directories, but never the file's own name. */
 static const char *strip(const char *name, const char *text)
 {
     uint32_t levels = 0;
@@ -33,12 +33,12 @@ static const char *strip(const char *name, const char *text)
         levels = 0;
     }
     for (const char *next = name; levels && *next; next++) {
-        if (*next == PRF_SEPARATOR && next != name) {
+        if (prf_os_is_separator(*next) && next != name) {
             name = next;
             levels--;
         }
     }
-    return name;
+    return name + prf_os_drive_length(name);
 }
 
 void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *origin,

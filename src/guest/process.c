@@ -71,7 +71,9 @@ static bool lock(struct prf_mutex *mutex, int32_t process)
     if (PRF_LOAD(&own.contended))
         prf_os_sleep(NAP_US);
     for (int32_t seen; (seen = PRF_LOAD(&mutex->process)) != process;) {
-        const bool taken = seen != -process && PRF_SWAP_IF(&mutex->process, &seen, -process);
+        const bool vacant =
+            seen != -process || (PRF_LOAD(holder) != thread && prf_os_is_sole_survivor());
+        const bool taken = vacant && PRF_SWAP_IF(&mutex->process, &seen, -process);
         if (taken)
             PRF_STORE(holder, thread);
         PRF_STORE(&own.contended, !taken);

@@ -11,4 +11,7 @@
 /* Mach-O: the anchor has a section to itself. */
 #define PRF_ANCHOR_SECTION "__libprofile1"
 
+/* PE: a section holds a struct prf_anchored. */
+#define PRF_ANCHOR_PE_SECTION ".lprof1"
+
 #endif

@@ -7,15 +7,38 @@
 
 #include "core/host.h"
 
+#ifdef _WIN32
+#include "os/windows_basics.h"
+#else
 #include <errno.h>
+
+/* A slash is one everywhere. */
+static inline bool prf_os_is_separator(char character)
+{
+    return character == '/';
+}
+
+static inline size_t prf_os_drive_length(const char *path)
+{
+    (void)path;
+    return 0;
+}
+
+/* Whether exit has killed the other threads, wherever they were. */
+static inline bool prf_os_is_sole_survivor(void)
+{
+    return false;
+}
+#endif
 
 /* Names */
 
-enum { PRF_MAX_PATH = 4095, PRF_SEPARATOR = '/' };
+enum { PRF_MAX_PATH = 4095 };
 
+/* Whether no directory can be put before it. */
 static inline bool prf_os_is_absolute(const char *path)
 {
-    return *path == PRF_SEPARATOR;
+    return prf_os_is_separator(*path) || prf_os_drive_length(path);
 }
 
 /* What became of a call on a name. */

@@ -105,7 +105,9 @@ const char *prf_find_windows(struct prf_output *output)
         output->live.window[kind] = windows[kind];
         redirect(output, kind);
     }
-    if (output->live.section[PRF_COUNTER_AREA].data || output->live.section[PRF_BITMAP_AREA].data)
+    /* Without fences, a bias is the only way. */
+    if (binary->fences->gap.end &&
+        (output->live.section[PRF_COUNTER_AREA].data || output->live.section[PRF_BITMAP_AREA].data))
         prf_say(PRF_WARNING,
                 "Only the objects of \"%s\" that were built with counter relocation are live; any "
                 "others are written at exit (name libprofile first on the link line too)",

@@ -108,7 +108,8 @@ static uint64_t hash(uint64_t seed, const char *path)
 {
     enum { STARTS_COMPONENT = 0x100 };
     for (unsigned mark = STARTS_COMPONENT; *path; path++) {
-        if (*path == '/' || (mark && path[0] == '.' && path[1] == '/')) {
+        if (prf_os_is_separator(*path) ||
+            (mark && path[0] == '.' && prf_os_is_separator(path[1]))) {
             mark = STARTS_COMPONENT;
             continue;
         }

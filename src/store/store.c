@@ -179,7 +179,12 @@ static struct prf_outcome append(struct job *job)
     const size_t end = job->choice.end;
     struct prf_draft *const draft = &job->draft;
     make_draft(job);
-    int error = end < job->search.opened->info.size ? prf_os_resize(file, end) : 0;
+    int error = 0;
+    if (end < job->search.opened->info.size) {
+        /* Not every system can cut a file that is mapped. */
+        prf_view_close(&job->view);
+        error = prf_os_resize(file, end);
+    }
     if (!error)
         error = job->request->unguarded
                     ? prf_append_at_once(file, end, draft, job->scratch)

@@ -1,0 +1,42 @@
+if(NOT CMAKE_C_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8
+   OR CMAKE_SYSTEM_PROCESSOR MATCHES "^(ARM|arm|aarch)64")
+    message(FATAL_ERROR "On Windows, libprofile needs clang or clang-cl, and x86-64")
+endif()
+
+libprofile_sources(runtime_sources os windows_file windows_image windows_lock windows_mapping
+                   windows_memory windows_modules windows_process windows_text windows_transfer
+                   windows_variables)
+libprofile_sources(runtime_sources os without_attributes without_fork without_habits without_lineage
+                   without_old_modules without_paging without_sandbox without_sections
+                   without_signals)
+libprofile_sources(runtime_sources core own_memory)
+libprofile_sources(module_sources abi coff_anchor coff_client coff_libc_api coff_sections)
+libprofile_sources(system_leaves_out abi default_file_name default_hint default_version libc_api
+                   optional registration)
+
+if(CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
+    # Each instrumented object names stock as a default library. An incremental link pads sections.
+    set(system_link_options -nodefaultlib:clang_rt.profile.lib
+        -nodefaultlib:clang_rt.profile-x86_64.lib -incremental:no)
+    set(start_option -include:${runtime_symbol})
+    if(NOT MSVC)
+        list(TRANSFORM system_link_options PREPEND -Wl,)
+        string(PREPEND start_option -Wl,)
+    endif()
+endif()
+
+function(libprofile_configure_for_system target)
+    get_target_property(options ${target} COMPILE_OPTIONS)
+    list(APPEND options -fno-builtin "-include${source_dir}/os/windows_own_memory.h")
+    # Enumerations are signed in this ABI.
+    if(CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
+        list(APPEND options -Wno-sign-conversion)
+    endif()
+    if(MSVC)
+        # To clang-cl, -Wall means every warning there is.
+        string(REGEX REPLACE "(^|[;:])-(f|Wall|include)" "\\1-clang:-\\2" options "${options}")
+        list(APPEND options -GS- -Ob2 -Zl)
+    endif()
+    # One library serves programs of every C runtime.
+    set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}" MSVC_RUNTIME_LIBRARY "")
+endfunction()

@@ -1,0 +1,70 @@
+/* Locks belong to a handle, and bar every other handle's reads and writes. So they lie far past any
+ * data, where stock's lock on the whole file still meets them. One handle's locks on a byte pile
+ * up, and an unlock takes the exclusive one first. */
+#include "os/windows.h"
+
+static struct overlapped place_of(uint64_t place)
+{
+    return (struct overlapped){.offset = (UINT64_C(1) << 62) + place};
+}
+
+static enum prf_locking take(const struct prf_file *file, uint64_t place, enum prf_lock_mode mode,
+                             bool block)
+{
+    enum { FAIL_IMMEDIATELY = 1, EXCLUSIVE = 2 };
+    struct overlapped at = place_of(place);
+    if (LockFileEx(prf_handle(file),
+                   (block ? 0 : FAIL_IMMEDIATELY) | (mode == PRF_EXCLUSIVE ? EXCLUSIVE : 0), 0, 1,
+                   0, &at))
+        return PRF_TAKEN;
+    return errno == ERROR_LOCK_VIOLATION ? PRF_BUSY : PRF_UNSUPPORTED;
+}
+
+static bool give_one_up(const struct prf_file *file, uint64_t place)
+{
+    struct overlapped at = place_of(place);
+    return UnlockFileEx(prf_handle(file), 0, 1, 0, &at);
+}
+
+enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_lock_mode mode,
+                             bool block)
+{
+    if (mode == PRF_UNLOCKED) {
+        /* A file system that keeps no locks may agree for ever. */
+        enum { TALLEST_PILE = 8 };
+        for (int i = 0; i < TALLEST_PILE && give_one_up(file, place); i++) {
+        }
+        return PRF_TAKEN;
+    }
+    const enum prf_locking locking = take(file, place, mode, block);
+    /* This leaves a shared lock and no exclusive one, whatever the handle had before. */
+    if (locking == PRF_TAKEN && mode == PRF_SHARED && take(file, place, mode, false) == PRF_TAKEN)
+        give_one_up(file, place);
+    if (locking != PRF_UNSUPPORTED)
+        file->locks = PRF_OPEN_FILE_LOCKS;
+    return locking;
+}
+
+static bool is_refused(const struct prf_file *file, uint64_t place, enum prf_lock_mode mode)
+{
+    const enum prf_locking locking = take(file, place, mode, false);
+    if (locking == PRF_TAKEN)
+        give_one_up(file, place);
+    return locking == PRF_BUSY;
+}
+
+/* The only way to ask is to try. The last try is for a holder that left between the first two. */
+enum prf_lock_mode prf_os_lock_holder(const struct prf_file *file, uint64_t place)
+{
+    if (!is_refused(file, place, PRF_EXCLUSIVE))
+        return PRF_UNLOCKED;
+    if (is_refused(file, place, PRF_SHARED))
+        return PRF_EXCLUSIVE;
+    return is_refused(file, place, PRF_EXCLUSIVE) ? PRF_SHARED : PRF_UNLOCKED;
+}
+
+/* No handle is in a program's way. */
+bool prf_os_move_aside(struct prf_file *file)
+{
+    return file->aside = !file->borrowed;
+}

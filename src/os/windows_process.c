@@ -1,0 +1,59 @@
+#include "os/windows.h"
+
+uint32_t prf_os_process_id(void)
+{
+    return GetCurrentProcessId();
+}
+
+bool prf_os_sleep(uint32_t microseconds)
+{
+    Sleep((microseconds + 999) / 1000);
+    return true;
+}
+
+uint64_t prf_os_noise(void)
+{
+    static uint64_t last;
+    int64_t now = 0;
+    QueryPerformanceCounter(&now);
+    last += (uint64_t)now + (uintptr_t)&now + 1;
+    last = (last ^ last >> 29 ^ prf_os_process_id()) * UINT64_C(0x9E3779B97F4A7C15);
+    return last >> 20;
+}
+
+void prf_os_host_name(char *name, size_t capacity)
+{
+    enum { ComputerNameDnsFullyQualified = 3 };
+    uint16_t wide[256];
+    uint32_t length = PRF_LENGTH(wide);
+    if (!GetComputerNameExW(ComputerNameDnsFullyQualified, wide, &length) ||
+        !prf_narrow(wide, name, capacity))
+        *name = '\0';
+}
+
+bool prf_os_is_set_id(void)
+{
+    return false;
+}
+
+bool prf_os_call_last(void (*function)(void *), void *argument)
+{
+    (void)function, (void)argument;
+    return false;
+}
+
+static uint8_t (*is_shutting_down)(void);
+
+/* Looked up now, since that may take the loader's lock. */
+__attribute__((constructor(0))) static void find_shutdown_test(void)
+{
+    const int error = errno;
+    is_shutting_down = (uint8_t (*)(void))GetProcAddress(GetModuleHandleW(u"ntdll.dll"),
+                                                         "RtlDllShutdownInProgress");
+    errno = error;
+}
+
+bool prf_os_is_sole_survivor(void)
+{
+    return is_shutting_down && is_shutting_down();
+}
