@@ -158,9 +158,18 @@ PRF_OWN_FRAME static void settle_repeats(const struct census *census, size_t unu
     }
 }
 
-/* LTO and WebAssembly keep no unused counters, so a repeat has to go. One that has sites stays, so
- * that the value data is the same either way; a linker drops those itself, as code refers to them.
- */
+/* Whether a repeat can have values that the first record does not. */
+static bool has_own_sites(const struct census *census, size_t index,
+                          const struct prf_record *record)
+{
+    const struct prf_records *const all = &census->records;
+    const size_t first = census->claims[record->counters_at / census->counter_size] >> CLAIM_BITS;
+    const uintptr_t *const heads = prf_site_heads(all->format, prf_record_bytes(all, index));
+    return heads && heads != prf_site_heads(all->format, prf_record_bytes(all, first));
+}
+
+/* LTO and WebAssembly keep no unused counters, so a repeat has to go. Only WebAssembly has repeats
+ * with sites. Without those the value data is not stock's, and the two cannot share a pool. */
 PRF_OWN_FRAME static void prune_repeats(struct census *census, struct prf_module *module)
 {
     const struct prf_records *const all = &census->records;
@@ -169,22 +178,28 @@ PRF_OWN_FRAME static void prune_repeats(struct census *census, struct prf_module
     table.data = memory.data;
     table.count = 0;
     census->first_wins = false;
+    bool keeps_sites = true;
     for (size_t i = 0; memory.data && i < all->count; i++) {
         const struct prf_record record = prf_record_at(all, i);
         const bool has_sites = prf_record_sites(&record) != 0;
+        if (is_repeat(census, i, &record) && !(has_sites && has_own_sites(census, i, &record))) {
+            keeps_sites &= !has_sites;
+            continue;
+        }
         const uintptr_t *const heads =
             has_sites ? prf_values_heads(module->values, all->format, prf_record_bytes(all, i))
                       : NULL;
         if (has_sites && !heads)
             prf_release(&memory);
-        else if (has_sites || !is_repeat(census, i, &record))
+        else
             store_record(&table, table.count++, &record, heads);
     }
     if (!memory.data || table.count == all->count) {
         prf_release(&memory);
         return;
     }
-    module->unpruned = (struct prf_span){all->data, all->size};
+    if (keeps_sites)
+        module->unpruned = (struct prf_span){all->data, all->size};
     module->records.data = table.data;
     module->records.count = table.count;
     module->records.size = table.count * table.format->record.size;
