@@ -18,6 +18,8 @@ if(CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
     # Each instrumented object names stock as a default library. An incremental link pads sections.
     set(system_link_options -nodefaultlib:clang_rt.profile.lib
         -nodefaultlib:clang_rt.profile-x86_64.lib -incremental:no)
+    # No later option would allow inlining again.
+    string(REPLACE /Ob0 "" CMAKE_C_FLAGS_DEBUG "${CMAKE_C_FLAGS_DEBUG}")
     set(start_option -include:${runtime_symbol})
     if(NOT MSVC)
         list(TRANSFORM system_link_options PREPEND -Wl,)
@@ -35,7 +37,7 @@ function(libprofile_configure_for_system target)
     if(MSVC)
         # To clang-cl, -Wall means every warning there is.
         string(REGEX REPLACE "(^|[;:])-(f|Wall|include)" "\\1-clang:-\\2" options "${options}")
-        list(APPEND options -GS- -Ob2 -Zl)
+        list(APPEND options -GS- -Zl)
     endif()
     # One library serves programs of every C runtime.
     set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}" MSVC_RUNTIME_LIBRARY "")

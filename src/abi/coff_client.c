@@ -7,6 +7,9 @@
 extern int64_t __llvm_profile_counter_bias __attribute__((weak));
 extern int64_t __llvm_profile_bitmap_bias __attribute__((weak));
 
+/* This yields to the compiler's, whichever is linked first. */
+__attribute__((weak)) char __llvm_profile_filename[1] = "";
+
 /* The calls in coff_libc_api.c are linked only if the program makes them. */
 const char prf_libc_api = 0;
 

@@ -30,9 +30,3 @@ BOUNDS("__llvm_orderfile", ".lorderfile", "dw", 8);
 ABSENT("__llvm_prf_vtab");
 ABSENT("__llvm_prf_vns");
 ABSENT("__llvm_covinit");
-
-/* These yield to the compiler's or the program's, whichever is linked first. They come with the
- * bounds, so no linker has to find a weak symbol in an archive. */
-__attribute__((weak)) uint64_t __llvm_profile_raw_version = 0;
-__attribute__((weak)) char __llvm_profile_filename[1] = "";
-__attribute__((weak)) const unsigned libprofile_llvm_major = 0;

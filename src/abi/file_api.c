@@ -8,7 +8,7 @@ static const struct prf_client *const self = &prf_this_client;
 
 __attribute__((constructor(101))) static void before_constructors(void)
 {
-    if (!prf_this_may_be_uninstrumented || __llvm_profile_raw_version)
+    if (!prf_this_may_be_uninstrumented || *prf_this_binary.version_word)
         prf_write_even_if_empty(self);
 }
 

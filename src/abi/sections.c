@@ -11,6 +11,12 @@ PRF_DECLARE_SECTION(vtable_names, "__llvm_prf_vns");
 __attribute__((weak)) const struct prf_fence prf_this_fences[2];
 __attribute__((weak)) const struct prf_bounds prf_this_node_pool;
 
+#ifdef _WIN32
+/* In COFF, GNU ld sees a weak definition only from its own object, and only if no other uses it. */
+__attribute__((weak)) uint64_t __llvm_profile_raw_version = 0;
+__attribute__((weak)) const unsigned libprofile_llvm_major = 0;
+#endif
+
 static uint64_t state[PRF_STATE_WORDS];
 
 struct prf_binary prf_this_binary = {

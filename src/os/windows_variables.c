@@ -42,7 +42,7 @@ const char *prf_os_variable(const char *name)
     while (known < variables + PRF_LENGTH(variables) - 1 && known->value.data &&
            __builtin_memcmp(known->name, fresh.name, sizeof fresh.name) != 0)
         known++;
-    if (prf_span_equal(known->value, fresh.value)) {
+    if (known->value.data && prf_span_equal(known->value, fresh.value)) {
         prf_release(&fresh.value);
     } else {
         prf_release(&known->value);

@@ -46,7 +46,9 @@ void prf_set_directory_mode(const struct prf_client *client, unsigned mode)
 
 void prf_make_directories(const struct prf_client *client, char *path)
 {
+    const int error = errno;
     prf_make_parents(path, prf_get_directory_mode(client));
+    errno = error;
 }
 
 /* Opens and empties the file whose name is the profile's between `before` and `after`. */

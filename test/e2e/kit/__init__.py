@@ -16,6 +16,7 @@ tool          the libprofile command, and what it writes
 recipes       the recipes in the docs
 ports         checks that every port's tests make
 macho         a loader that runs Mach-O code on Linux
+wine          Windows programs, and a wine to run them
 rawfile       raw profiles, taken apart
 seals         sealed pools, and damage to them
 released      release 1.0, to link with
