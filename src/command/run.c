@@ -10,7 +10,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static const struct syntax syntax = {
@@ -76,8 +78,24 @@ static bool is_pool(const char *path)
     return ends_with(path, ".profraw");
 }
 
-/* A number that changes when a profile does. On tmpfs, live counts do not advance a file's time. */
-static uint64_t fingerprint(const char *folder)
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* Whether a change to the file after `start` might leave its time as it is: within one tick of the
+ * file system's clock, or on tmpfs, where live counts advance it only when their program exits. */
+static bool time_may_stand_still(const char *path, struct timespec written, struct timespec start)
+{
+    enum { TMPFS = 0x01021994 };
+    const uint64_t longest_tick = nanoseconds((struct timespec){.tv_sec = 2}); /* FAT's */
+    struct statfs system;
+    return nanoseconds(start) - nanoseconds(written) <= longest_tick ||
+           (!statfs(path, &system) && system.f_type == TMPFS);
+}
+
+/* A number that changes when a profile does. */
+static uint64_t fingerprint(const char *folder, struct timespec start)
 {
     struct list files = {0};
     struct buffer bytes = {0};
@@ -85,9 +103,12 @@ static uint64_t fingerprint(const char *folder)
     find_files(&files, folder, is_pool);
     for (size_t i = 0; i < files.count; i++) {
         struct stat status;
-        if (stat(files.items[i], &status) || read_file(files.items[i], &bytes) || !bytes.size)
+        if (stat(files.items[i], &status) || !status.st_size)
             continue;
-        sum += (uint64_t)status.st_mtim.tv_sec + (uint64_t)status.st_mtim.tv_nsec;
+        sum += nanoseconds(status.st_mtim);
+        if (!time_may_stand_still(files.items[i], status.st_mtim, start) ||
+            read_file(files.items[i], &bytes))
+            continue;
         for (size_t at = 0; bytes.size - at >= sizeof sum; at += sizeof sum)
             sum += prf_load_u64(bytes.data + at);
     }
@@ -183,7 +204,9 @@ int run_command(int count, char **words)
     make_scratch();
     engage_shims(mode, scratch);
     direct_profiles(folder);
-    const uint64_t before = fingerprint(folder);
+    struct timespec start;
+    clock_gettime(CLOCK_REALTIME, &start);
+    const uint64_t before = fingerprint(folder, start);
     const int status = supervise(words + optind);
 
     if (happened(scratch, KEPT_STOCK))
@@ -194,7 +217,7 @@ int run_command(int count, char **words)
         !WIFEXITED(status) || WEXITSTATUS(status) < CANNOT_RUN || WEXITSTATUS(status) > NOT_FOUND;
     if (!started && strpbrk(words[optind], "= ") && !is_program(words[optind]))
         say("COMMAND is not read by a shell. For that, write: libprofile run -- sh -c '...'");
-    if (started && (!is_folder(folder) || fingerprint(folder) == before))
+    if (started && (!is_folder(folder) || fingerprint(folder, start) == before))
         say("no profile was written to %s. %s", folder, likely_cause(mode));
     return end_as(status);
 }

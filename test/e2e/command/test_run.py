@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -273,6 +274,29 @@ def test_runs_add_up_and_an_old_profile_is_not_taken_for_a_new_one(clang):
         assert "libprofile:" not in under_run(f"! {program}").stderr
     assert clang.read()["work"] == 14
     assert "no profile was written" in under_run("true").stderr
+
+
+def test_old_profiles_are_read_only_where_their_time_would_not_show_a_change(clang, tmp_path):
+    killed = clang.link("app", "main.c", *COVERAGE)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        for folder in (tmp_path / "out", Path(memory)):
+            under = [LIBPROFILE, "run", "-o", folder, "--"]
+            run(*under, killed, status=-signal.SIGKILL)
+            (pool,) = folder.iterdir()
+            os.utime(pool, (1, 1))
+            said = run(need("strace"), "-e", "trace=%file", *under, "true").stderr
+            assert "no profile was written" in said
+            on_tmpfs = run("stat", "-fc%T", folder).stdout == "tmpfs\n"
+            assert bool(re.search(rf"open.*{pool.name}", said)) == on_tmpfs
+            assert run(*under, killed, status=-signal.SIGKILL).stderr == ""
+
+
+def test_a_profile_that_changes_within_one_tick_of_the_clock_is_noticed(clang):
+    program = clang.link("app", "calm.c", *COVERAGE)
+    under_run(program)
+    script = f"touch -r out/* time; {program}; touch -r time out/*"
+    os.utime(*Path("out").iterdir())
+    assert under_run(script).stderr == ""
 
 
 @each_flag
