@@ -2,9 +2,9 @@
 # installation is: bin/libprofile, lib/libprofile.a and lib/libprofile/.
 
 set(command_sources "")
-libprofile_sources(command_sources command arguments check elf_file files gather host index inspect
-                   libraries link_line linker main merge programs raw_file report run rustc shims
-                   sum sum_values sum_write support tools)
+libprofile_sources(command_sources command arguments check elf_file files foreign gather host index
+                   inspect libraries link_line linker main merge other_binary programs raw_file
+                   report run rustc shims sum sum_values sum_write support tools)
 
 add_executable(libprofile_command ${command_sources})
 libprofile_configure(libprofile_command)

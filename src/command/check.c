@@ -1,6 +1,7 @@
 #include "command/command.h"
 
 #include "command/files.h"
+#include "command/foreign.h"
 #include "command/inspect.h"
 #include "command/libraries.h"
 #include "command/raw_file.h"
@@ -14,10 +15,10 @@ static const struct syntax syntax = {
     "h", (const struct option[]){HELP_OPTION, {0}},
     "usage: libprofile check FILE...\n"
     "\n"
-    "For a binary and the libraries that it needs, without running it: which profile runtime\n"
+    "For an ELF binary and the libraries that it needs, without running it: which profile runtime\n"
     "each has, its raw version, which llvm-profdata reads that, and whether live mode will work.\n"
-    "For a raw profile: its version, its modules, and any damage. A folder stands for the\n"
-    "instrumented binaries and the profiles beneath it.\n"
+    "For a raw profile of any machine: its version, its modules, and any damage. A folder stands\n"
+    "for the instrumented binaries and the profiles beneath it.\n"
     "\n"
     "Exits with 1, and gives the cure, if an instrumented module has the stock runtime or none,\n"
     "or if a file cannot be read.\n"};
@@ -113,25 +114,17 @@ static bool refuse(const char *path, const char *fault, const char *cure)
 
 static bool check_library(const char *path)
 {
-    struct prf_span bytes;
-    struct elf elf;
-    const int error = map_file(path, &bytes);
-    const char *const fault = error ? strerror(error) : elf_open(&elf, bytes);
-    const struct inspection found = fault ? (struct inspection){0} : inspect(&elf);
-    unmap_file(bytes);
+    struct inspection found;
+    const char *const fault = inspect_file(path, &found);
     if (fault)
         return refuse(path, fault, "build it again");
     return found.instrumentation == NOT_INSTRUMENTED || check_module(path, &found);
 }
 
 /* `shown` has the real paths of the binaries so far. */
-static bool check_binary(const char *path, struct prf_span bytes, struct list *shown)
+static bool check_binary(const char *path, const struct inspection *found, struct list *shown)
 {
-    struct elf elf;
-    const char *const fault = elf_open(&elf, bytes);
-    if (fault)
-        return refuse(path, fault, "build it again");
-    if (!elf_is_linked(&elf))
+    if (!found->linked)
         return refuse(path, "is an ELF file, but not an executable or a shared library",
                       "check the binary that it is linked into");
     char *const real = realpath(path, NULL);
@@ -139,8 +132,7 @@ static bool check_binary(const char *path, struct prf_span bytes, struct list *s
     free(real);
 
     struct list libraries = {0}, missing = {0};
-    const struct inspection found = inspect(&elf);
-    bool sound = check_module(path, &found);
+    bool sound = check_module(path, found);
     find_libraries(path, &libraries, &missing);
     for (size_t i = 0; i < missing.count; i++)
         item("note", "it needs %s, which was not found and not checked; set LD_LIBRARY_PATH",
@@ -186,7 +178,7 @@ static size_t list_modules(const struct raw_file *file, struct module *modules)
         size_t place = 0;
         while (place < count && !same_identity(&modules[place].identity, &identity))
             place++;
-        if (place == count && !names_are_sound(next))
+        if (!names_are_sound(next, place < count ? &modules[place].identity : NULL))
             return 0;
         count += place == count;
         modules[place] =
@@ -202,19 +194,25 @@ static bool print_profiles(const char *path, const struct raw_file *file, struct
         return refuse(path, "is damaged, in its function names", damage_cure);
     prf_version_set versions = 0;
     uint64_t variant = 0;
+    const uint64_t magic = magic_of(&file->profiles[0]);
+    bool one_machine = true;
     for (size_t i = 0; i < file->count; i++) {
         versions |= UINT32_C(1) << file->profiles[i].layout.format->version;
         variant |= prf_layout_variant(&file->profiles[i].layout);
+        one_machine &= magic_of(&file->profiles[i]) == magic;
     }
     printf("%s: %zu %s profile%s of %zu module%s\n", path, file->count, variant_text(variant),
            plural(file->count), count, plural(count));
     print_versions(versions);
+    if (one_machine && magic != PRF_MAGIC)
+        item("machine", "%s", machine_text(magic));
     for (size_t i = 0; i < count; i++)
         print_module(&modules[i]);
-    if (is_one(versions))
+    if (is_one(versions) && one_machine)
         return true;
-    item("problem", "no llvm-profdata reads a file that mixes raw versions");
-    item("cure", "\"libprofile merge\" gives it one version");
+    item("problem", "no llvm-profdata reads a file that mixes %s",
+         one_machine ? "raw versions" : "pointer widths or byte orders");
+    item("cure", "\"libprofile merge\" gives it one %s", one_machine ? "version" : "of each");
     return false;
 }
 
@@ -222,39 +220,50 @@ static bool check_profile(const char *path, struct prf_span bytes)
 {
     struct raw_file file = raw_file_parse(bytes);
     struct module *const modules = allocate(file.count, sizeof *modules);
-    const bool sound = file.fault ? refuse(path, file.fault, file.foreign ? NULL : damage_cure)
-                                  : print_profiles(path, &file, modules);
+    const bool sound = file.fault
+                           ? refuse(path, file.fault, file.only_for_llvm ? NULL : damage_cure)
+                           : print_profiles(path, &file, modules);
     free(modules);
     raw_file_free(&file);
     return sound;
 }
 
-static bool check_contents(const char *path, struct list *shown)
+static bool check_data(const char *path)
 {
     struct buffer contents = {0};
-    struct prf_span mapped = {0};
-    const bool is_binary = file_starts_like(path, has_elf_magic);
-    const int error = is_binary ? map_file(path, &mapped) : read_file(path, &contents);
+    const int error = read_file(path, &contents);
     const struct prf_span bytes = buffer_span(&contents);
     bool sound = false;
     if (error)
         refuse(path, strerror(error), NULL);
-    else if (is_binary)
-        sound = check_binary(path, mapped, shown);
     else if (ends_with(path, ".profraw") || has_profile_magic(bytes))
         sound = check_profile(path, bytes);
     else if (starts_with((const char *)bytes.data, "#!") && span_contains(bytes, "libtool"))
         refuse(path, "is libtool's wrapper script", "check the program in .libs/ beside it");
     else
         refuse(path, bytes.size ? "is neither an ELF binary nor a raw profile" : "is empty", NULL);
-    unmap_file(mapped);
     free(contents.data);
     return sound;
 }
 
+static bool check_file(const char *path, bool named, struct list *shown)
+{
+    struct inspection found = {0};
+    const char *const fault =
+        file_starts_like(path, has_binary_magic) ? inspect_file(path, &found) : NULL;
+    if (found.other_format) {
+        printf("%s: is a %s binary, and check reads only ELF binaries\n", path, found.other_format);
+        item("note", "it does read the raw profiles that this one writes");
+        return !named;
+    }
+    if (!file_starts_like(path, has_elf_magic))
+        return check_data(path);
+    return fault ? refuse(path, fault, "build it again") : check_binary(path, &found, shown);
+}
+
 static bool is_worth_checking(const char *path)
 {
-    return is_raw_file(path) || is_instrumented_binary(path);
+    return is_raw_file(path) || may_be_instrumented(path);
 }
 
 static bool check_folder(const char *folder, struct list *shown)
@@ -267,7 +276,7 @@ static bool check_folder(const char *folder, struct list *shown)
     for (size_t i = 0; i < files.count; i++) {
         char *const real = realpath(files.items[i], NULL);
         if (!real || !list_has(shown, real))
-            sound &= check_contents(files.items[i], shown);
+            sound &= check_file(files.items[i], false, shown);
         free(real);
     }
     list_free(&files);
@@ -282,7 +291,8 @@ int check_command(int count, char **words)
     struct list shown = {0};
     bool sound = true;
     for (int i = optind; i < count; i++)
-        sound &= (is_folder(words[i]) ? check_folder : check_contents)(words[i], &shown);
+        sound &= is_folder(words[i]) ? check_folder(words[i], &shown)
+                                     : check_file(words[i], true, &shown);
     list_free(&shown);
     return sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }

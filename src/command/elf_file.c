@@ -109,12 +109,12 @@ const char *elf_open(struct elf *elf, struct prf_span bytes)
         !read_table(elf, &elf->sections, FIELD(elf, header, Ehdr, e_shoff),
                     FIELD(elf, header, Ehdr, e_shnum), SIZE_OF(elf, Shdr)))
         return cut;
+    elf->section_names = section_at(elf, FIELD(elf, header, Ehdr, e_shstrndx)).bytes;
     for (size_t i = 0; i < elf->segments.count; i++) {
         const uint8_t *const segment = row(elf->segments, i);
         if (segment_bytes(elf, segment).size != FIELD(elf, segment, Phdr, p_filesz))
             return cut;
     }
-    elf->section_names = section_at(elf, FIELD(elf, header, Ehdr, e_shstrndx)).bytes;
     return NULL;
 }
 

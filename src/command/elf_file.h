@@ -24,7 +24,7 @@ struct elf_section {
 
 bool has_elf_magic(struct prf_span bytes);
 
-/* NULL, or words to follow the file's name. */
+/* NULL, or words to follow the file's name. Of a damaged file, `elf` has what could be read. */
 const char *elf_open(struct elf *elf, struct prf_span bytes);
 
 /* Whether the file is an executable or a shared object. */

@@ -105,11 +105,14 @@ bool gather(struct sum *sum, const struct list *files)
 
 static void warn_of_losses(const struct sum *sum, const struct prf_format *format)
 {
-    bool has_bitmap = false, has_vtables = false;
+    bool has_bitmap = false, has_vtables = false, capped = false;
     for (size_t i = 0; i < sum->module_count; i++) {
         has_bitmap |= sum->modules[i].area[PRF_BITMAP_AREA].size != 0;
         has_vtables |= sum->modules[i].vtable_count != 0;
+        capped |= sum->modules[i].capped;
     }
+    if (capped)
+        say("a counter grew too large for llvm-profdata; set it to 2^55");
     if (has_bitmap && !prf_has_field(format, PRF_BITMAP_SIZE))
         say("raw version %u cannot hold MC/DC bitmaps; they are left out", format->version);
     if (has_vtables && !prf_has_field(format, PRF_VTABLE_COUNT))

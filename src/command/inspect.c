@@ -1,6 +1,7 @@
 #include "command/inspect.h"
 
 #include "command/files.h"
+#include "command/other_binary.h"
 #include "format/mixture.h"
 #include "os/anchor.h"
 
@@ -149,19 +150,51 @@ static enum live_mode find_live_mode(const struct elf *elf)
     return elf_section(elf, ".symtab").size ? NOT_LIVE : LIVE_IF_RELOCATED;
 }
 
-struct inspection inspect(const struct elf *elf)
+bool has_binary_magic(struct prf_span start)
 {
-    struct inspection result = {0};
-    find_runtime(elf, &result);
-    if (has_counters(&result)) {
-        result.versions = find_versions(elf, result.runtime);
-        result.clang = newest_clang(elf_section(elf, ".comment").bytes, result.versions);
-        result.live = find_live_mode(elf);
-    }
-    return result;
+    return has_elf_magic(start) || has_other_binary_magic(start);
 }
 
-bool is_instrumented_binary(const char *path)
+/* The quick part of an inspection, which ends with the instrumentation. */
+static const char *identify(struct prf_span bytes, struct elf *elf, struct inspection *found)
+{
+    const struct other_binary other = read_other_binary(bytes);
+    *elf = (struct elf){0};
+    *found = (struct inspection){.other_format = other.format, .linked = other.linked};
+    if (other.format) {
+        if (other.has_counters)
+            found->instrumentation = other.has_mapping ? COVERAGE : COUNTERS;
+        return NULL;
+    }
+    const char *const fault = elf_open(elf, bytes);
+    found->linked = elf_is_linked(elf);
+    if (!fault)
+        find_runtime(elf, found);
+    return fault;
+}
+
+const char *inspect(struct prf_span bytes, struct inspection *found)
+{
+    struct elf elf;
+    const char *const fault = identify(bytes, &elf, found);
+    if (has_counters(found) && !found->other_format) {
+        found->versions = find_versions(&elf, found->runtime);
+        found->clang = newest_clang(elf_section(&elf, ".comment").bytes, found->versions);
+        found->live = find_live_mode(&elf);
+    }
+    return fault;
+}
+
+const char *inspect_file(const char *path, struct inspection *found)
+{
+    struct prf_span bytes;
+    const int error = map_file(path, &bytes);
+    const char *const fault = inspect(bytes, found);
+    unmap_file(bytes);
+    return error ? strerror(error) : fault;
+}
+
+bool may_be_instrumented(const char *path)
 {
     /* CMake and Meson leave the programs with which they tried the compiler. */
     if (strstr(path, "/CompilerId") || strstr(path, "/CMakeDetermineCompilerABI") ||
@@ -169,12 +202,13 @@ bool is_instrumented_binary(const char *path)
         return false;
     struct prf_span bytes;
     struct elf elf;
-    struct inspection result = {0};
-    if (!file_starts_like(path, has_elf_magic) || map_file(path, &bytes))
+    struct inspection found;
+    if (!file_starts_like(path, has_binary_magic) || map_file(path, &bytes))
         return false;
+    const bool damaged = identify(bytes, &elf, &found) != NULL;
     /* A file of split debug information has the sections, with nothing in them. */
-    if (!elf_open(&elf, bytes) && elf_is_linked(&elf) && elf_section(&elf, ".text").bytes.size)
-        find_runtime(&elf, &result);
+    const bool has_code = found.other_format || elf_section(&elf, ".text").bytes.size ||
+                          (damaged && !elf_section(&elf, ".text").size);
     unmap_file(bytes);
-    return result.instrumentation != NOT_INSTRUMENTED;
+    return found.linked && has_code && (damaged || found.instrumentation != NOT_INSTRUMENTED);
 }

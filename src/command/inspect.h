@@ -18,6 +18,9 @@ enum instrumentation {
 enum live_mode { LIVE, NOT_LIVE, LIVE_IF_RELOCATED };
 
 struct inspection {
+    /* NULL for ELF. Of any other format only `linked` and `instrumentation` are known. */
+    const char *other_format;
+    bool linked; /* an executable or a shared library */
     enum runtime runtime;
     enum instrumentation instrumentation;
     /* The rest is for COUNTERS and COVERAGE. */
@@ -26,14 +29,20 @@ struct inspection {
     enum live_mode live;      /* with our runtime */
 };
 
-struct inspection inspect(const struct elf *elf);
+/* These return NULL, or words to follow the file's name. */
+const char *inspect(struct prf_span bytes, struct inspection *found);
+const char *inspect_file(const char *path, struct inspection *found);
+
+/* Whether a file that starts so is meant to be a binary, of any format. */
+bool has_binary_magic(struct prf_span start);
 
 static inline bool has_counters(const struct inspection *inspection)
 {
     return inspection->instrumentation == COUNTERS || inspection->instrumentation == COVERAGE;
 }
 
-/* Whether a file that is found in a folder is a linked binary that is instrumented. */
-bool is_instrumented_binary(const char *path);
+/* Whether a file that is found in a folder is a linked binary that is instrumented, or too damaged
+ * to tell. */
+bool may_be_instrumented(const char *path);
 
 #endif

@@ -13,8 +13,9 @@ static const struct syntax syntax = {
                             {0}},
     "usage: libprofile merge [--raw-version N] -o OUT INPUT...\n"
     "\n"
-    "Adds up raw profiles of versions 5 to 11 into one raw file, with one profile for each\n"
-    "module. An INPUT is a file, or a folder to search. Damaged inputs are named and skipped.\n"
+    "Adds up raw profiles of versions 5 to 11, from any machine, into one raw file, with one\n"
+    "profile for each module. An INPUT is a file, or a folder to search. Damaged inputs are\n"
+    "named and skipped.\n"
     "\n"
     "  -o, --output OUT   the file to write; it is written whole or not at all\n"
     "  --raw-version N    its version; by default the newest among the inputs\n"

@@ -42,31 +42,18 @@ struct binary {
 struct report {
     const char *folder;
     struct list exclusions; /* as llvm-cov's options */
-    /* Profiles of another pointer width or byte order, which go to llvm-profdata as they are. */
-    struct list unsummed;
-    uint64_t unsummed_word; /* the version word of the first */
     struct binary *binaries;
     size_t binary_count, mapped_count;
 };
 
-static struct inspection inspect_file(const char *path)
-{
-    struct prf_span bytes;
-    struct elf elf;
-    const int error = map_file(path, &bytes);
-    if (error)
-        fail("%s: %s", path, strerror(error));
-    const char *const fault = elf_open(&elf, bytes);
-    if (fault)
-        fail("%s %s. Name an instrumented binary, or a folder that has some.", path, fault);
-    const struct inspection found = inspect(&elf);
-    unmap_file(bytes);
-    return found;
-}
-
 static void add_binary(struct report *report, const char *path, bool named)
 {
-    const struct inspection found = inspect_file(path);
+    struct inspection found;
+    const char *const fault = inspect_file(path, &found);
+    if (fault && named)
+        fail("%s: %s. Name an instrumented binary, or a folder that has some.", path, fault);
+    if (fault)
+        say("%s: %s; skipped", path, fault);
     if (!has_counters(&found) && named)
         say("%s has no profile counters; skipped", path);
     struct stat status;
@@ -78,7 +65,7 @@ static void add_binary(struct report *report, const char *path, bool named)
             free(real);
             return;
         }
-    if (found.runtime == NO_RUNTIME)
+    if (found.runtime == NO_RUNTIME && !found.other_format)
         say("%s has no profile runtime, so it counts nothing; see \"libprofile check\"", path);
     *APPEND(report->binaries, report->binary_count) =
         (struct binary){real, named, status.st_mtim, found};
@@ -92,7 +79,7 @@ static void add_binaries(struct report *report, const char *path)
         return;
     }
     struct list found = {0};
-    find_files(&found, path, is_instrumented_binary);
+    find_files(&found, path, may_be_instrumented);
     for (size_t i = 0; i < found.count; i++)
         add_binary(report, found.items[i], false);
     if (!found.count && !equal(path, "."))
@@ -115,8 +102,10 @@ static struct tool_needs needs_of(const struct report *report, const struct sum 
 {
     /* Profiles can be in a version that is not their compiler's, so the binaries come first. */
     struct tool_needs needs = {.coverage = coverage};
+    bool all_elf = true;
     for (size_t i = 0; i < report->binary_count; i++) {
         const struct inspection *const found = &report->binaries[i].found;
+        all_elf &= !found->other_format;
         if (!found->versions || (found->instrumentation == COVERAGE) != coverage)
             continue;
         const struct prf_format *const format = prf_likeliest_format(found->versions);
@@ -126,31 +115,19 @@ static struct tool_needs needs_of(const struct report *report, const struct sum 
             needs.clang = found->clang;
         }
     }
-    const struct prf_format *const fixed = prf_format_of((uint32_t)report->unsummed_word);
-    if (!sum->module_count)
-        return fixed == needs.format ? needs
-                                     : (struct tool_needs){.format = fixed, .coverage = coverage};
-    if (!needs.format || (!coverage && needs.format->version < sum->newest->version))
+    /* Only an ELF binary tells us its compiler. */
+    if (!needs.format || ((!coverage || !all_elf) && needs.format->version < sum->newest->version))
         needs = (struct tool_needs){.format = sum->newest, .coverage = coverage};
     return needs;
 }
 
-static void index_profiles(const struct report *report, const struct sum *sum,
-                           const struct tools *tools, const char *folder, char *indexed)
+static void index_profiles(const struct sum *sum, const struct tools *tools, const char *folder,
+                           char *indexed)
 {
     char *const raw = text("%s/" TEMPORARY_PREFIX "%ld", folder, (long)getpid());
-    struct list line = {0};
-    list_add_all(&line, (char *[]){tools->profdata, "merge", "-o", indexed, NULL});
-    if (sum->module_count) {
-        save_sum(sum, prf_format_of_llvm(tools->major), raw);
-        list_add(&line, "%s", raw);
-    }
-    if (report->unsummed.count) {
-        list_add(&line, "-failure-mode=all"); /* names a damaged file and goes on */
-        list_add_all(&line, report->unsummed.items);
-    }
-    const bool indexed_it = run_program(line.items, STDOUT_FILENO);
-    list_free(&line);
+    save_sum(sum, prf_format_of_llvm(tools->major), raw);
+    const bool indexed_it =
+        run_program((char *[]){tools->profdata, "merge", "-o", indexed, raw, NULL}, STDOUT_FILENO);
     unlink(raw);
     free(raw);
     if (!indexed_it)
@@ -230,8 +207,7 @@ static void explain_pgo(bool is_pgo, const char *indexed)
 
 static bool make_report(const struct report *report, const struct sum *sum)
 {
-    const bool is_pgo =
-        ((sum->module_count ? sum->variant : report->unsummed_word) & LIBPROFILE_VARIANT_IR) != 0;
+    const bool is_pgo = (sum->variant & LIBPROFILE_VARIANT_IR) != 0;
     if (!is_pgo && !report->binary_count)
         fail("found no instrumented binary. Name the binaries, or the folder of the build, after "
              "the profiles.");
@@ -242,7 +218,7 @@ static bool make_report(const struct report *report, const struct sum *sum)
     if (!folder)
         fail("%s: %s", report->folder, strerror(errno));
     char *const indexed = text("%s/%s.profdata", folder, coverage ? "coverage" : "pgo");
-    index_profiles(report, sum, &tools, folder, indexed);
+    index_profiles(sum, &tools, folder, indexed);
     if (!coverage)
         explain_pgo(is_pgo, indexed);
     const bool made = !coverage || render(report, tools.cov, folder, indexed);
@@ -264,24 +240,6 @@ static void add_exclusion(struct report *report, const char *pattern)
     list_add(&report->exclusions, "-ignore-filename-regex=%s", pattern);
 }
 
-static void add_profiles(struct report *report, struct sum *sum, const struct list *files)
-{
-    struct list own = {0};
-    for (size_t i = 0; i < files->count; i++) {
-        const uint64_t word = other_machines_version_word(files->items[i]);
-        const struct prf_format *const format = prf_format_of((uint32_t)word);
-        const bool passed_on = format && format->first_llvm;
-        if (passed_on && !report->unsummed.count)
-            report->unsummed_word = word;
-        list_add(passed_on ? &report->unsummed : &own, "%s", files->items[i]);
-    }
-    if (!gather(sum, &own) && !report->unsummed.count)
-        fail(NOTHING_READ);
-    if (!sum->module_count && !report->unsummed.count)
-        fail("the profiles have no counters: no instrumented code ran");
-    list_free(&own);
-}
-
 int report_command(int count, char **words)
 {
     struct report report = {.folder = "report"};
@@ -299,7 +257,10 @@ int report_command(int count, char **words)
     /* A shell's glob names many profiles where the folder would stand. */
     for (int i = ++optind; i < count && !is_folder(words[i]) && is_raw_file(words[i]); i++)
         list_profiles(&files, words[optind++]);
-    add_profiles(&report, &sum, &files);
+    if (!gather(&sum, &files))
+        fail(NOTHING_READ);
+    if (!sum.module_count)
+        fail("the profiles have no counters: no instrumented code ran");
 
     for (int i = optind; i < count; i++)
         add_binaries(&report, words[i]);
@@ -313,7 +274,6 @@ int report_command(int count, char **words)
         free(report.binaries[i].path);
     free(report.binaries);
     list_free(&report.exclusions);
-    list_free(&report.unsummed);
     list_free(&files);
     sum_free(&sum);
     return made ? EXIT_SUCCESS : EXIT_FAILURE;

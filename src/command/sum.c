@@ -1,5 +1,8 @@
 #include "command/sum.h"
 
+#include "core/host.h"
+#include "core/names.h"
+
 #include <stdlib.h>
 
 static bool is_empty(const struct prf_profile *profile)
@@ -16,6 +19,11 @@ static struct sum_module *find_module(const struct sum *sum, const struct prf_pr
     return NULL;
 }
 
+static void append(struct buffer *buffer, struct prf_span bytes)
+{
+    prf_copy(buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
+}
+
 static struct sum_module *new_module(struct sum *sum, const struct prf_profile *profile)
 {
     struct identity identity = identity_of(profile);
@@ -24,6 +32,7 @@ static struct sum_module *new_module(struct sum *sum, const struct prf_profile *
     identity.vtable_names = copy_of(identity.vtable_names);
     struct sum_module *const module = APPEND(sum->modules, sum->module_count);
     *module = (struct sum_module){.identity = identity};
+    append(&module->names, identity.names);
     const struct prf_span vtables = prf_profile_part(profile, PRF_VTABLES);
     for (size_t at = 0; at < vtables.size; at += sizeof(prf_vtable)) {
         const uint64_t name = prf_load_u64(vtables.data + at);
@@ -123,14 +132,44 @@ static void plan_route(struct sum_module *module, const struct prf_profile *prof
     }
 }
 
-/* Readers refuse a whole file for one count of 2^56, so a sum stops short of that. */
-static void add_counts(uint8_t *into, const uint8_t *from, size_t size)
+/* Adds the names of the functions from `first_new` on, which `profile` has just brought. */
+static void add_names(struct sum_module *module, const struct prf_profile *profile,
+                      size_t first_new)
 {
-    const uint64_t most = (UINT64_C(1) << 56) - 1;
-    for (size_t at = 0; at < size; at += sizeof most) {
-        const uint64_t total = prf_load_u64(into + at) + prf_load_u64(from + at);
-        prf_store_u64(into + at, total < most ? total : most);
+    const struct prf_module theirs = {.records = profile->records,
+                                      .names = prf_profile_part(profile, PRF_NAMES)};
+    if (!prf_span_equal(theirs.names, module->identity.names)) {
+        free(module->identity.names.data);
+        module->identity.names = copy_of(theirs.names);
     }
+    const struct prf_span first = {module->names.data,
+                                   prf_min(module->names.size, theirs.names.size)};
+    if (first_new == module->function_count || prf_span_equal(theirs.names, first))
+        return;
+    struct prf_subset brought = {0};
+    for (uint32_t i = 0; i < theirs.records.count; i++)
+        if (module->route.functions[i] >= first_new)
+            *APPEND(brought.indices, brought.count) = i;
+    struct prf_names index = {0};
+    struct prf_list section = {0};
+    append(&module->names, prf_trim_names(&index, &theirs, &brought, &section));
+    prf_release(&section.memory);
+    prf_names_free(&index);
+    free(brought.indices);
+}
+
+/* Readers refuse a whole file for one count of 2^56. Such a count becomes 2^55, as in a pool, which
+ * leaves room for more runs. True if one did. */
+static bool add_counts(uint8_t *into, const uint8_t *from, size_t size)
+{
+    const uint64_t cap = UINT64_C(1) << 55;
+    bool capped = false;
+    for (size_t at = 0; at < size; at += sizeof cap) {
+        const uint64_t total = prf_load_u64(into + at) + prf_load_u64(from + at);
+        capped |= total >= 2 * cap;
+        prf_store_u64(into + at, total < 2 * cap ? total : cap);
+    }
+    return capped;
 }
 
 static void add_area(struct sum_module *module, const struct prf_profile *profile,
@@ -142,7 +181,7 @@ static void add_area(struct sum_module *module, const struct prf_profile *profil
         const uint8_t *const from =
             prf_profile_part(profile, prf_part_of_area(kind)).data + stretch.from;
         if (rule == PRF_ADD_WORDS)
-            add_counts(into, from, stretch.size);
+            module->capped |= add_counts(into, from, stretch.size);
         else
             prf_combine(into, from, stretch.size, rule);
     }
@@ -151,10 +190,12 @@ static void add_area(struct sum_module *module, const struct prf_profile *profil
 static void add_profile(struct sum_module *module, const struct prf_profile *profile)
 {
     const size_t counter_size = prf_counter_size(prf_layout_variant(&profile->layout));
+    const size_t known = module->function_count;
     if (!module->route.records.data ||
         !prf_records_are_identical(&profile->records, &module->route.records,
                                    module->area[PRF_BITMAP_AREA].size != 0))
         plan_route(module, profile, counter_size);
+    add_names(module, profile, known);
     add_area(module, profile, PRF_COUNTER_AREA, counter_size == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS);
     add_area(module, profile, PRF_BITMAP_AREA, PRF_OR_BYTES);
     if (profile->value_data.size)
@@ -177,7 +218,8 @@ static enum sum_verdict judge(const struct sum *sum, const struct raw_file *file
             return SUM_TEMPORAL;
         if (kind && (*kind ^ *word) & LIBPROFILE_VARIANT_MASK & ~SHARED_FLAGS)
             return SUM_OTHER_VARIANT;
-        if (!find_module(sum, profile) && !names_are_sound(profile))
+        const struct sum_module *const module = find_module(sum, profile);
+        if (!names_are_sound(profile, module ? &module->identity : NULL))
             return SUM_DAMAGED_NAMES;
         kind = word;
     }
@@ -217,6 +259,7 @@ static void free_module(struct sum_module *module)
     free(module->identity.build_id.data);
     free(module->identity.names.data);
     free(module->identity.vtable_names.data);
+    free(module->names.data);
     free(module->functions);
     free(module->sites);
     free(module->vtables);

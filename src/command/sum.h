@@ -35,7 +35,8 @@ struct sum_route {
 };
 
 struct sum_module {
-    struct identity identity;       /* with copies of its own */
+    struct identity identity;       /* with copies of its own; the names are the last profile's */
+    struct buffer names;            /* the first profile's, and then those that it lacked */
     struct sum_function *functions; /* in a correlated module, one stands for them all */
     struct sum_site *sites;
     uint64_t *vtables; /* the hashes of their names */
@@ -43,6 +44,7 @@ struct sum_module {
     struct index function_named, vtable_named;
     struct buffer area[PRF_AREAS];
     struct sum_route route; /* of the last profile */
+    bool capped;            /* a counter grew too large for readers */
 };
 
 /* All zeros is an empty sum. */

@@ -16,6 +16,7 @@ foreach(name sum elf inflate arguments)
     # The runtime again, since the command's code uses it.
     target_link_libraries(fuzz_${name} PRIVATE libprofile_sanitized_command ${tested_library})
 endforeach()
+target_sources(fuzz_sum PRIVATE fuzz/abroad.c)
 target_link_libraries(fuzz_inflate PRIVATE ZLIB::ZLIB)
 
 # The seed of fuzz_elf: a small instrumented library with the runtime's note.

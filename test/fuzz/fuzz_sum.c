@@ -1,24 +1,9 @@
-/* Reading a raw file and adding it up. What is written must be sound, and its own sum. */
+/* Reading any machine's raw file and adding it up. What is written must be sound, and its own sum.
+ */
+#include "abroad.h"
 #include "fuzz.h"
 
 #include "command/sum.h"
-
-size_t make_seed(struct prf_span space, uint64_t *seed)
-{
-    uint8_t choices[CHOICES];
-    random_fill(seed, choices, sizeof choices);
-    size_t size = add_to_seed(space, 0, choices, sizeof choices);
-    for (size_t left = 1 + random_below(seed, 3); left; left--) {
-        struct specimen *const specimen = chosen_specimen(choices[1], random_below(seed, 2));
-        specimen_run(specimen, seed, &(struct counts){0});
-        const struct prf_span profile =
-            specimen_write(specimen, chosen_version(specimen, choices[2 + left]));
-        size = add_to_seed(space, size, profile.data, profile.size);
-        free(profile.data);
-    }
-    host_release_all();
-    return size;
-}
 
 /* Empty if the file is refused. */
 static struct prf_span merge(struct prf_span bytes, const struct prf_format *format)
@@ -35,6 +20,38 @@ static struct prf_span merge(struct prf_span bytes, const struct prf_format *for
     sum_free(&sum);
     raw_file_free(&file);
     return (struct prf_span){(uint8_t *)data, size};
+}
+
+/* On any machine a profile has the same sum. */
+static struct prf_span for_any_machine(struct prf_span profile, uint64_t *seed)
+{
+    const struct prf_format *const newest = prf_format_of(NEWEST);
+    const struct prf_span theirs =
+        written_abroad(profile, random_below(seed, 2), random_below(seed, 2));
+    const struct prf_span expected = merge(profile, newest), found = merge(theirs, newest);
+    REQUIRE(prf_span_equal(expected, found));
+    free(expected.data);
+    free(found.data);
+    return theirs;
+}
+
+size_t make_seed(struct prf_span space, uint64_t *seed)
+{
+    uint8_t choices[CHOICES];
+    random_fill(seed, choices, sizeof choices);
+    size_t size = add_to_seed(space, 0, choices, sizeof choices);
+    for (size_t left = 1 + random_below(seed, 3); left; left--) {
+        struct specimen *const specimen = chosen_specimen(choices[1], random_below(seed, 2));
+        specimen_run(specimen, seed, &(struct counts){0});
+        const struct prf_span profile =
+            specimen_write(specimen, chosen_version(specimen, choices[2 + left]));
+        const struct prf_span theirs = for_any_machine(profile, seed);
+        size = add_to_seed(space, size, theirs.data, theirs.size);
+        free(theirs.data);
+        free(profile.data);
+    }
+    host_release_all();
+    return size;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -160,5 +160,9 @@ def test_other_files_get_a_clear_word(clang):
         "is an ELF file that is cut short or damaged",
         "is an ELF file, but not an executable or a shared library",
         "is neither an ELF binary nor a raw profile", "No such file or directory"]
+    run("objcopy", "--only-keep-debug", program, "app.debug")
+    Path("cut.o").write_bytes(Path("object").read_bytes()[:500])
+    assert check(".", status=1).keys() == {"a.profraw", "app", "cut"}
+    os.remove("cut")
     assert check(".").keys() == {"a.profraw", "app"}
     assert check(LIBPROFILE) == {"libprofile": {"": "not instrumented"}}

@@ -103,6 +103,39 @@ def test_sparse_live_and_plain_files_of_a_module_become_one_profile(clang):
     assert "1 PGO profile of 1 module" in libprofile("check", "sum.profraw").stdout
 
 
+@pytest.mark.parametrize("job", JOBS)
+def test_a_thousand_checkpoints_become_one_small_profile(clang, job):
+    program = build_main(clang, """
+        for (int n = 0; n < 1000; n++) {
+            char name[32];
+            TIMES(n % 3 + 1) call(pads[n % 200]);
+            sprintf(name, "out/%03d.profraw", n);
+            if (libprofile_checkpoint(name)) return 1;
+        }
+    """, *JOBS[job], "-O0", "-Wl,--build-id", before="#include <stdio.h>\n" + many_functions(2000)
+        + "void call(void (*f)(void)) { f(); }")
+    run_profiled("whole", program)
+    ours = merged(clang, "out")
+    assert records(ours) == records(clang.read()) and ours["pad199"] == 9
+    assert re.search(r"1 \w+ profile of 1 module", libprofile("check", "sum.profraw").stdout)
+    assert os.path.getsize("sum.profraw") < os.path.getsize("whole") / 5
+    for inputs in (["whole", *profiles()[:9]], [*profiles()[:9], "whole"]):
+        assert records(merged(clang, *inputs)) == records(clang.read(*inputs))
+
+    data = Path("whole").read_bytes()
+    names = data.rindex(b"\x78\xda") + 12
+    Path("bad").write_bytes(data[:names] + bytes([data[names] ^ 1]) + data[names + 1:])
+    assert "bad is damaged" in libprofile("merge", "-o", "sum.profraw", "out", "bad").stderr
+
+
+def test_a_counter_is_capped_as_in_a_pool(clang):
+    program = build_main(clang, "*(uint64_t *)__llvm_profile_begin_counters() = 3ULL << 53;")
+    run_profiled("one", program)
+    assert merged(clang, "one", "one")["work"] == 6 << 53
+    assert "set it to 2^55" in libprofile("merge", "-o", "sum", *["one"] * 3).stderr
+    assert clang.read("sum")["work"] == 1 << 55 and clang.read("sum")["main"] == 3
+
+
 def test_every_version_in_and_out(clang):
     program = build_main(clang, "void (*volatile f)(void) = work; f();", *PGO)
     for version in range(5, 12):
@@ -153,7 +186,7 @@ def test_damaged_inputs_are_named_and_skipped(clang):
         "tail": (data + b"garbage!", "is damaged"),
         "names": (data[:names] + bytes([data[names] ^ 1]) + data[names + 1:], "function names"),
         "future": (data[:8] + b"\x63" + data[9:], "raw version 99"),
-        "swapped": (data[7::-1] + data[8:], "byte order"),
+        "swapped": (data[7::-1] + data[8:], "has raw version"),
     }
     os.mkdir("in put")
     shutil.copy(good, "in put/good")

@@ -46,7 +46,7 @@ def test_profiles_of_another_pointer_width_count(clang, version):
     run_profiled("out/narrow.profraw", "bin/narrow")
     assert libprofile("report", "out").stderr == ""
     assert function_counts() == {"main": 1, "work": 7}
-    covered(Clang(version), "wide", 2)
+    covered(clang, "wide", 2)
     Path("out/cut.profraw").write_bytes(Path("out/narrow.profraw").read_bytes()[:150])
     assert "out/cut.profraw" in libprofile("report", "out").stderr
     assert function_counts() == {"main": 1, "work": 7, "wide": 2}
@@ -71,6 +71,14 @@ def test_a_damaged_profile_is_named_and_skipped(clang):
     Path("out/cut.profraw").write_bytes(Path("out/one.profraw").read_bytes()[:150])
     (message,) = libprofile("report", "out").stderr.splitlines()
     assert "out/cut.profraw is cut short" in message
+    assert function_counts() == {"one": 3}
+
+
+def test_a_cut_binary_is_named_and_skipped(clang):
+    covered(clang, "one", 3)
+    Path("bin/cut").write_bytes(Path("bin/one").read_bytes()[:5000])
+    (message,) = libprofile("report", "out").stderr.splitlines()
+    assert "bin/cut: is an ELF file that is cut short" in message
     assert function_counts() == {"one": 3}
 
 
