@@ -5,7 +5,8 @@ libprofile_sources(runtime_sources os darwin darwin_modules without_attributes w
 libprofile_sources(module_sources abi macho_anchor macho_client macho_exit)
 set(runtime_symbol ___llvm_profile_runtime)
 
-# Live mode needs these to start on pages. The driver sees to that, but not with -noprofilelib.
-foreach(section cnts bits data)
+# Live mode needs the first two to start on pages, and whatever the linker puts after them. The
+# driver asks for that, but not with -noprofilelib.
+foreach(section cnts bits data names)
     list(APPEND system_link_options -Wl,-sectalign,__DATA,__llvm_prf_${section},0x4000)
 endforeach()

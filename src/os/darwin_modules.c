@@ -74,5 +74,5 @@ size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
 const char *prf_os_live_obstacle(void)
 {
     return "the counters share a page with other data (link with -Wl,-sectalign,__DATA,S,0x4000 "
-           "for each S of __llvm_prf_cnts, __llvm_prf_bits and __llvm_prf_data)";
+           "for each S of __llvm_prf_cnts, __llvm_prf_bits, __llvm_prf_data and __llvm_prf_names)";
 }

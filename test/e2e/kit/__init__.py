@@ -15,6 +15,8 @@ cmake         installs of libprofile, and projects that use them
 tool          the libprofile command, and what it writes
 recipes       the recipes in the docs
 ports         checks that every port's tests make
+wasm          installs for WebAssembly, and a C++ program for both
+darwin        the SDK, the linkers and installs for macOS
 macho         a loader that runs Mach-O code on Linux
 wine          Windows programs, and a wine to run them
 rawfile       raw profiles, taken apart

@@ -1,4 +1,6 @@
-"""Runs an x86-64 Mach-O program that has no imports and no slide: macho.py PROGRAM [ARGUMENTS]
+"""Runs an x86-64 Mach-O program that has no imports, at its preferred address.
+
+    macho.py PROGRAM [ARGUMENTS]
 
 As dyld does, it calls the initialisers in the order in which they were linked, and then the entry.
 """

@@ -19,12 +19,12 @@ def tidy(patterns, *flags):
     files = [file for pattern in patterns for file in ROOT.glob(pattern)]
     assert files
     result = run(Clang(22).tool("clang-tidy"), "--quiet", *files, "--", "-std=c11",
-                 f"-I{ROOT}/src", f"-I{ROOT}/include", *flags, status=None)
+                 "-Isrc", "-Iinclude", *flags, cwd=ROOT, status=None)
     assert result.returncode == 0, result.stdout
 
 
-def merged_by_the_command(directory="out"):
+def merged_by_the_command(directory="out", reader=Clang(22)):
     """The counts after `libprofile check` and `libprofile merge`, which must find no fault."""
     assert libprofile("check", directory).stderr == ""
     assert libprofile("merge", "-o", "sum.profraw", directory).stderr == ""
-    return Clang(22).read("sum.profraw")
+    return reader.read("sum.profraw")

@@ -1,45 +1,31 @@
 """macOS programs are compiled, linked and inspected. They cannot be run here."""
 
 import re
+from itertools import product
+from pathlib import Path
 
 import pytest
-from kit.cache import cached
-from kit.cmake import SEVEN_CALLS, installed, pkg_config
-from kit.commands import need, run
+from kit import darwin
+from kit.cmake import SEVEN_CALLS, pkg_config
+from kit.commands import run
 from kit.compilers import COVERAGE, PGO, Clang, symbols
-from kit.config import FULL, ROOT, TOOLS
+from kit.config import FULL, ROOT
+from kit.ports import tidy
 from kit.programs import source
 
 if FULL:
 
-    @pytest.fixture
-    def sdk():
-        """An SDK made of zig's headers and stubs."""
-        need(TOOLS / "zig" / "bin" / "zig")
-        libc = TOOLS / "zig" / "lib" / "zig" / "libc"
-
-        def make(directory):
-            (directory / "usr" / "lib").mkdir(parents=True)
-            (directory / "usr" / "include").symlink_to(libc / "include" / "any-macos-any")
-            (directory / "usr/lib/libSystem.tbd").symlink_to(libc / "darwin" / "libSystem.tbd")
-
-        return cached("macOS SDK", make)
-
-    @pytest.fixture(params=["arm64", "x86_64"])
-    def link(request, sdk, clang):
-        triple = f"{request.param}-apple-macos11"
-        prefix = installed(
-            CMAKE_SYSTEM_NAME="Darwin", CMAKE_C_COMPILER=clang.tool("clang"),
-            CMAKE_C_COMPILER_TARGET=triple, CMAKE_OSX_SYSROOT=sdk,
-            CMAKE_EXE_LINKER_FLAGS="-fuse-ld=lld",
-        )
+    @pytest.fixture(params=[*product(["arm64", "x86_64"], darwin.LINKERS)], ids="-".join)
+    def link(request, clang):
+        processor, linker = request.param
+        prefix = darwin.installed_for(processor)
 
         def link(*arguments):
-            result = run(clang.tool("clang"), f"--target={triple}", "-isysroot", sdk,
-                         "-fuse-ld=lld", *arguments, *pkg_config(prefix), "-o", "main")
+            result = run(clang.tool("clang"), *darwin.target(processor),
+                         *darwin.linker_flags(linker), *arguments, *pkg_config(prefix), "-o", "main")
             assert result.stderr == ""
             header = run(clang.tool("llvm-objdump"), "-h", "main").stdout
-            assert request.param.replace("_", "-") in header
+            assert processor.replace("_", "-") in header
 
         return link
 
@@ -68,6 +54,7 @@ if FULL:
         assert records == found["__llvm_prf_data"] and records[1] - records[0] == 2 * 64
         assert counters == found["__llvm_prf_cnts"] and counters[1] - counters[0] == 3 * 8
         assert names == found["__llvm_prf_names"] and names[0] < names[1]
+        assert counters[0] % 0x4000 == 0 and records[0] % 0x4000 == 0
         assert bitmap[0] == bitmap[1]
         assert "__libprofile1" in found
         assert found.keys() & {"__mod_init_func", "__init_offsets"}
@@ -80,7 +67,26 @@ if FULL:
         libraries = run(clang.tool("llvm-objdump"), "--macho", "--dylibs-used", "main").stdout
         assert re.findall(r"\S+\.dylib", libraries) == ["/usr/lib/libSystem.B.dylib"]
 
-    def test_the_darwin_layer_passes_clang_tidy(sdk):
-        run(need("clang-tidy-22"), "--quiet", ROOT / "src/os/darwin.c", "--", "-std=c11",
-            "--target=arm64-apple-macos11", "-isysroot", sdk, "-D_DARWIN_C_SOURCE",
-            f"-I{ROOT}/src", f"-I{ROOT}/include")
+    def test_gcov_with_a_list_of_exports(link):
+        """The driver adds stock's names to the list, and its archive, for which an empty one does."""
+        Path("lib/darwin").mkdir(parents=True)
+        run(Clang(22).tool("llvm-ar"), "--format=darwin", "rcs", "lib/darwin/libclang_rt.profile_osx.a")
+        link(source("main.c", SEVEN_CALLS, prelude=False), "--coverage", "-resource-dir", ".",
+             "-Wl,-exported_symbol,_main")
+        assert symbols("main", "-g", "--defined-only") - {"__mh_execute_header"} == {
+            "_main", "___gcov_dump", "___gcov_reset", "_writeout_fn_list", "_reset_fn_list"}
+
+    def test_the_docs_give_the_installed_flags():
+        text = (ROOT / "docs" / "platforms.md").read_text().split("## macOS")[1]
+        flags = [flag for flag in pkg_config(darwin.installed_for("arm64")) if "-Wl," in flag]
+        assert flags[0] == "-Wl,-u,___llvm_profile_runtime"
+        assert re.findall(r"-Wl,\S+", text.split("```")[1]) == flags
+
+    def test_bionic_is_not_asked_to_cancel_threads(clang):
+        """Only this file, against glibc's headers: Android's are not at hand."""
+        for flags, asks in ([], True), (["-D__BIONIC__"], False):
+            clang.compile("transfer.o", ROOT / "src/os/posix_transfer.c", f"-I{ROOT}/src", *flags)
+            assert ("pthread_setcancelstate" in symbols("transfer.o")) == asks
+
+    def test_the_darwin_layer_passes_clang_tidy():
+        tidy(["src/os/darwin*.c", "src/abi/macho_*.c"], *darwin.target("arm64"), "-D_DARWIN_C_SOURCE")
