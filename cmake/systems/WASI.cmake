@@ -2,5 +2,5 @@ libprofile_sources(runtime_sources os posix_file posix_process posix_transfer wa
 libprofile_sources(runtime_sources os without_attributes without_fork without_habits
                    without_lineage without_locks without_mappings without_module_path
                    without_old_modules without_paging without_sandbox without_sections
-                   without_signals)
+                   without_signals without_tokens)
 libprofile_sources(module_sources abi wasm_client)

@@ -6,7 +6,7 @@ endif()
 libprofile_sources(runtime_sources os windows_file windows_image windows_lock windows_mapping
                    windows_memory windows_modules windows_process windows_text windows_transfer
                    windows_variables)
-libprofile_sources(runtime_sources os without_attributes without_fork without_habits without_lineage
+libprofile_sources(runtime_sources os without_attributes without_fork without_lineage
                    without_old_modules without_paging without_sandbox without_sections
                    without_signals)
 libprofile_sources(runtime_sources core own_memory)

@@ -3,8 +3,8 @@
 static bool is_intact(const struct prf_hold *hold)
 {
     struct prf_file_info info;
-    return hold->mapping.data ||
-           (!prf_os_file_info(&hold->file, &info) && prf_same_file(info.id, hold->id));
+    return hold->file.aside && !prf_os_file_info(&hold->file, &info) &&
+           prf_same_file(info.id, hold->id);
 }
 
 struct prf_hold *prf_hold_on(const struct prf_call *call, struct prf_file_id id)
@@ -48,7 +48,10 @@ static struct prf_hold *make(const struct prf_call *call, struct prf_opened *ope
     if (index == PRF_MAX_HOLDS || (locking != PRF_TAKEN && opened->info.regular))
         return NULL;
     struct prf_span mapping = {NULL, 1};
-    const bool mapped = prf_mappings_keep_locks(opened) && !prf_os_map(&opened->file, 0, &mapping);
+    const bool mapped =
+        prf_mappings_keep_locks(opened)
+            ? !prf_os_map(&opened->file, 0, &mapping)
+            : opened->info.regular && prf_os_make_token(&opened->file, PRF_PRESENCE_LOCK, &mapping);
     if (!mapped && opened->file.locks != PRF_CLASSIC_LOCKS)
         prf_os_move_aside(&opened->file);
     if (!mapped && !(opened->held = opened->file.aside))
@@ -68,14 +71,25 @@ void prf_hold_take(const struct prf_call *call, struct prf_opened *opened, struc
     *hold = taken;
 }
 
+void prf_hold_take_open(const struct prf_call *call, struct prf_opened *opened,
+                        struct prf_hold **hold)
+{
+    prf_hold_take(call, opened, hold);
+    if (!*hold || (*hold)->file.aside)
+        return;
+    if ((opened->held = prf_os_move_aside(&opened->file)))
+        (*hold)->file = opened->file;
+    else
+        prf_hold_release(hold);
+}
+
 void prf_hold_release(struct prf_hold **hold)
 {
     struct prf_hold *const old = *hold;
     *hold = NULL;
     if (!old || --old->users)
         return;
-    if (old->mapping.data)
-        prf_release(&old->mapping);
-    else if (is_intact(old))
+    prf_release(&old->mapping);
+    if (is_intact(old))
         prf_os_close(&old->file);
 }

@@ -39,9 +39,12 @@ enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_loc
 enum prf_lock_mode prf_os_lock_holder(const struct prf_file *file, uint64_t place);
 /* Gives the file a descriptor that can stay open without getting in the program's way. */
 bool prf_os_move_aside(struct prf_file *file);
+/* Makes a token, which counts as a shared lock on the place and needs no open file. Undone by
+ * prf_release. */
+bool prf_os_make_token(const struct prf_file *file, uint64_t place, struct prf_span *token);
 
-enum { PRF_MAPPINGS_KEEP_LOCKS = 1, PRF_LOCKS_BAR_WRITES = 2 };
-/* Those of the two that are known to hold on the file's file system. */
+enum { PRF_MAPPINGS_KEEP_LOCKS = 1, PRF_LOCKS_BAR_WRITES = 2, PRF_MAPPINGS_BAR_CUTS = 4 };
+/* Those of the three that are known to hold on the file's file system. */
 unsigned prf_os_habits(const struct prf_file *file);
 
 /* Mappings */

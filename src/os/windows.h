@@ -17,7 +17,6 @@ enum {
     ERROR_FILE_EXISTS = 80,
     ERROR_ALREADY_EXISTS = 183,
     ERROR_PIPE_BUSY = 231,
-    ERROR_IO_PENDING = 997,
     ERROR_USER_MAPPED_FILE = 1224
 };
 
@@ -122,6 +121,8 @@ KERNEL32 uint32_t RemoveVectoredExceptionHandler(void *handler);
 
 /* The process and its modules */
 
+KERNEL32 void *CreateEventW(const void *security, int manual, int signalled, const uint16_t *name);
+KERNEL32 void *OpenEventW(uint32_t access, int inherited, const uint16_t *name);
 KERNEL32 uint32_t GetCurrentProcessId(void);
 KERNEL32 int QueryPerformanceCounter(int64_t *count);
 KERNEL32 int GetComputerNameExW(int kind, uint16_t *name, uint32_t *capacity);

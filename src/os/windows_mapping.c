@@ -97,6 +97,13 @@ int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory
     return error;
 }
 
+/* Locks bar writes too, but windows_lock.c sees to that. */
+unsigned prf_os_habits(const struct prf_file *file)
+{
+    (void)file;
+    return PRF_MAPPINGS_BAR_CUTS;
+}
+
 int prf_os_map_zeros(struct prf_span memory)
 {
     return replace(memory, NULL, 0);

@@ -62,7 +62,7 @@ static bool lock_slot(struct prf_attempt *attempt, struct prf_hold **hold)
     if (!opened->locked)
         return true;
     if (!prf_mappings_keep_locks(opened))
-        prf_hold_take(attempt->call, opened, hold);
+        prf_hold_take_open(attempt->call, opened, hold);
     else if (!prf_hold_on(attempt->call, opened->info.id) &&
              prf_wait_for_lock(opened, PRF_PRESENCE_LOCK, PRF_SHARED) != PRF_TAKEN)
         return false;

@@ -66,7 +66,8 @@ static enum prf_locking look_for_company(struct prf_opened *opened)
  * bring it SIGBUS. If the file is removed instead, it writes its counts again. */
 static bool remove_if_live(const struct prf_path *path, struct prf_opened *opened)
 {
-    if (prf_mappings_keep_locks(opened) || opened->file.write_only || opened->info.names > 1)
+    if (prf_mappings_keep_locks(opened) || prf_has_habit(opened, PRF_MAPPINGS_BAR_CUTS) ||
+        opened->file.write_only || opened->info.names > 1)
         return false;
     struct prf_view view;
     const bool live =

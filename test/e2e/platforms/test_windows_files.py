@@ -17,6 +17,12 @@ from kit.wine import LIVE_FLAGS, TERMINATED, quietly, together, waiting, windows
 BIAS = ["-mllvm", "-runtime-counter-relocation"]
 DEEP = "/".join(["d" * 60] * 6)
 
+FILES = """int DeleteFileA(const char *), RemoveDirectoryA(const char *), CloseHandle(void *);
+int MoveFileExA(const char *, const char *, int);
+void *CreateFileA(const char *, unsigned, int, void *, int, int, void *);
+#define create(name, disposition) CreateFileA(name, 0xC0000000, 0, 0, disposition, 0, 0)
+"""
+
 # Ends the process at the runtime's Nth write, by changing the table of imports.
 KILLER = """
 extern int (*__imp_WriteFile)(void *, const void *, unsigned, unsigned *, void *);
@@ -107,17 +113,44 @@ if FULL:
             quietly(PLAIN)
             assert clang.read()["work"] == 5
 
+    @pytest.mark.parametrize("action", [
+        "DeleteFileA(name)",
+        'DeleteFileA(name) && RemoveDirectoryA("out")',
+        'MoveFileExA(name, "moved", 0)',
+        'CloseHandle(create("empty", 1)) && MoveFileExA("empty", name, 1)',
+        "(file = create(name, 3)) != (void *)-1 && CloseHandle(file)",
+    ], ids=["remove", "remove the folder", "move", "replace", "open unshared"])
+    def test_a_program_can_do_as_it_likes_with_its_profile(mingw, clang, action):
+        mingw.build_main(f"""const char *name = "{PLAIN}"; void *file;
+            work(); __llvm_profile_write_file(); if (!({action})) return 1; work();""", before=FILES)
+        quietly(PLAIN)
+        assert clang.read()["work"] == 2
+
+    def test_a_file_that_is_not_shared_gets_a_sibling(mingw, clang):
+        mingw.build_main(f'work(); create("{PLAIN}", 3);', before=FILES)
+        assert 'wrote "out/p.alt1.profraw"' in wine(PLAIN).stderr
+        assert clang.read("out/p.alt1.profraw")["work"] == 1
+
+    def test_a_checkpoint_does_not_empty_the_file_of_a_run(mingw, clang):
+        mingw.build_main("work(); __llvm_profile_write_file(); gate();")
+        mingw.build_main(f'return !libprofile_checkpoint("{PLAIN}");', name="other.exe")
+        with waiting(PLAIN):
+            assert "Failed to write file" in wine("other.profraw", "other.exe").stderr
+        assert clang.read()["work"] == 1
+
     def test_keep(mingw, clang):
         mingw.build_main("work();")
         for _ in range(3):
             quietly(PLAIN, options="keep=1")
         assert (len(profiles()), clang.read()["work"]) == (3, 3)
 
-    @pytest.mark.parametrize("name", [PLAIN, POOL, LIVE])
+    @pytest.mark.parametrize("name", [PLAIN, POOL, LIVE_PLAIN, LIVE])
     def test_sixteen_writers_are_exact(mingw, clang, name):
         mingw.build(CALLS + many_functions(600) + """int main(void) {
             gate(); TIMES(3) { work(); all_pads(); __llvm_profile_write_file(); } return 0; }""",
                     *PGO, *BIAS)
+        if "%m" not in name:
+            quietly(name, input="")  # an earlier run
         assert together(name, ["app.exe"] * 16) == ""
         profile = clang.read()
         assert (len(profiles()), pad_counts(profile)) == (1, {48})
