@@ -249,14 +249,14 @@ PRF_OWN_FRAME static enum prf_likeness likeness_of_header(const struct prf_profi
     struct prf_layout ours;
     prf_module_describe(module, profile->layout.format, &ours);
     ours.field[PRF_RECORD_COUNT] = prf_records_like(module, profile->records.count).count;
+    /* The skew, which a profile may or may not have, counts as a counter. */
+    ours.field[PRF_COUNTER_COUNT] += (uint64_t)((profile->layout.skew != 0) - (ours.skew != 0));
     if (theirs[PRF_VERSION_WORD] != ours.field[PRF_VERSION_WORD] ||
         !prf_module_converts_to(module, ours.format))
         return PRF_OTHER_MODE;
     for (size_t i = 0; i < PRF_LENGTH(sizes); i++)
         if (theirs[sizes[i]] != ours.field[sizes[i]])
             return PRF_SAME_MODE;
-    if (profile->layout.skew != ours.skew)
-        return PRF_SAME_MODE;
     /* With correlation the build id is all that tells two programs apart. */
     if (!module->records.count && prf_has_field(ours.format, PRF_IDS_SIZE) &&
         !prf_span_equal(profile->build_id, module->build_id))

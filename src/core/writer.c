@@ -287,6 +287,13 @@ void prf_plan(struct prf_draft *draft)
         }
         prf_layout_count(&draft->layout, counters);
     }
+    /* Stock takes no notice of padding. With one counter fewer than it expects, it refuses a slot
+     * rather than ruin it. */
+    if (draft->page_size && draft->layout.skew && field[PRF_RECORD_COUNT]) {
+        field[PRF_COUNTER_COUNT]--;
+        field[PRF_COUNTERS_DELTA] += draft->layout.skew;
+        draft->layout.skew = 0;
+    }
     prf_layout_pad(&draft->layout, draft->page_size ? draft->page_size : 8, draft->start);
     struct writer measure = {.draft = draft, .at = draft->layout.values_at};
     put_value_data(&measure);

@@ -248,6 +248,17 @@ if FULL:
         assert clang.read(pools[0])["often"] == 3 * 280
         assert len({clang.read(pool).text for pool in pools}) == 1
 
+    def test_stock_refuses_our_live_file_and_we_add_to_its(mingw, clang):
+        mingw.build_main("work();", *LIVE_FLAGS)
+        mingw.link("stock.exe", "app.o", stock=True)
+        quietly(LIVE)
+        for name in POOL, LIVE:
+            assert "not compatible" in wine(name, "stock.exe").stderr
+        assert clang.read()["work"] == 1
+        for program in "stock.exe", "app.exe":
+            quietly("other/%m%c.profraw", program)
+        assert clang.read(*profiles("other"))["work"] == 2
+
     def test_stock_and_we_write_at_once(mingw, clang):
         mingw.build_main("gate(); work();")
         mingw.link("stock.exe", "app.o", stock=True)
