@@ -72,6 +72,7 @@ def wine_server(directory):
     prefix = directory / "prefix"
     prefix.mkdir()
     settings = {"WINEPREFIX": str(prefix), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8",
+                "TMPDIR": str(directory),  # for the server's socket
                 "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe="}
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     own = {"env": os.environ | settings, "cwd": directory, "check": True, "timeout": 300, **quiet}
