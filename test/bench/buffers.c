@@ -5,15 +5,6 @@
 #include <libprofile/instr_prof.h>
 #include <stdlib.h>
 
-/* Fetches each cache line once, along the four streams that make this fastest. */
-static void read_once(const volatile char *buffer, uint64_t size)
-{
-    enum { LINE = 64, STREAMS = 4 };
-    for (uint64_t at = 0; at < size / STREAMS; at += LINE)
-        for (uint64_t stream = 0; stream < STREAMS; stream++)
-            (void)buffer[stream * (size / STREAMS) + at];
-}
-
 int main(int count, char **arguments)
 {
     enum { CALLS = 3 };
@@ -32,8 +23,6 @@ int main(int count, char **arguments)
             failed = __llvm_profile_check_compatibility(buffer, size);
         else if (strcmp(call, "write") == 0)
             failed = __llvm_profile_write_buffer(buffer);
-        else if (strcmp(call, "read") == 0)
-            read_once(buffer, size);
         else
             __llvm_profile_reset_counters();
         elapsed = now() - start;

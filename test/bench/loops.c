@@ -1,4 +1,5 @@
-/* Prints the nanoseconds of a loop of indirect calls, of copies, or of counted branches. */
+/* Prints the nanoseconds of a loop of indirect calls, of copies, or of counted branches. The
+ * arguments are the kind, the number of choices, and the percentage that goes to one of them. */
 #include "clock.h"
 
 #include <stdio.h>
@@ -52,11 +53,13 @@ __attribute__((noinline)) static void step(size_t i)
 
 int main(int count, char **arguments)
 {
-    const uint32_t choices = (uint32_t)strtoul(arguments[count - 1], NULL, 10);
+    const uint32_t choices = (uint32_t)strtoul(arguments[2], NULL, 10);
+    const uint32_t skew = count > 3 ? (uint32_t)strtoul(arguments[3], NULL, 10) : 0;
     uint32_t random = 1;
     for (size_t i = 0; i < sizeof order; i++) {
         random = random * 1664525 + 1013904223;
-        order[i] = (uint8_t)((random >> 16) % choices);
+        const uint32_t draw = random >> 8;
+        order[i] = (uint8_t)(draw % 100 < skew ? 0 : draw / 100 % (choices - !!skew) + !!skew);
     }
     const int64_t start = now();
     if (strcmp(arguments[1], "calls") == 0)

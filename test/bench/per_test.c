@@ -22,16 +22,11 @@ static int save(const char *path)
 int main(int count, char **arguments)
 {
     enum { TESTS = 1000, CALLS = 100 };
-    const size_t functions =
-        ((uintptr_t)__stop_functions - (uintptr_t)__start_functions) / sizeof(void *);
     uint64_t random = 1;
     int64_t elapsed = 0;
     int failed = 0;
     for (int test = 0; test < TESTS && !failed; test++) {
-        for (int call = 0; call < CALLS; call++) {
-            random = random * UINT64_C(6364136223846793005) + 1;
-            __start_functions[(random >> 33) % functions](0x55, module_callback);
-        }
+        run_at_random(&random, CALLS);
         char path[4096];
         (void)snprintf(path, sizeof path, "%s/%d.profraw", arguments[count - 1], test);
         const int64_t start = now();

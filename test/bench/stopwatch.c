@@ -1,4 +1,5 @@
-/* Runs a program, then prints the nanoseconds that it lived and its peak memory in KiB. */
+/* Runs a program, then prints the nanoseconds that it lived, those that it and its children
+ * computed for, and its peak memory in KiB. */
 #include "clock.h"
 
 #include <spawn.h>
@@ -6,6 +7,11 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static long long nanoseconds(struct timeval time)
+{
+    return time.tv_sec * 1000000000LL + time.tv_usec * 1000LL;
+}
 
 int main(int count, char **arguments)
 {
@@ -16,6 +22,7 @@ int main(int count, char **arguments)
     if (count < 2 || posix_spawn(&child, arguments[1], NULL, NULL, arguments + 1, environ) ||
         wait4(child, &status, 0, &usage) != child)
         return 1;
-    printf("%lld %ld\n", (long long)(now() - start), usage.ru_maxrss);
+    printf("%lld %lld %ld\n", (long long)(now() - start),
+           nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), usage.ru_maxrss);
     return status != 0;
 }

@@ -1,0 +1,63 @@
+"""The workloads that are timed with stock, with libprofile and with an empty runtime."""
+
+from dataclasses import replace
+
+from runs import PLAIN, Row
+
+# Every 100th run compares a sealed pool with the module.
+POOLED = Row("pool, 1% at random", "exit", "random", rounds=100, mean=True)
+NEW = Row("new file, 1% at random", "exit", "random", name=PLAIN, fresh=True)
+SIZED = [
+    POOLED,
+    replace(POOLED, title="pool, 1% at random, no build id", build_id=False),
+    replace(POOLED, title="pool, 1% at random, PGO", mode="pgo"),
+    replace(POOLED, title="pool, 1% in 20 stretches", arguments="stretches"),
+    replace(POOLED, title="pool, every page written", arguments="pages"),
+    replace(POOLED, title="pool, everything run", arguments="all"),
+    NEW,
+    replace(NEW, title="new file, 1% at random, PGO", mode="pgo"),
+    replace(NEW, title="new file, 1% at random, sparse=1", options="sparse=1"),
+    replace(NEW, title="new file, everything run", arguments="all"),
+    replace(NEW, title="over the last run's file, 1% at random", fresh=False),
+    Row("merge_from_buffer, 1% at random", "buffers", "merge random"),
+    Row("merge_from_buffer, everything run", "buffers", "merge all"),
+    Row("reset_counters, 1% at random", "buffers", "reset random"),
+    Row("reset_counters, everything run", "buffers", "reset all"),
+    Row("write_buffer", "buffers", "write all"),
+    Row("check_compatibility", "buffers", "check all"),
+]
+
+TESTS = Row("googletest, a process a test, pool", "googletest", functions=1, rounds=200, mean=True)
+SMALL = Row("ten functions, pool", "exit", "all", functions=10, rounds=750)
+LOADED = Row("1,000 libraries, plain name (CPU)", "loader", "load 1000", name=PLAIN, functions=1,
+             rounds=5)
+RELOADED = replace(LOADED, title="10,000 dlopen and dlclose, plain name (CPU)",
+                   arguments="reload 10000")
+PROGRAMS = [
+    TESTS,
+    replace(TESTS, title="googletest, a process a test, new file", name=PLAIN, fresh=True),
+    SMALL,
+    replace(SMALL, title="ten functions, new pool", fresh=True),
+    replace(SMALL, title="ten functions, new plain file", name=PLAIN, fresh=True),
+    replace(SMALL, title="ten functions, over the last run's file", name=PLAIN),
+    replace(SMALL, title="ten functions, gcov", mode="gcov"),
+    LOADED,
+    replace(LOADED, title="1,000 libraries, pools (CPU)", name=SMALL.name),
+    RELOADED,
+    replace(RELOADED, title="10,000 dlopen and dlclose, pool (CPU)", name=SMALL.name),
+    # Stock needs relocation for this, and its children share the counters.
+    replace(LOADED, title="300 live modules and 10 forks (CPU)", arguments="fork 300",
+            mode="relocation", name="p%m%c.profraw"),
+]
+
+HOOK_CALLS = 4_000_000  # as in loops.c
+HOOKS = [
+    Row(title, "loops", arguments, "pgo", functions=1) for title, arguments in {
+        "1 call target": "calls 1",
+        "16 call targets, one with 90%": "calls 16 90",
+        "16 call targets, evenly": "calls 16",
+        "24 call targets, evenly": "calls 24",
+        "1 copy size": "copies 1",
+        "16 copy sizes": "copies 16",
+    }.items()
+]
