@@ -1,61 +1,125 @@
 #include "core/area.h"
 
-/* Where the chunks from `at` on stop being `busy`, or not busy. */
-static size_t end_of_chunks(const struct prf_area *area, size_t at, size_t end, bool busy)
+static uint64_t bit_of(size_t at)
 {
-    while (at < end && (area->busy[at / PRF_CHUNK_SIZE] != 0) == busy)
-        at = prf_round_up(at + 1, PRF_CHUNK_SIZE);
-    return prf_min(at, end);
+    return UINT64_C(1) << at % PRF_CHUNK_SIZE / PRF_LINE_SIZE;
+}
+
+static inline uint8_t *address_of(const struct prf_area *area, size_t at)
+{
+    if (!area->packed)
+        return area->data + at + (at >= area->gap.at ? area->gap.size : 0);
+    const struct prf_chunk *const chunk = &area->chunks[at / PRF_CHUNK_SIZE];
+    return area->data + chunk->at + prf_count_bits(chunk->busy & (bit_of(at) - 1)) * PRF_LINE_SIZE +
+           at % PRF_LINE_SIZE;
+}
+
+uint8_t *prf_area_find(const struct prf_area *area, size_t at)
+{
+    const bool busy = !area->chunks || area->chunks[at / PRF_CHUNK_SIZE].busy & bit_of(at);
+    return area->data && busy ? address_of(area, at) : NULL;
+}
+
+/* The first place from `at` on whose line is among `lines`, or the end of the chunk. */
+static inline size_t first_among(uint64_t lines, size_t at)
+{
+    lines &= -bit_of(at);
+    const size_t line = lines ? prf_count_bits((lines & -lines) - 1) : 64;
+    return prf_max(at, at - at % PRF_CHUNK_SIZE + line * PRF_LINE_SIZE);
+}
+
+static size_t start_of_stretch(const struct prf_area *area, size_t at, size_t end)
+{
+    for (size_t from = SIZE_MAX; at < end && at != from;)
+        from = at, at = first_among(area->chunks[at / PRF_CHUNK_SIZE].busy, at);
+    return at;
+}
+
+static size_t end_of_stretch(const struct prf_area *area, size_t start, size_t end)
+{
+    const uint8_t *const data = address_of(area, start);
+    for (size_t at = start;;) {
+        at = first_among(~area->chunks[at / PRF_CHUNK_SIZE].busy, at);
+        if (at >= end || at % PRF_CHUNK_SIZE || prf_area_find(area, at) != data + (at - start))
+            return prf_min(at, end);
+    }
 }
 
 bool prf_next_stretch(const struct prf_area *area, struct prf_stretch *stretch, size_t end)
 {
     size_t at = stretch->at + stretch->size;
-    if (area->busy) {
-        at = end_of_chunks(area, at, end, false);
-        end = end_of_chunks(area, at, end, true);
-    }
+    if (area->chunks)
+        at = start_of_stretch(area, at, end);
     if (at >= end || !area->data)
         return false;
     if (at < area->gap.at)
         end = prf_min(end, area->gap.at);
-    *stretch = (struct prf_stretch){at, end - at, prf_area_address(area, at)};
+    if (area->chunks)
+        end = end_of_stretch(area, at, end);
+    *stretch = (struct prf_stretch){at, end - at, address_of(area, at)};
     return true;
 }
 
-/* Racing threads can make a counter go back. That must not wrap around. */
-static uint64_t net_count(const struct prf_area *area, const struct prf_stretch *stretch,
-                          size_t offset)
+/* Stores a stretch's counts, less what is to be subtracted, in `to`, or adds them to it. With NULL
+ * it only tells whether there are any. */
+static bool take_net(const struct prf_area *area, const struct prf_stretch *stretch, uint8_t *to,
+                     bool add)
 {
-    const uint64_t count = prf_load_u64(stretch->data + offset);
-    const uint64_t less = prf_load_u64(area->less + stretch->at + offset);
-    return (int64_t)(count - less) > 0 ? count - less : 0;
+    uint64_t any = 0;
+    for (size_t i = 0; i < stretch->size && (to || !any);) {
+        const size_t at = stretch->at + i;
+        const size_t end = prf_min(stretch->size, i + PRF_LINE_SIZE - at % PRF_LINE_SIZE);
+        const uint8_t *const less = prf_area_find(area->less, at);
+        for (const size_t first = i; i < end; i += sizeof(uint64_t)) {
+            uint64_t net =
+                prf_load_u64(stretch->data + i) - (less ? prf_load_u64(less + (i - first)) : 0);
+            /* Racing threads can make a counter go back. That must not wrap around. */
+            net = (int64_t)net > 0 ? net : 0;
+            any |= net;
+            if (to)
+                prf_store_u64(to + i, net + (add ? prf_load_u64(to + i) : 0));
+        }
+    }
+    return any != 0;
+}
+
+static bool has_nothing_less(const struct prf_area *area, const struct prf_stretch *stretch)
+{
+    return !area->less ||
+           (!area->less->chunks && prf_is_filled(area->less->data + stretch->at, stretch->size, 0));
 }
 
 bool prf_area_is_blank(const struct prf_area *area, size_t at, size_t size)
 {
-    for (struct prf_stretch stretch = {.at = at}; prf_next_stretch(area, &stretch, at + size);) {
-        if (prf_is_filled(stretch.data, stretch.size, prf_blank(area->rule)) &&
-            (!area->less || prf_is_filled(area->less + stretch.at, stretch.size, 0)))
-            continue;
-        if (!area->less)
+    for (struct prf_stretch stretch = {.at = at}; prf_next_stretch(area, &stretch, at + size);)
+        if (has_nothing_less(area, &stretch)
+                ? !prf_is_filled(stretch.data, stretch.size, prf_blank(area->rule))
+                : take_net(area, &stretch, NULL, false))
             return false;
-        for (size_t i = 0; i < stretch.size; i += 8)
-            if (net_count(area, &stretch, i))
-                return false;
-    }
     return true;
+}
+
+uint64_t prf_area_busy_lines(const struct prf_area *area, size_t at)
+{
+    const size_t end = prf_min(at + PRF_CHUNK_SIZE, area->size);
+    const bool has_gap = area->gap.at > at && area->gap.at < end;
+    if (!area->less && !has_gap)
+        return prf_differing_lines(address_of(area, at), NULL, end - at);
+    uint64_t busy = 0;
+    if (!prf_area_is_blank(area, at, end - at))
+        for (; at < end; at += PRF_LINE_SIZE)
+            busy |= prf_area_is_blank(area, at, prf_min(PRF_LINE_SIZE, end - at)) ? 0 : bit_of(at);
+    return busy;
 }
 
 void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t *to)
 {
     for (struct prf_stretch stretch = {.at = at}; prf_next_stretch(area, &stretch, at + size);) {
         uint8_t *const place = to + (stretch.at - at);
-        if (!area->less)
-            prf_copy(place, stretch.data, stretch.size);
+        if (area->less)
+            take_net(area, &stretch, place, false);
         else
-            for (size_t i = 0; i < stretch.size; i += 8)
-                prf_store_u64(place + i, net_count(area, &stretch, i));
+            prf_copy(place, stretch.data, stretch.size);
     }
 }
 
@@ -63,11 +127,10 @@ void prf_area_merge_out(const struct prf_area *area, size_t at, size_t size, uin
 {
     for (struct prf_stretch stretch = {.at = at}; prf_next_stretch(area, &stretch, at + size);) {
         uint8_t *const place = into + (stretch.at - at);
-        if (!area->less)
-            prf_combine(place, stretch.data, stretch.size, area->rule);
+        if (area->less)
+            take_net(area, &stretch, place, true);
         else
-            for (size_t i = 0; i < stretch.size; i += 8)
-                prf_store_u64(place + i, prf_load_u64(place + i) + net_count(area, &stretch, i));
+            prf_combine(place, stretch.data, stretch.size, area->rule);
     }
 }
 

@@ -7,23 +7,30 @@
 
 enum prf_area_kind { PRF_COUNTER_AREA, PRF_BITMAP_AREA, PRF_AREAS };
 
-/* Most of a large program does not run, so work is done chunk by chunk. */
-enum { PRF_CHUNK_SIZE = 4096 };
+/* Most of a large program does not run, and what does is scattered. So work is done on the lines
+ * that have counts, the busy ones. */
+enum { PRF_CHUNK_SIZE = 64 * PRF_LINE_SIZE };
+
+struct prf_chunk {
+    uint64_t busy; /* a bit for each line */
+    size_t at;     /* in the data of a packed area */
+};
 
 struct prf_area {
     uint8_t *data; /* NULL for an area in which nothing was counted */
     size_t size;   /* without the gap */
     struct prf_gap gap;
     enum prf_merge_rule rule;
-    const uint8_t *busy; /* if set, a flag for each chunk: the others are blank and are not read */
-    const uint8_t *less; /* if set, words without a gap to subtract, which may be negative */
+    bool packed;                    /* the data has a chunk's busy lines alone */
+    const struct prf_chunk *chunks; /* if set, other lines are blank and are not read */
+    const struct prf_area *less;    /* if set, words to subtract, which may be negative */
 };
 
 struct prf_range {
     size_t at, size;
 };
 
-/* Busy chunks that are contiguous in memory. */
+/* Busy lines that are contiguous in memory. */
 struct prf_stretch {
     size_t at, size;
     uint8_t *data;
@@ -34,10 +41,20 @@ static inline size_t prf_area_chunks(const struct prf_area *area)
     return (area->size + PRF_CHUNK_SIZE - 1) / PRF_CHUNK_SIZE;
 }
 
-static inline uint8_t *prf_area_address(const struct prf_area *area, size_t at)
+/* The builtin would call a library that firmware lacks. */
+static inline size_t prf_count_bits(uint64_t bits)
 {
-    return area->data + at + (at >= area->gap.at ? area->gap.size : 0);
+    bits -= bits >> 1 & UINT64_C(0x5555555555555555);
+    bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
+    bits = (bits + (bits >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F);
+    return (size_t)(bits * UINT64_C(0x0101010101010101) >> 56);
 }
+
+/* Where the counts from `at` to the end of its line lie; NULL if they are known to be blank. */
+uint8_t *prf_area_find(const struct prf_area *area, size_t at);
+
+/* A bit for each line of the chunk at `at` that has a count. */
+uint64_t prf_area_busy_lines(const struct prf_area *area, size_t at);
 
 /* Steps to the first one that follows `stretch` and lies below `end`. Start with a size of zero. */
 bool prf_next_stretch(const struct prf_area *area, struct prf_stretch *stretch, size_t end);
@@ -45,7 +62,7 @@ bool prf_next_stretch(const struct prf_area *area, struct prf_stretch *stretch, 
 /* Whether nothing was counted in a range. */
 bool prf_area_is_blank(const struct prf_area *area, size_t at, size_t size);
 
-/* Copies a range out. Chunks that are not busy are left as they are in `to`. */
+/* Copies a range out. Lines that are not busy are left as they are in `to`. */
 void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t *to);
 
 /* Merges a range into `into`. */

@@ -13,8 +13,9 @@ const char *prf_interval_obstacle(const struct prf_module *module)
     return module->records.count ? NULL : "a correlated module has no records to choose from";
 }
 
-/* Turns a copy of the counters into what they have gained. False if that is nothing. */
-static bool subtract(uint8_t *counts, uint8_t *start, size_t size, bool exposed)
+/* False if the counters have gained nothing. */
+static bool subtract(uint8_t *gains, const uint8_t *counts, uint8_t *start, size_t size,
+                     bool exposed)
 {
     uint64_t any = 0;
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
@@ -23,38 +24,58 @@ static bool subtract(uint8_t *counts, uint8_t *start, size_t size, bool exposed)
         if (now < before)
             prf_store_u64(start + at, exposed ? 0 : now);
         const uint64_t gain = now - prf_load_u64(start + at);
-        prf_store_u64(counts + at, gain);
+        prf_store_u64(gains + at, gain);
         any |= gain;
     }
     return any != 0;
+}
+
+/* Packs what the chunk at `at` has gained into `gains`, and returns which lines those are. */
+static uint64_t measure_chunk(const struct prf_area *counters, size_t at, uint8_t *start,
+                              uint8_t *gains, bool exposed)
+{
+    const size_t size = prf_min(counters->size - at, PRF_CHUNK_SIZE);
+    const uint8_t *now = counters->data + at;
+    if (counters->less || counters->gap.size) {
+        prf_area_read(counters, at, size, gains);
+        now = gains;
+    }
+    uint64_t gained = 0;
+    for (uint64_t rest = prf_differing_lines(now, start, size); rest; rest &= rest - 1) {
+        const uint64_t line = rest & -rest;
+        const size_t offset = prf_count_bits(line - 1) * PRF_LINE_SIZE;
+        if (subtract(gains, now + offset, start + offset, prf_min(size - offset, PRF_LINE_SIZE),
+                     exposed)) {
+            gained |= line;
+            gains += PRF_LINE_SIZE;
+        }
+    }
+    return gained;
 }
 
 bool prf_interval_measure(struct prf_interval *interval, const struct prf_module *module,
                           const struct prf_format *format, bool exposed)
 {
     const struct prf_area *const counters = &module->area[PRF_COUNTER_AREA];
-    const size_t size = counters->size, chunks = prf_area_chunks(counters);
-    if (interval->memory.size != 2 * size + chunks) {
+    const size_t size = counters->size, room = prf_area_chunks(counters) * PRF_CHUNK_SIZE;
+    const size_t needed = 2 * room + prf_area_chunks(counters) * sizeof(struct prf_chunk);
+    if (interval->memory.size != needed) {
         prf_release(&interval->memory);
-        if (!(interval->memory = prf_allocate(2 * size + chunks)).data)
+        if (!(interval->memory = prf_allocate(needed)).data)
             return false;
     }
-    uint8_t *const start = interval->memory.data, *const news = start + size,
-                   *const busy = news + size;
-    const bool direct = !counters->less && !counters->gap.size;
-    interval->ran = false;
-    for (size_t chunk = 0, at = 0; chunk < chunks; chunk++, at += PRF_CHUNK_SIZE) {
-        const size_t length = prf_min(size - at, PRF_CHUNK_SIZE);
-        busy[chunk] = !direct || !prf_span_equal((struct prf_span){counters->data + at, length},
-                                                 (struct prf_span){start + at, length});
-        if (busy[chunk]) {
-            prf_area_read(counters, at, length, news + at);
-            busy[chunk] = subtract(news + at, start + at, length, exposed);
-        }
-        interval->ran |= busy[chunk];
+    uint8_t *const start = interval->memory.data, *const gains = start + room;
+    struct prf_chunk *const chunks = (struct prf_chunk *)(void *)(gains + room);
+    size_t used = 0;
+    for (size_t at = 0; at < size; at += PRF_CHUNK_SIZE) {
+        chunks[at / PRF_CHUNK_SIZE].at = used;
+        chunks[at / PRF_CHUNK_SIZE].busy =
+            measure_chunk(counters, at, start + at, gains + used, exposed);
+        used += prf_count_bits(chunks[at / PRF_CHUNK_SIZE].busy) * PRF_LINE_SIZE;
     }
+    interval->ran = used != 0;
     interval->news[PRF_COUNTER_AREA] =
-        (struct prf_area){news, size, .rule = PRF_ADD_WORDS, .busy = busy};
+        (struct prf_area){gains, size, .rule = PRF_ADD_WORDS, .packed = true, .chunks = chunks};
     prf_tally_free(&interval->values_now);
     prf_tally_free(&interval->new_values);
     return prf_tally_take(&interval->values_now, module, format) &&

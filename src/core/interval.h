@@ -7,7 +7,7 @@
 /* All zeros is an interval that began at start-up. The memory is kept from one to the next, since
  * fresh pages would cost a checkpoint more than all else. */
 struct prf_interval {
-    struct prf_span memory; /* the counters at its start, the news, and a flag for each chunk */
+    struct prf_span memory; /* the counters at its start, the news, and their chunks */
     struct prf_tally values_at_start, values_now;
 
     /* Set by prf_interval_measure. */

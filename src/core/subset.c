@@ -8,7 +8,8 @@ static inline bool has_counts(const struct prf_area *area, struct prf_range rang
         return false;
     /* Nearly every function is settled here, without a call. */
     const size_t chunk = range.at / PRF_CHUNK_SIZE;
-    if (area->busy && !area->busy[chunk] && (range.at + range.size - 1) / PRF_CHUNK_SIZE == chunk)
+    if (area->chunks && !area->chunks[chunk].busy &&
+        (range.at + range.size - 1) / PRF_CHUNK_SIZE == chunk)
         return false;
     return !prf_area_is_blank(area, range.at, range.size);
 }

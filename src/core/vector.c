@@ -40,7 +40,7 @@ enum { HAVE_VECTORS = false };
 #endif
 
 typedef uint64_t vector __attribute__((vector_size(16), aligned(1), may_alias));
-enum { VECTORS_PER_LINE = 4, LINE = VECTORS_PER_LINE * sizeof(vector) };
+enum { LINE = PRF_LINE_SIZE, VECTORS_PER_LINE = LINE / sizeof(vector) };
 
 /* A core fetches memory a third faster along several streams than along one. So a long range is
  * cut into lanes, which advance together. Lanes within a page or two are slower than none. */
@@ -88,6 +88,32 @@ bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte)
     return lanes_are_filled(data, LANES, lane, vector_of(byte)) &&
            lanes_are_filled(data + laned, 1, lined - laned, vector_of(byte)) &&
            prf_is_filled_portable(data + lined, size - lined, byte);
+}
+
+INLINE vector line_difference(const uint8_t *a, const uint8_t *b, size_t at)
+{
+    const vector *const x = (const vector *)(a + at);
+    if (!b)
+        return x[0] | x[1] | x[2] | x[3];
+    const vector *const y = (const vector *)(b + at);
+    return (x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]);
+}
+
+/* There is no branch to mispredict, so the next lines are fetched meanwhile. */
+INLINE uint64_t differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
+{
+    uint64_t lines = 0;
+#pragma GCC unroll 2
+    for (size_t line = 0; line < size / LINE; line++)
+        lines |= (uint64_t)!is_zero(line_difference(a, b, line * LINE)) << line;
+    for (size_t at = size - size % LINE; at < size; at++)
+        lines |= (uint64_t)(a[at] != (b ? b[at] : 0)) << size / LINE;
+    return lines;
+}
+
+uint64_t prf_differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
+{
+    return b ? differing_lines(a, b, size) : differing_lines(a, NULL, size);
 }
 
 void prf_fill_section(uint8_t *data, size_t size, uint8_t byte)

@@ -18,11 +18,14 @@ static inline uint8_t prf_blank(enum prf_merge_rule rule)
 }
 
 /* The loops reach their full speed on a range of this size. */
-enum { PRF_LONG_RANGE = 64 * 1024 };
+enum { PRF_LONG_RANGE = 64 * 1024, PRF_LINE_SIZE = 64 };
 
 bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte);
 void prf_fill_section(uint8_t *data, size_t size, uint8_t byte);
 void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge_rule rule);
+
+/* A bit for each of up to 64 lines in which `a` differs from `b`, or with NULL from zeros. */
+uint64_t prf_differing_lines(const uint8_t *a, const uint8_t *b, size_t size);
 
 /* Compares the bits set in `mask`, which repeats. Its size is a multiple of 64. */
 bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf_span mask);

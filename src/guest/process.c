@@ -16,7 +16,7 @@ static struct {
 
 /* A small profile takes only the end of the scratch, and so shares a page with the path. */
 static struct {
-    _Alignas(16) uint8_t scratch[72 * 1024];
+    _Alignas(16) uint8_t scratch[80 * 1024];
     struct prf_path path, sibling, spare;
 } buffers;
 

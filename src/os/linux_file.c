@@ -44,9 +44,10 @@ bool prf_os_can_store(struct prf_span memory)
 
 bool prf_os_prefault(struct prf_span memory)
 {
-    enum { HUGE_PAGES = 14 };
-    (void)PRF_UNLESS_CONFINED(PRF_CALL(madvise, memory.data, memory.size, HUGE_PAGES));
-    return prf_os_can_store(memory);
+    enum { HUGE_PAGES = 14, HUGE_PAGE = 2 * 1024 * 1024, FEW_PAGES = 3 * 4096 };
+    if (memory.size >= HUGE_PAGE)
+        (void)PRF_UNLESS_CONFINED(PRF_CALL(madvise, memory.data, memory.size, HUGE_PAGES));
+    return memory.size >= FEW_PAGES && prf_os_can_store(memory);
 }
 
 uint64_t prf_os_birth(const struct prf_file *file)

@@ -119,7 +119,6 @@ static bool adopt_ledger(const struct prf_attempt *attempt)
     for (struct prf_destination *other = current->next; other; other = other->next) {
         if (receipt_stands(attempt, &other->ledger.receipt)) {
             prf_ledger_move(&current->ledger, &other->ledger);
-            prf_ledger_unpack(&current->ledger);
             return true;
         }
     }

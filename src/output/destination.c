@@ -89,7 +89,6 @@ struct prf_destination *prf_current_destination(const struct prf_call *call,
     }
     struct prf_destination *const destination = bring_forward(output, keys.everywhere, kind);
     struct prf_ledger *const ledger = &destination->ledger;
-    prf_ledger_unpack(ledger);
     const bool moved = destination->keys.here != keys.here;
     if (moved || (ledger->receipt.process && ledger->receipt.process != call->process_id))
         prf_ledger_turn_page(ledger);
@@ -176,7 +175,7 @@ void prf_leave_destination(const struct prf_call *call, struct prf_output *outpu
     for (struct prf_destination *each = output->destinations->next; each; each = each->next) {
         struct prf_ledger *const ledger = &each->ledger;
         const size_t size =
-            prf_snapshot_pack(&ledger->given) + prf_snapshot_pack(&ledger->elsewhere);
+            prf_snapshot_memory(&ledger->given) + prf_snapshot_memory(&ledger->elsewhere);
         if (size && (memory += size) > MAX_IDLE_MEMORY && each != destination) {
             prf_ledger_forget(ledger);
             ledger->incomplete = true;

@@ -66,10 +66,4 @@ static inline void prf_ledger_move(struct prf_ledger *to, struct prf_ledger *fro
     prf_fill(from, 0, sizeof *from);
 }
 
-static inline void prf_ledger_unpack(struct prf_ledger *ledger)
-{
-    ledger->incomplete |= !prf_snapshot_unpack(&ledger->given);
-    ledger->incomplete |= !prf_snapshot_unpack(&ledger->elsewhere);
-}
-
 #endif

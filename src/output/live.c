@@ -33,7 +33,9 @@ static void set_offset(struct prf_output *output, struct prf_span offset)
     struct prf_area *const counters = &output->module->area[PRF_COUNTER_AREA];
     struct prf_span old = output->live.offset;
     output->live.offset = offset;
-    counters->less = counters->rule == PRF_ADD_WORDS ? offset.data : NULL;
+    output->live.counters_offset = offset_area(output, PRF_COUNTER_AREA);
+    counters->less =
+        counters->rule == PRF_ADD_WORDS && offset.data ? &output->live.counters_offset : NULL;
     prf_release(&old);
 }
 
@@ -82,11 +84,12 @@ static void bring_counts(struct prf_output *output, struct prf_snapshot *own,
             continue;
         if (inherits)
             prf_area_merge_in(&offset, slot);
-        if (offset.rule == PRF_ADD_WORDS && (own->area[kind].less = saved->data))
+        if (offset.rule == PRF_ADD_WORDS && (own->area[kind].less = saved->data ? saved : NULL))
             for (struct prf_stretch part = {0}; prf_next_stretch(saved, &part, saved->size);)
-                for (size_t at = part.at; at < part.at + part.size; at += sizeof(uint64_t))
-                    prf_store_u64(offset.data + at,
-                                  prf_load_u64(offset.data + at) - prf_load_u64(saved->data + at));
+                for (size_t i = 0; i < part.size; i += sizeof(uint64_t))
+                    prf_store_u64(offset.data + part.at + i,
+                                  prf_load_u64(offset.data + part.at + i) -
+                                      prf_load_u64(part.data + i));
         prf_area_merge_out(&own->area[kind], 0, own->area[kind].size, slot);
     }
 }
@@ -102,8 +105,8 @@ static int occupy(struct prf_attempt *attempt)
     /* A forked child brings nothing along: those counts are in its parent's slot. */
     if (!error && live->state != PRF_ATTACHED && !freeze(output, own, attempt->scratch))
         error = ENOMEM;
-    if (!error && prf_snapshot_compare(own, prf_baseline(ledger), false, output->state->exposed,
-                                       attempt->scratch) == PRF_CLEARED)
+    if (!error && prf_snapshot_compare(own, prf_baseline(ledger), false, output->state->exposed) ==
+                      PRF_CLEARED)
         prf_ledger_forget_areas(ledger);
     const struct prf_area *const saved = prf_baseline(ledger)->area;
     const bool inherits = !attempt->placement.appended;
@@ -264,15 +267,20 @@ void prf_live_detach(const struct prf_call *call, struct prf_output *output,
     prf_snapshot_free(own);
 }
 
+static uint64_t count_at(const struct prf_area *area, size_t at)
+{
+    const uint8_t *const count = area ? prf_area_find(area, at) : NULL;
+    return count ? prf_load_u64(count) : 0;
+}
+
 static bool was_cleared_by_hand(const struct prf_output *output)
 {
     const struct prf_area *const slot = &output->module->area[PRF_COUNTER_AREA];
-    const uint8_t *const saved = prf_baseline(&output->live.destination->ledger)->area->data;
-    if (!output->state->exposed || slot->rule != PRF_ADD_WORDS || (!saved && !slot->less))
+    const struct prf_area *const saved = prf_baseline(&output->live.destination->ledger)->area;
+    if (!output->state->exposed || slot->rule != PRF_ADD_WORDS || (!saved->data && !slot->less))
         return false;
     for (size_t at = 0; at < slot->size; at += sizeof(uint64_t))
-        if (prf_load_u64(slot->data + at) < (saved ? prf_load_u64(saved + at) : 0) +
-                                                (slot->less ? prf_load_u64(slot->less + at) : 0))
+        if (prf_load_u64(slot->data + at) < count_at(saved, at) + count_at(slot->less, at))
             return true;
     return false;
 }

@@ -44,6 +44,7 @@ struct prf_live {
     struct prf_span window[PRF_AREAS];  /* the pages that the file is mapped over */
     struct prf_area section[PRF_AREAS]; /* the real sections, where a bias leads elsewhere */
     struct prf_span offset;             /* the slot's counts, less this process's; empty if none */
+    struct prf_area counters_offset;    /* the first part of that */
 };
 
 /* The program's FILE. */

@@ -27,9 +27,8 @@ static bool find_news(struct save *save)
     for (;;) {
         const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
         prf_snapshot_scan(&save->now, output->module->area, output->client->binary->image, scratch);
-        const enum prf_change change =
-            prf_snapshot_compare(&save->now, baseline, baseline == &save->ledger->given,
-                                 output->state->exposed, scratch);
+        const enum prf_change change = prf_snapshot_compare(
+            &save->now, baseline, baseline == &save->ledger->given, output->state->exposed);
         if (change != PRF_CLEARED || save->live)
             return change != PRF_UNCHANGED;
         prf_ledger_forget_areas(save->ledger);
@@ -48,8 +47,9 @@ static void make_request(struct save *save)
     for (size_t kind = 0; save->live && kind < PRF_AREAS; kind++)
         counts->area[kind].data = NULL;
     /* Bytes and bits can be merged twice with no harm. */
+    const struct prf_area *const given = &baseline->area[PRF_COUNTER_AREA];
     if (counts->area[PRF_COUNTER_AREA].rule == PRF_ADD_WORDS)
-        counts->area[PRF_COUNTER_AREA].less = baseline->area[PRF_COUNTER_AREA].data;
+        counts->area[PRF_COUNTER_AREA].less = given->data ? given : NULL;
 
     prf_tally_free(&save->now.tally);
     prf_tally_free(&save->new_values);

@@ -3,16 +3,31 @@
 #include "os/features.h"
 
 /* Below these sizes, finding what to skip costs more than it saves. */
-enum { WORTH_SCANNING = 8 * PRF_CHUNK_SIZE, WORTH_ASKING = 256 * PRF_CHUNK_SIZE };
+enum { WORTH_SCANNING = PRF_CHUNK_SIZE, WORTH_ASKING = 256 * PRF_CHUNK_SIZE };
+
+/* A chunk with more busy lines is quicker to take whole. */
+enum { MANY_LINES = 16 };
+
+static struct prf_chunk *chunk_at(const struct prf_snapshot *snapshot, size_t at)
+{
+    return (struct prf_chunk *)(void *)snapshot->chunks.data + at / PRF_CHUNK_SIZE;
+}
+
+static size_t end_of_chunk(const struct prf_area *area, size_t at)
+{
+    return prf_min(at + PRF_CHUNK_SIZE, area->size);
+}
 
 static void flag_range(void *context, size_t at, size_t size)
 {
     const struct prf_snapshot *const snapshot = context;
     const struct prf_area *const counters = &snapshot->area[PRF_COUNTER_AREA];
     /* A range after the gap lies that much lower in the area. Flagging both places is harmless. */
-    const size_t first = (at - prf_min(at, counters->gap.size)) / PRF_CHUNK_SIZE;
-    const size_t last = prf_min(at + size - 1, counters->size - 1) / PRF_CHUNK_SIZE;
-    prf_fill(snapshot->flags.data + first, true, last + 1 - first);
+    const size_t first = at - prf_min(at, counters->gap.size);
+    const size_t last = prf_min(at + size - 1, counters->size - 1);
+    for (struct prf_chunk *chunk = chunk_at(snapshot, first); chunk <= chunk_at(snapshot, last);
+         chunk++)
+        chunk->busy = UINT64_MAX;
 }
 
 void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *areas,
@@ -21,171 +36,214 @@ void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *are
     prf_snapshot_forget_areas(snapshot);
     prf_copy(snapshot->area, areas, sizeof snapshot->area);
     struct prf_area *const counters = &snapshot->area[PRF_COUNTER_AREA];
-    /* Byte counters are few, and a copy of them cannot have untouched pages for its blanks. */
-    if (counters->size < WORTH_SCANNING || counters->rule != PRF_ADD_WORDS ||
-        !(snapshot->flags = prf_allocate(prf_area_chunks(counters))).data)
+    /* Byte counters are few, and their blanks are not zeros. */
+    if (counters->size < WORTH_SCANNING || counters->rule != PRF_ADD_WORDS || !counters->data ||
+        !(snapshot->chunks = prf_allocate(prf_area_chunks(counters) * sizeof *counters->chunks))
+             .data)
         return;
     const struct prf_span section = {counters->data, counters->size + counters->gap.size};
     const bool narrowed = image && counters->size >= WORTH_ASKING &&
                           prf_os_find_written(section, image, areas, scratch, flag_range, snapshot);
-    for (size_t chunk = 0; chunk < snapshot->flags.size; chunk++) {
-        const size_t at = chunk * PRF_CHUNK_SIZE;
-        if (!narrowed || snapshot->flags.data[chunk])
-            snapshot->flags.data[chunk] =
-                !prf_area_is_blank(counters, at, prf_min(counters->size - at, PRF_CHUNK_SIZE));
+    for (size_t at = 0; at < counters->size; at += PRF_CHUNK_SIZE) {
+        struct prf_chunk *const chunk = chunk_at(snapshot, at);
+        if (narrowed && !chunk->busy)
+            continue;
+        const uint64_t busy = prf_area_busy_lines(counters, at);
+        chunk->busy = prf_count_bits(busy) > MANY_LINES ? UINT64_MAX : busy;
     }
-    counters->busy = snapshot->flags.data;
+    counters->chunks = chunk_at(snapshot, 0);
 }
 
-static bool is_busy(const struct prf_area *area, size_t at)
+static uint64_t busy_lines(const struct prf_area *area, size_t at)
 {
-    return area->data && (!area->busy || area->busy[at / PRF_CHUNK_SIZE]);
+    return !area->data ? 0 : area->chunks ? area->chunks[at / PRF_CHUNK_SIZE].busy : UINT64_MAX;
 }
 
-static bool went_back(struct prf_span now, const uint8_t *before, bool exposed)
+/* The quick way to tell for most chunks, which is not sure to. */
+static bool is_surely_same(const struct prf_area *now, const struct prf_area *old, size_t at)
 {
-    for (size_t at = 0; at < now.size; at += sizeof(uint64_t)) {
-        const uint64_t count = prf_load_u64(now.data + at);
-        if (count < prf_load_u64(before + at) && (exposed || !count))
-            return true;
-    }
-    return false;
+    bool same =
+        !now->less && !now->gap.size && !now->packed && busy_lines(now, at) == busy_lines(old, at);
+    for (struct prf_stretch part = {.at = at};
+         same && prf_next_stretch(old, &part, end_of_chunk(old, at));)
+        same = !prf_differing_lines(now->data + part.at, part.data, part.size);
+    return same;
+}
+
+static enum prf_change compare_line(const struct prf_area *now, const struct prf_area *old,
+                                    size_t at, bool exposed)
+{
+    uint64_t counts[PRF_LINE_SIZE / sizeof(uint64_t)] = {0};
+    const struct prf_span line = {(uint8_t *)counts, prf_min(now->size - at, PRF_LINE_SIZE)};
+    uint8_t *const before = prf_area_find(old, at);
+    if (!before)
+        return prf_area_is_blank(now, at, line.size) ? PRF_UNCHANGED : PRF_COUNTED;
+    prf_area_read(now, at, line.size, line.data);
+    for (size_t i = 0; now->rule == PRF_ADD_WORDS && i < line.size / sizeof *counts; i++)
+        if (counts[i] < prf_load_u64(before + i * sizeof *counts) && (exposed || !counts[i]))
+            return PRF_CLEARED;
+    return prf_span_equal(line, (struct prf_span){before, line.size}) ? PRF_UNCHANGED : PRF_COUNTED;
 }
 
 enum prf_change prf_snapshot_compare(struct prf_snapshot *now, const struct prf_snapshot *before,
-                                     bool narrow, bool exposed, struct prf_span scratch)
+                                     bool narrow, bool exposed)
 {
     enum prf_change change = PRF_UNCHANGED;
     for (size_t kind = 0; kind < PRF_AREAS; kind++) {
         const struct prf_area *const area = &now->area[kind], *const old = &before->area[kind];
-        for (size_t at = 0; area->data && at < area->size; at += PRF_CHUNK_SIZE) {
-            const size_t size = prf_min(area->size - at, PRF_CHUNK_SIZE);
-            if (!is_busy(old, at)) {
-                change |= is_busy(area, at) && !prf_area_is_blank(area, at, size);
-                continue;
-            }
-            const struct prf_span chunk = prf_span_from(scratch, scratch.size - size);
-            if (!is_busy(area, at))
-                prf_fill(chunk.data, 0, size);
-            prf_area_read(area, at, size, chunk.data);
-            if (!prf_span_equal(chunk, (struct prf_span){old->data + at, size})) {
-                if (area->rule == PRF_ADD_WORDS && went_back(chunk, old->data + at, exposed))
+        if (!old->data && !prf_area_is_blank(area, 0, area->size))
+            change = PRF_COUNTED;
+        for (size_t at = 0; area->data && old->data && at < area->size; at += PRF_CHUNK_SIZE) {
+            const uint64_t either = busy_lines(area, at) | busy_lines(old, at);
+            uint64_t changed = 0, rest = either && !is_surely_same(area, old, at) ? either : 0;
+            for (; rest; rest &= rest - 1) {
+                const size_t line_at = at + prf_count_bits((rest & -rest) - 1) * PRF_LINE_SIZE;
+                const enum prf_change seen = line_at < area->size
+                                                 ? compare_line(area, old, line_at, exposed)
+                                                 : PRF_UNCHANGED;
+                if (seen == PRF_CLEARED)
                     return PRF_CLEARED;
-                change = PRF_COUNTED;
-            } else if (narrow && area->busy) {
-                now->flags.data[at / PRF_CHUNK_SIZE] = false;
+                changed |= seen ? rest & -rest : 0;
             }
+            change |= changed != 0;
+            if (narrow && either && area->chunks)
+                chunk_at(now, at)->busy = changed;
         }
     }
     return change;
 }
 
-static bool is_dense(struct prf_span flags)
+static size_t packed_size(const struct prf_area *counters)
 {
-    size_t busy = 0;
-    for (size_t chunk = 0; chunk < flags.size; chunk++)
-        busy += flags.data[chunk];
-    return busy > flags.size / 2;
+    size_t lines = 0;
+    for (size_t at = 0; counters->chunks && at < counters->size; at += PRF_CHUNK_SIZE)
+        lines += prf_count_bits(busy_lines(counters, at));
+    return counters->chunks ? lines * PRF_LINE_SIZE : counters->size;
+}
+
+/* Puts the busy lines of the chunk at `at` where a chunk with `lines` has them. */
+static void copy_chunk(const struct prf_area *from, size_t at, uint8_t *to, uint64_t lines)
+{
+    for (struct prf_stretch part = {.at = at};
+         prf_next_stretch(from, &part, end_of_chunk(from, at));) {
+        const uint64_t below = (UINT64_C(1) << (part.at - at) / PRF_LINE_SIZE) - 1;
+        prf_area_read(from, part.at, part.size,
+                      to + prf_count_bits(lines & below) * PRF_LINE_SIZE + part.at % PRF_LINE_SIZE);
+    }
+}
+
+static bool freeze(struct prf_snapshot *snapshot, size_t room)
+{
+    struct prf_area *const counters = &snapshot->area[PRF_COUNTER_AREA];
+    struct prf_area *const bitmap = &snapshot->area[PRF_BITMAP_AREA];
+    const size_t counters_at = prf_round_up(bitmap->size, PRF_LINE_SIZE);
+    const size_t used = counters_at + packed_size(counters);
+    /* Untouched room is free, but only in a mapping. */
+    room += used < PRF_OWN_MAPPING ? PRF_LINE_SIZE : used / 4 + PRF_LONG_RANGE;
+    struct prf_span old = snapshot->copy, copy = prf_allocate(used + (counters->chunks ? room : 0));
+    if (!copy.data)
+        return false;
+    prf_os_prefault((struct prf_span){copy.data, used});
+    prf_area_read(bitmap, 0, bitmap->size, copy.data);
+    if (!counters->chunks)
+        prf_area_read(counters, 0, counters->size, copy.data + counters_at);
+    for (size_t at = 0, place = 0; counters->chunks && at < counters->size; at += PRF_CHUNK_SIZE) {
+        struct prf_chunk *const chunk = chunk_at(snapshot, at);
+        if (!chunk->busy)
+            continue;
+        copy_chunk(counters, at, copy.data + counters_at + place, chunk->busy);
+        chunk->at = place;
+        place += prf_count_bits(chunk->busy) * PRF_LINE_SIZE;
+    }
+    *bitmap = (struct prf_area){copy.data, bitmap->size, .rule = bitmap->rule};
+    *counters = (struct prf_area){copy.data + counters_at, counters->size, .rule = counters->rule,
+                                  .packed = counters->chunks != NULL, .chunks = counters->chunks};
+    snapshot->copy = copy;
+    snapshot->used = used;
+    prf_release(&old);
+    return true;
 }
 
 bool prf_snapshot_freeze(struct prf_snapshot *snapshot)
 {
-    struct prf_area *const areas = snapshot->area;
-    snapshot->copy = prf_allocate(areas[PRF_COUNTER_AREA].size + areas[PRF_BITMAP_AREA].size);
-    uint8_t *place = snapshot->copy.data;
-    /* A fault for each page would cost more than the rest of the save. */
-    if (place && is_dense(snapshot->flags))
-        prf_os_prefault(snapshot->copy);
-    for (struct prf_area *area = areas; place && area < areas + PRF_AREAS; area++) {
-        prf_area_read(area, 0, area->size, place);
-        *area = (struct prf_area){place, area->size, .rule = area->rule, .busy = area->busy};
-        place += area->size;
+    return freeze(snapshot, 0);
+}
+
+static void move_areas(struct prf_snapshot *to, struct prf_snapshot *from)
+{
+    prf_snapshot_forget_areas(to);
+    prf_copy(to->area, from->area, sizeof to->area);
+    to->chunks = from->chunks;
+    to->copy = from->copy;
+    to->used = from->used;
+    from->copy = from->chunks = (struct prf_span){0};
+    prf_snapshot_forget_areas(from);
+}
+
+/* A chunk that gains lines moves to the end of the copy. Returns how much that takes. */
+static size_t widen(struct prf_snapshot *baseline, const struct prf_area *now, bool only_measure)
+{
+    const struct prf_area *const counters = &baseline->area[PRF_COUNTER_AREA];
+    size_t taken = 0;
+    for (size_t at = 0; counters->chunks && at < counters->size; at += PRF_CHUNK_SIZE) {
+        const uint64_t lines = busy_lines(counters, at) | busy_lines(now, at);
+        if (lines == busy_lines(counters, at))
+            continue;
+        uint8_t *const place = baseline->copy.data + baseline->used;
+        taken += prf_count_bits(lines) * PRF_LINE_SIZE;
+        if (only_measure)
+            continue;
+        copy_chunk(counters, at, place, lines);
+        baseline->used += prf_count_bits(lines) * PRF_LINE_SIZE;
+        *chunk_at(baseline, at) = (struct prf_chunk){lines, (size_t)(place - counters->data)};
     }
-    return place != NULL;
+    return taken;
+}
+
+PRF_OWN_FRAME static bool make_room(struct prf_snapshot *baseline, const struct prf_area *now)
+{
+    const size_t needed = widen(baseline, now, true);
+    if (needed <= baseline->copy.size - baseline->used)
+        return true;
+    /* A child that is forked meanwhile must not find it half moved. */
+    struct prf_snapshot moving = {0};
+    move_areas(&moving, baseline);
+    const bool moved = freeze(&moving, needed);
+    move_areas(baseline, &moving);
+    return moved;
 }
 
 bool prf_snapshot_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now)
 {
+    const struct prf_area *const counters = &now->area[PRF_COUNTER_AREA];
     const struct prf_tally old = baseline->tally;
     baseline->tally = now->tally;
     baseline->value_total = now->value_total;
     now->tally = old;
-    if (!now->area[PRF_COUNTER_AREA].data)
+    if (!counters->data)
         return true;
-    if (!baseline->copy.data && now->copy.data) {
-        prf_snapshot_forget_areas(baseline);
-        prf_copy(baseline->area, now->area, sizeof now->area);
-        baseline->copy = now->copy;
-        baseline->flags = now->flags;
-        now->copy = now->flags = (struct prf_span){0};
-        return true;
+    if (!baseline->copy.data && now->copy.data)
+        move_areas(baseline, now);
+    if (!baseline->copy.data || !counters->data)
+        return baseline->copy.data != NULL;
+    if (!make_room(baseline, counters))
+        return false;
+    widen(baseline, counters, false);
+    for (size_t kind = 0; kind < PRF_AREAS; kind++) {
+        const struct prf_area *const from = &now->area[kind], *const to = &baseline->area[kind];
+        for (size_t at = 0; at < from->size; at += PRF_CHUNK_SIZE)
+            if (busy_lines(from, at))
+                copy_chunk(from, at, to->data + (to->packed ? chunk_at(baseline, at)->at : at),
+                           busy_lines(to, at));
     }
-    for (size_t kind = 0; baseline->copy.data && kind < PRF_AREAS; kind++)
-        prf_area_read(&now->area[kind], 0, now->area[kind].size, baseline->area[kind].data);
-    for (size_t chunk = 0; chunk < baseline->flags.size; chunk++)
-        baseline->flags.data[chunk] |= is_busy(now->area, chunk * PRF_CHUNK_SIZE);
-    return baseline->copy.data != NULL;
-}
-
-struct entry {
-    uint64_t at, count;
-};
-
-/* Lists the counters that are not zero, or with NULL only counts them. */
-static size_t list(const struct prf_area *counters, struct entry *entries)
-{
-    size_t count = 0;
-    for (struct prf_stretch part = {0}; prf_next_stretch(counters, &part, counters->size);) {
-        for (size_t at = 0; at < part.size; at += sizeof(uint64_t)) {
-            const struct entry entry = {part.at + at, prf_load_u64(part.data + at)};
-            if (entry.count && entries)
-                entries[count] = entry;
-            count += entry.count != 0;
-        }
-    }
-    return count;
-}
-
-size_t prf_snapshot_pack(struct prf_snapshot *snapshot)
-{
-    const struct prf_area *const counters = &snapshot->area[PRF_COUNTER_AREA];
-    if (snapshot->flags.data && !snapshot->packed) {
-        const size_t size = (list(counters, NULL) + 1) * sizeof(struct entry);
-        const struct prf_span entries = prf_allocate(size < counters->size ? size : 0);
-        if (entries.data) {
-            struct prf_span dense = snapshot->copy;
-            list(counters, (struct entry *)(void *)entries.data);
-            snapshot->packed = true;
-            snapshot->copy = entries;
-            prf_release(&dense);
-        }
-    }
-    return snapshot->copy.size + snapshot->tally.memory.size;
-}
-
-/* The bitmap comes back blank. Bits can be merged twice with no harm. */
-bool prf_snapshot_unpack(struct prf_snapshot *snapshot)
-{
-    if (!snapshot->packed)
-        return true;
-    struct prf_area *const areas = snapshot->area;
-    struct prf_span entries = snapshot->copy;
-    snapshot->copy = prf_allocate(areas[PRF_COUNTER_AREA].size + areas[PRF_BITMAP_AREA].size);
-    uint8_t *const dense = snapshot->copy.data;
-    for (const struct entry *entry = (void *)entries.data; dense && entry->count; entry++)
-        prf_store_u64(dense + entry->at, entry->count);
-    areas[PRF_COUNTER_AREA].data = dense;
-    areas[PRF_BITMAP_AREA].data = dense ? dense + areas[PRF_COUNTER_AREA].size : NULL;
-    snapshot->packed = false;
-    prf_release(&entries);
-    return dense != NULL;
+    return true;
 }
 
 void prf_snapshot_forget_areas(struct prf_snapshot *snapshot)
 {
     prf_fill(snapshot->area, 0, sizeof snapshot->area);
-    snapshot->packed = false;
-    prf_release(&snapshot->flags);
+    snapshot->used = 0;
+    prf_release(&snapshot->chunks);
     prf_release(&snapshot->copy);
 }
 

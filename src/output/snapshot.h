@@ -9,9 +9,10 @@
 struct prf_snapshot {
     struct prf_area area[PRF_AREAS];
     struct prf_tally tally;
-    struct prf_span flags, copy;
+    struct prf_span chunks,
+        copy;    /* the copy has the bitmap, the busy counters, and room for more */
+    size_t used; /* of the copy */
     uint64_t value_total;
-    bool packed; /* `copy` is a list of the counters that are not zero */
 };
 
 /* Finds the counters in `areas` that ran, leaving them where they are. `image` is the first byte of
@@ -21,10 +22,10 @@ void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *are
 
 enum prf_change { PRF_UNCHANGED, PRF_COUNTED, PRF_CLEARED };
 
-/* With `narrow`, `now` no longer takes in the chunks that are as they were. Racing threads can make
+/* With `narrow`, `now` no longer takes in the lines that are as they were. Racing threads can make
  * a counter go back too, so unless the module is `exposed` only zero is a sign of clearing. */
 enum prf_change prf_snapshot_compare(struct prf_snapshot *now, const struct prf_snapshot *before,
-                                     bool narrow, bool exposed, struct prf_span scratch);
+                                     bool narrow, bool exposed);
 
 /* Copies the scanned counts, so that they stay as they are. False if there is no memory. */
 bool prf_snapshot_freeze(struct prf_snapshot *snapshot);
@@ -32,10 +33,10 @@ bool prf_snapshot_freeze(struct prf_snapshot *snapshot);
 /* Brings a baseline up to `now`, which is left fit only to be freed. False if it could not. */
 bool prf_snapshot_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now);
 
-/* Makes an idle baseline small, or usable again. The first returns the memory that it then takes.
- */
-size_t prf_snapshot_pack(struct prf_snapshot *snapshot);
-bool prf_snapshot_unpack(struct prf_snapshot *snapshot);
+static inline size_t prf_snapshot_memory(const struct prf_snapshot *snapshot)
+{
+    return snapshot->used + snapshot->chunks.size + snapshot->tally.memory.size;
+}
 
 void prf_snapshot_forget_areas(struct prf_snapshot *snapshot);
 void prf_snapshot_free(struct prf_snapshot *snapshot);

@@ -3,7 +3,7 @@
 #include "file/view.h"
 #include "guest/process.h"
 
-enum { PAGE = 4096, MAX_COVER_SIZE = 256, WORTH_A_WRITE = 16 * 1024 };
+enum { PAGE = 4096, MAX_COVER_SIZE = 256 };
 
 /* Readers before LLVM 16 fail on a later profile with no records. Their cover has one function
  * that never ran: the sizes of a names section, a name, and the first half of its MD5. */
@@ -58,43 +58,75 @@ static void make_cover(struct cover *cover, const struct prf_draft *draft)
     prf_store_u32(cover->stretched, (uint32_t)(draft->size - layout->values_at));
 }
 
-/* Holds the first page back, skips zeros, and gathers small pieces. */
+/* The page cache takes a whole aligned window faster than a few pages of it. */
+enum { WINDOW = 64 * 1024, WORTH_FILLING = WINDOW / 4 };
+
+/* Holds the first page back, skips zeros, and gathers small pieces. Places are the file's. */
 struct body_sink {
     struct prf_sink sink;
     const struct prf_file *file;
-    struct prf_span head, buffer;
-    size_t start, at, buffered;
+    struct prf_span head;
+    uint8_t *buffer;
+    size_t start, at;
+    size_t opened;      /* where the buffer starts; it ends with that window */
+    size_t first, last; /* the part of it that is not known to be zeros */
     int error;
 };
 
-static void flush(struct body_sink *body)
+static void write_part(struct body_sink *body, size_t at, const uint8_t *data, size_t size)
 {
     if (!body->error)
-        body->error = prf_os_write(body->file, body->start + body->at - body->buffered,
-                                   body->buffer.data, body->buffered);
-    body->buffered = 0;
+        body->error = prf_os_write(body->file, at, data, size);
+}
+
+static void flush(struct body_sink *body)
+{
+    const size_t size = body->at - body->opened;
+    if (body->last - body->first >= WORTH_FILLING) {
+        prf_fill(body->buffer, 0, body->first);
+        prf_fill(body->buffer + body->last, 0, size - body->last);
+        body->first = 0;
+        body->last = size;
+    }
+    write_part(body, body->opened + body->first, body->buffer + body->first,
+               body->last - body->first);
+    body->opened = body->at;
+    body->first = body->last = 0;
+}
+
+static void gather(struct body_sink *body, const uint8_t *data, size_t size)
+{
+    const size_t place = body->at - body->opened;
+    if (body->last)
+        prf_fill(body->buffer + body->last, 0, place - body->last);
+    else
+        body->first = place;
+    prf_copy(body->buffer + place, data, size);
+    body->last = place + size;
 }
 
 static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
 {
     struct body_sink *const body = (struct body_sink *)sink;
-    const uint8_t *data = piece;
-    if (body->at < body->head.size) {
-        const size_t held = prf_min(size, body->head.size - body->at);
-        prf_copy_or_zero(body->head.data + body->at, data, held);
-        data = data ? data + held : NULL;
-        size -= held;
-        body->at += held;
+    for (size_t done = 0, part; done < size; done += part) {
+        const uint8_t *const data = piece ? (const uint8_t *)piece + done : NULL;
+        const bool is_long = size - done >= WINDOW;
+        if (body->at < body->opened) {
+            part = prf_min(size - done, body->opened - body->at);
+            prf_copy_or_zero(body->head.data + (body->at - body->start), data, part);
+            body->at += part;
+        } else if (data && is_long) {
+            flush(body);
+            write_part(body, body->at, data, part = size - done);
+            body->opened = body->at += part;
+        } else {
+            part = prf_min(size - done, WINDOW - body->at % WINDOW);
+            if (data)
+                gather(body, data, part);
+            if ((body->at += part) % WINDOW == 0)
+                flush(body);
+        }
     }
-    if (size >= WORTH_A_WRITE || size > body->buffer.size - body->buffered)
-        flush(body);
-    if (size < WORTH_A_WRITE) {
-        prf_copy_or_zero(body->buffer.data + body->buffered, data, size);
-        body->buffered += size;
-    } else if (data && !body->error) {
-        body->error = prf_os_write(body->file, body->start + body->at, data, size);
-    }
-    body->at += size;
     return !body->error;
 }
 
@@ -125,8 +157,9 @@ int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft
     body->sink.put = put_body;
     body->file = file;
     body->head = prf_span_from(scratch, scratch.size - head_size);
-    body->buffer = (struct prf_span){scratch.data, scratch.size - PAGE};
-    body->start = draft->start;
+    body->buffer = body->head.data - prf_min(draft->size - head_size, WINDOW);
+    body->at = body->start = draft->start;
+    body->opened = draft->start + head_size;
     if (draft->size > head_size)
         body->error = spread_cover(file, size, draft, room, scratch);
     else if (room)

@@ -10,7 +10,7 @@
 #include "os/os.h"
 
 /* Plans the draft, which gets its start, and writes it with `room` zeros after it. On failure the
- * file is cut back to `size`. `scratch` is some tens of kilobytes. */
+ * file is cut back to `size`. `scratch` has 72 KiB or more. */
 int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft, size_t room,
                struct prf_span scratch);
 

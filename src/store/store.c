@@ -46,40 +46,53 @@ static int prepare(const struct job *job, struct prf_span part, struct prf_span 
     return prf_view_prepare(&job->view, part);
 }
 
+/* Parts that lie close together are prepared as one, when the next is not. */
+static int prepare_soon(const struct job *job, struct prf_span part, struct prf_span *pending,
+                        struct prf_span *changed)
+{
+    enum { NEARBY = 32 * 1024 };
+    if (part.size && pending->size && part.data <= pending->data + pending->size + NEARBY) {
+        pending->size = (size_t)(part.data + part.size - pending->data);
+        return 0;
+    }
+    const struct prf_span due = *pending;
+    *pending = part;
+    return prepare(job, due, changed);
+}
+
 static int prepare_areas(const struct job *job, struct prf_span *changed)
 {
+    struct prf_span pending = {0};
     int error = 0;
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS && !error; kind++) {
         const struct prf_span part = prf_profile_part(&job->choice.chosen, prf_part_of_area(kind));
         if (job->choice.found_sparse || (job->request->claim && !job->view.mapped)) {
-            error = prepare(job, part, changed);
+            error = prepare_soon(job, part, &pending, changed);
             continue;
         }
         for (struct prf_stretch stretch = {0};
              !error && prf_next_stretch(&job->request->counts.area[kind], &stretch, part.size);)
-            error = prepare(job, (struct prf_span){part.data + stretch.at, stretch.size}, changed);
+            error = prepare_soon(job, (struct prf_span){part.data + stretch.at, stretch.size},
+                                 &pending, changed);
     }
-    return error;
+    return error ? error : prepare(job, pending, changed);
 }
 
 static int prepare_values(const struct job *job, struct prf_span *changed)
 {
-    enum { NEARBY = 4096 };
     const struct prf_entries entries = prf_tally_entries(job->request->counts.tally);
     uint8_t *block = job->choice.chosen.value_data.data;
-    struct prf_span part = {block, 0};
+    struct prf_span pending = {0};
     size_t number = 0;
     int error = 0;
-    for (const struct prf_tally_entry *entry = entries.next; entry != entries.end; entry++) {
+    for (const struct prf_tally_entry *entry = entries.next; !error && entry != entries.end;
+         entry++) {
         for (; number < prf_block_of(entry); number++)
             block += prf_block_size(block);
-        if (block > part.data + part.size + NEARBY) {
-            error = error ? error : prepare(job, part, changed);
-            part.data = block;
-        }
-        part.size = (size_t)(block - part.data) + prf_block_size(block);
+        error =
+            prepare_soon(job, (struct prf_span){block, prf_block_size(block)}, &pending, changed);
     }
-    return error ? error : prepare(job, part, changed);
+    return error ? error : prepare(job, pending, changed);
 }
 
 /* Recent readers refuse a whole file for one counter of 2^56. A merge must not cost more as the

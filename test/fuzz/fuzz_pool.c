@@ -38,7 +38,7 @@ struct result {
 
 static struct result store_counts(struct specimen *specimen, uint32_t version, uint8_t kind)
 {
-    static _Alignas(16) uint8_t scratch[68 * 1024];
+    static _Alignas(16) uint8_t scratch[76 * 1024];
     const struct prf_module *const module = module_of(specimen);
     struct prf_tally tally;
     const struct prf_request request = {.module = module,

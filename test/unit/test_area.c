@@ -32,6 +32,25 @@ TEST(one_odd_byte_is_found_wherever_it_is)
     }
 }
 
+TEST(the_line_of_one_odd_byte_is_named)
+{
+    for (size_t size = PRF_CHUNK_SIZE - 70; size <= PRF_CHUNK_SIZE; size += 35) {
+        const struct prf_span zeros = new_zeros(size), a = new_noise(size),
+                              b = new_copy(a.data, size);
+        for (size_t at = 0; at < size; at++) {
+            zeros.data[at] = 1;
+            a.data[at] ^= 1;
+            assert_int_equal(prf_differing_lines(zeros.data, NULL, size), UINT64_C(1) << at / 64);
+            assert_int_equal(prf_differing_lines(a.data, b.data, size), UINT64_C(1) << at / 64);
+            zeros.data[at] = 0;
+            a.data[at] ^= 1;
+        }
+        free(zeros.data);
+        free(a.data);
+        free(b.data);
+    }
+}
+
 static void combine_plainly(uint8_t *into, const uint8_t *from, size_t size,
                             enum prf_merge_rule rule)
 {
@@ -161,17 +180,21 @@ TEST(scattered_counts_in_a_long_area_are_merged_and_cleared)
 
 enum { CHUNKS = 5, MAX_GAP = 800 };
 
-/* An area with a gap and some blank chunks. `flat` gets its counts as a profile has them. */
-static struct prf_area random_area(enum prf_merge_rule rule, uint8_t *flat, uint8_t *busy)
+/* An area with a gap and some blank lines. `flat` gets its counts as a profile has them. */
+static struct prf_area random_area(enum prf_merge_rule rule, uint8_t *flat,
+                                   struct prf_chunk *chunks)
 {
     const size_t size = 8 * (1 + random_below(&seed, CHUNKS * PRF_CHUNK_SIZE / 8));
     const struct prf_gap gap = {8 * random_below(&seed, size / 8),
                                 8 * random_below(&seed, MAX_GAP / 8)};
     for (size_t chunk = 0; chunk < CHUNKS; chunk++) {
-        busy[chunk] = (uint8_t)random_below(&seed, 2);
+        const uint64_t patterns[] = {0, UINT64_MAX, random_below(&seed, UINT32_MAX) * 0x100000001};
+        chunks[chunk].busy = patterns[random_below(&seed, 3)];
         prf_fill(flat + chunk * PRF_CHUNK_SIZE, prf_blank(rule), PRF_CHUNK_SIZE);
-        if (busy[chunk])
-            random_fill(&seed, flat + chunk * PRF_CHUNK_SIZE, PRF_CHUNK_SIZE);
+        for (size_t line = 0; line < 64; line++)
+            if (chunks[chunk].busy >> line & 1)
+                random_fill(&seed, flat + chunk * PRF_CHUNK_SIZE + line * PRF_LINE_SIZE,
+                            PRF_LINE_SIZE);
     }
     uint8_t *const data = new_zeros(size + gap.size).data;
     prf_copy(data, flat, gap.at);
@@ -192,9 +215,9 @@ TEST(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks)
 {
     static uint8_t flat[CHUNKS * PRF_CHUNK_SIZE];
     for (uint32_t round = 0; round < 300; round++) {
-        uint8_t busy[CHUNKS];
-        struct prf_area area = random_area((enum prf_merge_rule)(round % 3), flat, busy);
-        area.busy = round % 2 ? busy : NULL;
+        struct prf_chunk chunks[CHUNKS];
+        struct prf_area area = random_area((enum prf_merge_rule)(round % 3), flat, chunks);
+        area.chunks = round % 2 ? chunks : NULL;
         const size_t at = 8 * random_below(&seed, area.size / 8);
         const size_t size = 8 * random_below(&seed, (area.size - at) / 8 + 1);
         assert_int_equal(prf_area_is_blank(&area, at, size),
@@ -218,9 +241,9 @@ TEST(merging_in_and_clearing_leave_the_gap_alone)
 {
     static uint8_t flat[CHUNKS * PRF_CHUNK_SIZE], from[sizeof flat];
     for (uint32_t round = 0; round < 300; round++) {
-        uint8_t busy[CHUNKS];
-        const struct prf_area area = random_area((enum prf_merge_rule)(round % 3), flat, busy);
-        free(random_area(area.rule, from, busy).data);
+        struct prf_chunk chunks[CHUNKS];
+        const struct prf_area area = random_area((enum prf_merge_rule)(round % 3), flat, chunks);
+        free(random_area(area.rule, from, chunks).data);
         prf_area_merge_in(&area, from);
         combine_plainly(flat, from, area.size, area.rule);
         assert_area_is(&area, flat);
@@ -234,9 +257,10 @@ TEST(merging_in_and_clearing_leave_the_gap_alone)
 TEST(a_baseline_is_taken_off_without_wrapping_around)
 {
     uint64_t counters[] = {10, 5, 7}, sums[] = {100, 100, 100};
-    const uint64_t baseline[] = {4, 6, 7}, expected[] = {106, 100, 100};
+    uint64_t baseline[] = {4, 6, 7}, expected[] = {106, 100, 100};
+    const struct prf_area less = {.data = (uint8_t *)baseline, .size = sizeof baseline};
     const struct prf_area area = {
-        .data = (uint8_t *)counters, .size = sizeof counters, .less = (const uint8_t *)baseline};
+        .data = (uint8_t *)counters, .size = sizeof counters, .less = &less};
     assert_false(prf_area_is_blank(&area, 0, 8));
     assert_true(prf_area_is_blank(&area, 8, 16));
     prf_area_merge_out(&area, 0, area.size, (uint8_t *)sums);
@@ -247,6 +271,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(one_odd_byte_is_found_wherever_it_is),
+        CASE(the_line_of_one_odd_byte_is_named),
         CASE(each_rule_combines_at_any_size_and_alignment),
         CASE(only_bits_under_the_mask_are_compared),
         CASE(long_ranges_are_scanned_and_compared_to_the_last_byte),

@@ -1,4 +1,4 @@
-/* Baselines: what is new since one, bringing it up to date, and packing it. */
+/* Baselines: what is new since one, and bringing it up to date. */
 #include "unit.h"
 
 #include "output/snapshot.h"
@@ -15,7 +15,7 @@ static enum prf_change look(struct prf_snapshot *now, const struct prf_snapshot 
                             bool exposed)
 {
     prf_snapshot_scan(now, areas, NULL, scratch);
-    return prf_snapshot_compare(now, baseline, true, exposed, scratch);
+    return prf_snapshot_compare(now, baseline, true, exposed);
 }
 
 /* Adds the news to `saved`, as a save does to a file. */
@@ -25,7 +25,7 @@ static enum prf_change save(struct prf_snapshot *baseline)
     const enum prf_change change = look(&now, baseline, false);
     prf_snapshot_freeze(&now);
     struct prf_area news = now.area[PRF_COUNTER_AREA];
-    news.less = baseline->area[PRF_COUNTER_AREA].data;
+    news.less = baseline->copy.data ? baseline->area : NULL;
     prf_area_merge_out(&news, 0, news.size, (uint8_t *)saved);
     assert_true(prf_snapshot_absorb(baseline, &now));
     prf_snapshot_free(&now);
@@ -42,25 +42,36 @@ static struct prf_snapshot first_baseline(void)
     return baseline;
 }
 
-TEST(each_count_is_saved_once_through_packing_and_lack_of_memory)
+TEST(each_count_is_saved_once_however_the_baseline_grows)
 {
-    struct prf_snapshot baseline = first_baseline();
-    uint64_t seed = 3;
-    for (size_t round = 0; round < 300; round++) {
-        const size_t events = random_below(&seed, 4);
-        for (size_t i = 0; i < events; i++)
-            counters[random_below(&seed, COUNTERS)] += 1 + random_below(&seed, 1000);
-        if (round % 3 == 0) {
-            assert_true(prf_snapshot_pack(&baseline) < sizeof counters / 4);
-            assert_true(prf_snapshot_unpack(&baseline));
+    for (uint64_t seed = 1; seed <= 4; seed++) {
+        struct prf_snapshot baseline = first_baseline();
+        assert_true(prf_snapshot_memory(&baseline) < sizeof counters / 100);
+        for (uint64_t round = 0, random = seed; round < 300; round++) {
+            const size_t events = random_below(&random, seed * seed * 2);
+            for (size_t i = 0; i < events; i++)
+                counters[random_below(&random, COUNTERS)] += 1 + random_below(&random, 1000);
+            assert_int_equal(save(&baseline), events ? PRF_COUNTED : PRF_UNCHANGED);
+            assert_memory_equal(saved, counters, sizeof counters);
         }
-        host_is_out_of_memory = round % 7 == 0;
-        assert_int_equal(save(&baseline), events ? PRF_COUNTED : PRF_UNCHANGED);
-        host_is_out_of_memory = false;
-        assert_memory_equal(saved, counters, sizeof counters);
+        prf_snapshot_free(&baseline);
     }
-    prf_snapshot_free(&baseline);
     assert_int_equal(host_allocations(), 0);
+}
+
+TEST(with_no_memory_a_baseline_is_still_taken_off)
+{
+    struct prf_snapshot baseline = first_baseline(), now = {0};
+    counters[5]++;
+    counters[1000] = 4;
+    host_is_out_of_memory = true;
+    assert_int_equal(look(&now, &baseline, false), PRF_COUNTED);
+    assert_false(prf_snapshot_freeze(&now));
+    now.area->less = baseline.area;
+    prf_area_merge_out(now.area, 0, now.area->size, (uint8_t *)saved);
+    host_is_out_of_memory = false;
+    assert_memory_equal(saved, counters, sizeof counters);
+    prf_snapshot_free(&baseline);
 }
 
 TEST(a_counter_that_goes_back_may_be_a_race_but_zero_is_not)
@@ -87,7 +98,8 @@ TEST(with_no_memory_a_first_baseline_cannot_be_kept)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(each_count_is_saved_once_through_packing_and_lack_of_memory),
+        CASE(each_count_is_saved_once_however_the_baseline_grows),
+        CASE(with_no_memory_a_baseline_is_still_taken_off),
         CASE(a_counter_that_goes_back_may_be_a_race_but_zero_is_not),
         CASE(with_no_memory_a_first_baseline_cannot_be_kept),
     };

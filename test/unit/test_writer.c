@@ -154,7 +154,7 @@ TEST(a_tally_and_a_baseline_give_what_was_counted_since)
     specimen_run(specimen, &seed, &since);
     assert_true(prf_tally_take(&now, module, module->records.format));
     assert_true(prf_tally_difference(&difference, &now, &before));
-    areas[PRF_COUNTER_AREA].less = baseline.data;
+    areas[PRF_COUNTER_AREA].less = &(struct prf_area){.data = baseline.data, .size = baseline.size};
     struct prf_draft draft = prf_draft(module, module->records.format);
     draft.area = areas;
     draft.tally = &difference;
