@@ -12,7 +12,7 @@
 
 enum { PAGE = 512 };
 
-static _Alignas(16) uint8_t space[68 * 1024];
+static _Alignas(16) uint8_t space[76 * 1024];
 static const struct prf_span scratch = {space, sizeof space};
 static struct prf_opened opened;
 static struct prf_placement placement;
