@@ -6,7 +6,7 @@
 #define TEXT_OF(macro) TEXT(macro)
 #define NOTE_TYPE TEXT_OF(PRF_ANCHOR_NOTE_TYPE)
 
-__attribute__((used)) void *prf_this_anchor = NULL;
+PRF_WARM __attribute__((used)) void *prf_this_anchor = NULL;
 
 __asm__(".pushsection .note.libprofile, \"a\", %note\n"
         ".balign 4\n"

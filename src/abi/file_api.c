@@ -27,7 +27,7 @@ PRF_DESTRUCTOR(1, after_destructors)
 
 int prf_this_register_exit(void)
 {
-    static bool registered;
+    PRF_WARM static bool registered;
     if (registered)
         return 0;
     registered = true;

@@ -17,7 +17,7 @@ __attribute__((weak)) uint64_t __llvm_profile_raw_version = 0;
 __attribute__((weak)) const unsigned libprofile_llvm_major = 0;
 #endif
 
-static uint64_t state[PRF_STATE_WORDS];
+PRF_WARM static uint64_t state[PRF_STATE_WORDS];
 
 struct prf_binary prf_this_binary = {
     .records = {records_begin, records_end},

@@ -1,3 +1,3 @@
 #include "abi/this_module.h"
 
-bool prf_this_may_be_uninstrumented;
+PRF_WARM bool prf_this_may_be_uninstrumented;

@@ -12,6 +12,14 @@
  * other calls. A save has to fit in the little that stock needs. */
 #define PRF_OWN_FRAME __attribute__((noinline))
 
+/* For a small variable that every process uses. Among the zeroed data it could have a page to
+ * itself, and a page fault costs as much as a dozen system calls. */
+#if __STDC_HOSTED__ && defined(__ELF__)
+#define PRF_WARM __attribute__((section(".data")))
+#else
+#define PRF_WARM
+#endif
+
 struct prf_span {
     uint8_t *data;
     size_t size;

@@ -3,16 +3,17 @@
 #include "core/atomic.h"
 #include "guest/message.h"
 
-static struct {
+PRF_WARM static struct {
     /* This copy holds on to the process only while it has members there. */
     struct prf_process *process;
     uint32_t members, threads_inside, filters;
-    bool contended;
-    /* The main program outlasts every module, so it can hold the process without a mapping. A
-     * member that never departs keeps any copy of the runtime from releasing that. */
+    bool contended, watches_forks;
     struct prf_member keeper;
-    struct prf_process resident;
 } own;
+
+/* The main program outlasts every module, so it can hold the process without a mapping. A member
+ * that never departs, the keeper, stops any copy of the runtime from releasing that. */
+static struct prf_process resident;
 
 /* A small profile takes only the end of the scratch, and so shares a page with the path. */
 static struct {
@@ -46,17 +47,17 @@ static struct prf_process *find_process(void)
     struct prf_process *known = PRF_LOAD(&own.process), *process = known;
     if (known || (process = prf_os_find_anchored()))
         return known || !PRF_SWAP_IF(&own.process, &known, process) ? known : process;
-    const bool resident = prf_os_runs_in_main_program();
-    process = resident ? &own.resident : (void *)prf_allocate(sizeof *process).data;
+    const bool in_main = prf_os_runs_in_main_program();
+    process = in_main ? &resident : (void *)prf_allocate(sizeof *process).data;
     if (!process)
         return NULL;
     process->has_commons = true;
     own.keeper.act = ignore;
-    if (resident && !process->members)
-        process->members = &own.keeper;
+    if (in_main)
+        PRF_SWAP_IF(&process->members, &(struct prf_member *){NULL}, &own.keeper);
     if (PRF_SWAP_IF(&own.process, &known, process))
         return process;
-    if (!resident)
+    if (!in_main)
         release(process);
     return known;
 }
@@ -103,7 +104,7 @@ struct prf_span prf_scratch(void)
 static struct prf_call call_in(struct prf_process *process)
 {
     struct prf_commons *const commons =
-        process->has_commons ? &process->commons : &own.resident.commons;
+        process->has_commons ? &process->commons : &resident.commons;
     note_filters();
     if (!commons->filters)
         commons->filters = own.filters;
@@ -179,6 +180,9 @@ void prf_depart(const struct prf_call *call, struct prf_member *member)
     for (struct prf_member **link = &call->process->members; *link;) {
         if (*link == member) {
             *link = member->next;
+            /* Only this copy's members can share its anchor. The others' are slow to reach. */
+            if (own.members == 1 && !member->signal)
+                break;
             continue;
         }
         anchor_in_use |= (*link)->anchor == member->anchor;
@@ -248,8 +252,7 @@ static void on_fork(void)
 
 void prf_watch_forks(void)
 {
-    static bool watching;
-    if (!watching)
+    if (!own.watches_forks)
         prf_os_call_in_forked_child(on_fork);
-    watching = true;
+    own.watches_forks = true;
 }

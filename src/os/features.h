@@ -84,11 +84,10 @@ bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *v
 
 /* Processes */
 
-/* When a living process was forked, in nanoseconds since boot; zero if there is none or it is
- * unknown. The result is a multiple of PRF_START_UNIT. Its digits below the system's tick tell it
- * from a process of another container that had this id in that tick. Exec does not change it. */
-enum { PRF_START_UNIT = 10000, PRF_START_TICK = 1000 * PRF_START_UNIT };
-uint64_t prf_os_start_of(uint32_t process);
+/* A stamp tells this process from all others that have had its id, here or in another container.
+ * It outlasts exec. Zero if there can be none. */
+uint64_t prf_os_stamp(void);
+bool prf_os_lives(uint32_t process, uint64_t stamp);
 
 /* Holds off the SIGKILL that a parent's death would bring. Returns the parent if there is one to
  * hold off, for the second call, which with `deliver` makes up for a missed one. */

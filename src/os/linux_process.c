@@ -3,6 +3,8 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/statfs.h>
+#include <time.h>
 
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
@@ -38,21 +40,30 @@ uint32_t prf_os_filters(void)
     return PRF_CALL(prctl, PR_GET_NO_NEW_PRIVS) <= 0 ? 2 : 3 + status_number("Seccomp_filters:\t");
 }
 
-/* From Linux 6.9 on, no two processes have the same. */
-static uint64_t serial_number(uint32_t process)
+/* A stamp is a time in nanoseconds since boot, in whole ticks. The digits below those tell a
+ * process from one of another container that had its id in that tick. The last say which time it
+ * is: the start, or with LATER any time since. Release 1.0 gave such a time with all its digits. */
+enum { LATER = 1, SERIAL_UNIT = 10000, TICK = 1000 * SERIAL_UNIT };
+
+/* From Linux 6.9 on, no two processes have the same number, and `unique` is set. */
+PRF_OWN_FRAME static uint64_t serial_digits(uint32_t process, bool *unique)
 {
+    enum { PID_FILE_SYSTEM = 0x50494446 };
     struct prf_file_info info = {0};
+    struct statfs system = {0};
     const struct prf_file handle = {.descriptor =
                                         (int)PRF_UNLESS_CONFINED(PRF_CALL(pidfd_open, process, 0))};
     if (handle.descriptor >= 0) {
         prf_os_file_info(&handle, &info);
+        PRF_WIDE_CALL(fstatfs, handle.descriptor, &system);
         prf_os_close(&handle);
     }
-    return info.id.inode;
+    *unique = system.f_type == PID_FILE_SYSTEM;
+    return info.id.inode % (TICK / SERIAL_UNIT) * SERIAL_UNIT;
 }
 
-/* "id (name) state", 18 more fields, and the start in hundredths of a second. */
-uint64_t prf_os_start_of(uint32_t process)
+/* "id (name) state", 18 more fields, and the start in ticks. Zero if unknown, or dead. */
+PRF_OWN_FRAME static uint64_t start_of(uint32_t process)
 {
     enum { FIELDS_BETWEEN = 19 };
     char text[400] = "";
@@ -73,8 +84,31 @@ uint64_t prf_os_start_of(uint32_t process)
         return 0;
     for (int spaces = 0; *field && spaces <= FIELDS_BETWEEN; field++)
         spaces += *field == ' ';
-    return prf_take_number(&field, 10) * PRF_START_TICK +
-           serial_number(process) % (PRF_START_TICK / PRF_START_UNIT) * PRF_START_UNIT;
+    return prf_take_number(&field, 10) * TICK;
+}
+
+/* A process's first look at /proc costs as much as making a file. */
+uint64_t prf_os_stamp(void)
+{
+    bool unique;
+    struct timespec now = {0};
+    const uint32_t process = prf_os_process_id();
+    const uint64_t digits = serial_digits(process, &unique);
+    if (unique && !PRF_WIDE_CALL(clock_gettime, CLOCK_BOOTTIME, &now))
+        return ((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) / TICK * TICK + digits +
+               LATER;
+    const uint64_t start = start_of(process);
+    return start ? start + digits : 0;
+}
+
+bool prf_os_lives(uint32_t process, uint64_t stamp)
+{
+    bool unique;
+    const uint64_t start = start_of(process), digits = serial_digits(process, &unique);
+    const bool is_us = process == prf_os_process_id();
+    if (stamp % SERIAL_UNIT == LATER)
+        return unique && stamp % TICK == digits + LATER && (start ? start <= stamp : is_us);
+    return start && (stamp % SERIAL_UNIT ? is_us && start <= stamp : start + digits == stamp);
 }
 
 /* One more than the parent's id, which is zero from inside a container. */

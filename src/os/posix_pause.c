@@ -19,7 +19,7 @@ static sigset_t pending;
 
 enum { WORD_BITS = sizeof(long) * CHAR_BIT };
 
-static bool confined;
+PRF_WARM static bool confined;
 
 void prf_os_confine(void)
 {

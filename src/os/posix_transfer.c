@@ -20,7 +20,8 @@ extern __typeof__(pthread_setcancelstate) pthread_setcancelstate __attribute__((
 #define SYS_pwrite SYS_pwrite64
 #endif
 
-/* Larger writes get huge pages of cache, which are slow to come by in a virtual machine. */
+/* Larger writes get huge pages of cache, which are slow to come by in a virtual machine. One
+ * that ends off a boundary gets small pages, which are slow too. */
 enum { LARGEST_TRANSFER = 1024 * 1024 };
 
 static long transfer_some(int descriptor, off_t at, uint8_t *data, size_t size, bool writes)
@@ -39,9 +40,11 @@ static int transfer(const struct prf_file *file, uint64_t at, uint8_t *data, siz
 {
     static uint8_t zeros[16 * 1024]; /* not const, so that it takes no room in the binary */
     for (size_t done = 0; done < size;) {
-        const long moved =
-            transfer_some(file->descriptor, (off_t)(at + done), data ? data + done : zeros,
-                          prf_min(size - done, data ? LARGEST_TRANSFER : sizeof zeros), writes);
+        const long moved = transfer_some(
+            file->descriptor, (off_t)(at + done), data ? data + done : zeros,
+            prf_min(size - done, data ? LARGEST_TRANSFER - (size_t)(at + done) % LARGEST_TRANSFER
+                                      : sizeof zeros),
+            writes);
         if (moved <= 0)
             return moved ? prf_write_error_of(moved) : EIO;
         done += (size_t)moved;

@@ -6,10 +6,15 @@ uint32_t prf_os_filters(void)
     return 1;
 }
 
-uint64_t prf_os_start_of(uint32_t process)
+uint64_t prf_os_stamp(void)
 {
-    (void)process;
     return 0;
+}
+
+bool prf_os_lives(uint32_t process, uint64_t stamp)
+{
+    (void)process, (void)stamp;
+    return false;
 }
 
 int32_t prf_os_defer_death(void)

@@ -151,6 +151,8 @@ void prf_join_run(const struct prf_call *call, struct prf_output *output)
         destination->kind = PRF_STREAM;
         return;
     }
+    if (exists && !resumes && prf_run_join_held(call, &destination->run, info.id))
+        return;
     struct prf_path *path = call->path;
     for (; !prf_run_join(call, &destination->run, path, terms); path = call->sibling) {
         destination->kept_number = prf_next_sibling(destination->kept_number);

@@ -6,26 +6,22 @@
 
 static const char attribute[] = "user.libprofile.run";
 
-/* As stored. 1.0 gave the time of marking rather than the start. */
+/* As stored. */
 struct mark {
-    uint64_t process, start;
+    uint64_t process, stamp;
 };
 
 static bool set_mark(const struct prf_call *call, const struct prf_opened *opened)
 {
-    const struct mark mark = {call->process_id, prf_os_start_of(call->process_id)};
-    return mark.start && prf_os_set_attribute(&opened->file, attribute, &mark, sizeof mark);
+    const struct mark mark = {call->process_id, prf_os_stamp()};
+    return mark.stamp && prf_os_set_attribute(&opened->file, attribute, &mark, sizeof mark);
 }
 
-static bool starter_lives(const struct prf_call *call, const struct prf_opened *opened)
+static bool starter_lives(const struct prf_opened *opened)
 {
     struct mark mark;
-    if (opened->created || !prf_os_get_attribute(&opened->file, attribute, &mark, sizeof mark))
-        return false;
-    const uint64_t start = prf_os_start_of((uint32_t)mark.process);
-    return mark.start % PRF_START_UNIT == 0 ? start == mark.start
-                                            : start && mark.process == call->process_id &&
-                                                  start - start % PRF_START_TICK <= mark.start;
+    return !opened->created && prf_os_get_attribute(&opened->file, attribute, &mark, sizeof mark) &&
+           prf_os_lives((uint32_t)mark.process, mark.stamp);
 }
 
 void prf_run_unmark(const struct prf_call *call, struct prf_run *run,
@@ -113,10 +109,10 @@ static enum joining join_file(const struct prf_call *call, struct prf_run *run,
         return JOINED;
     if (prf_was_removed(path, opened))
         return REPLACED;
-    if (terms.resumes && !starter_lives(call, opened)) {
+    if (terms.resumes && !starter_lives(opened)) {
         run->starter = call->process_id;
         run->marked = set_mark(call, opened);
-    } else if (company != PRF_BUSY && !starter_lives(call, opened)) {
+    } else if (company != PRF_BUSY && !starter_lives(opened)) {
         if (terms.keeps && (opened->info.size || company == PRF_STUCK))
             return KEPT;
         run->starter = call->process_id;
@@ -155,6 +151,14 @@ bool prf_run_join(const struct prf_call *call, struct prf_run *run, struct prf_p
         prf_close(&opened);
     }
     return joining != KEPT;
+}
+
+bool prf_run_join_held(const struct prf_call *call, struct prf_run *run, struct prf_file_id file)
+{
+    struct prf_hold *const hold = run->hold ? NULL : prf_hold_on(call, file);
+    if (hold)
+        (run->hold = hold)->users++;
+    return hold != NULL;
 }
 
 void prf_run_stay(const struct prf_call *call, struct prf_run *run, struct prf_opened *opened)

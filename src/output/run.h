@@ -29,6 +29,9 @@ struct prf_reply prf_run_open(const struct prf_call *call, struct prf_path *path
 bool prf_run_join(const struct prf_call *call, struct prf_run *run, struct prf_path *path,
                   struct prf_run_terms terms);
 
+/* The short way to join, for a file that another module of this process has a hold on. */
+bool prf_run_join_held(const struct prf_call *call, struct prf_run *run, struct prf_file_id file);
+
 /* Stays in the run even if its file is a new one by now, or our hold was lost. */
 void prf_run_stay(const struct prf_call *call, struct prf_run *run, struct prf_opened *opened);
 

@@ -30,6 +30,25 @@ static void flag_range(void *context, size_t at, size_t size)
         chunk->busy = UINT64_MAX;
 }
 
+/* Where nearly all ran, the start of a chunk is enough to tell. */
+static bool starts_busy(const struct prf_area *counters, size_t at)
+{
+    enum { START = MANY_LINES / 2 * PRF_LINE_SIZE };
+    return !counters->less && !counters->gap.size && at + START <= counters->size &&
+           prf_count_bits(prf_differing_lines(counters->data + at, NULL, START)) == MANY_LINES / 2;
+}
+
+/* Asking which pages were written is of no use if nearly all were. These few pages say. */
+static bool seems_written_all_over(const struct prf_area *counters)
+{
+    enum { SAMPLES = 8 };
+    const size_t step = prf_area_chunks(counters) / SAMPLES * PRF_CHUNK_SIZE;
+    for (size_t i = 0; i < SAMPLES; i++)
+        if (prf_area_is_blank(counters, i * step + step / 2, PRF_CHUNK_SIZE))
+            return false;
+    return true;
+}
+
 void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *areas,
                        const void *image, struct prf_span scratch)
 {
@@ -43,13 +62,17 @@ void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *are
         return;
     const struct prf_span section = {counters->data, counters->size + counters->gap.size};
     const bool narrowed = image && counters->size >= WORTH_ASKING &&
+                          !seems_written_all_over(counters) &&
                           prf_os_find_written(section, image, areas, scratch, flag_range, snapshot);
+    bool dense = false;
     for (size_t at = 0; at < counters->size; at += PRF_CHUNK_SIZE) {
         struct prf_chunk *const chunk = chunk_at(snapshot, at);
         if (narrowed && !chunk->busy)
             continue;
-        const uint64_t busy = prf_area_busy_lines(counters, at);
-        chunk->busy = prf_count_bits(busy) > MANY_LINES ? UINT64_MAX : busy;
+        const uint64_t busy =
+            dense && starts_busy(counters, at) ? UINT64_MAX : prf_area_busy_lines(counters, at);
+        dense = prf_count_bits(busy) > MANY_LINES;
+        chunk->busy = dense ? UINT64_MAX : busy;
     }
     counters->chunks = chunk_at(snapshot, 0);
 }

@@ -158,6 +158,7 @@ int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft
     body->file = file;
     body->head = prf_span_from(scratch, scratch.size - head_size);
     body->buffer = body->head.data - prf_min(draft->size - head_size, WINDOW);
+    prf_os_prefault((struct prf_span){body->buffer, (size_t)(body->head.data - body->buffer)});
     body->at = body->start = draft->start;
     body->opened = draft->start + head_size;
     if (draft->size > head_size)

@@ -91,13 +91,14 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
     return next;
 }
 
-/* Where to go on after the first few profiles of a plain file. */
-static size_t leap(const struct prf_search *search, struct prf_choice *choice, size_t at)
+/* A plain file of many profiles is not read from its start: see prf_request. */
+static size_t first_to_visit(const struct prf_search *search, struct prf_choice *choice)
 {
     const struct prf_request *const request = search->request;
     const size_t lead = request->known_at == PRF_NOWHERE ? request->hint_at : request->known_at;
-    choice->far = !choice->found;
-    return lead > at && prf_scan_open(&choice->current, search->file, lead) ? lead : at;
+    choice->far = !request->pool && request->hint_at && lead &&
+                  prf_scan_open(&choice->current, search->file, lead);
+    return choice->far ? lead : 0;
 }
 
 void prf_choose(const struct prf_search *search, struct prf_choice *choice)
@@ -111,11 +112,11 @@ void prf_choose(const struct prf_search *search, struct prf_choice *choice)
             visit(search, choice, request->known_at);
         return;
     }
-    for (size_t at = 0, seen = 0; at < search->file.size && !choice->refusal; seen++) {
-        if (!request->pool && seen == FIRST_FEW)
-            at = leap(search, choice, at);
-        if (!request->pool && seen >= FIRST_FEW && choice->found)
+    for (size_t at = first_to_visit(search, choice), seen = 0;
+         at < search->file.size && !choice->refusal; seen++) {
+        if (!request->pool && (choice->far || seen >= FIRST_FEW) && choice->found)
             break;
+        choice->far |= !request->pool && seen == FIRST_FEW;
         if (!prf_scan_open(profile, search->file, at)) {
             choice->refusal = PRF_FILE_DAMAGED;
         } else if (prf_is_cover(profile)) {
