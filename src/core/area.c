@@ -24,7 +24,7 @@ uint8_t *prf_area_find(const struct prf_area *area, size_t at)
 static inline size_t first_among(uint64_t lines, size_t at)
 {
     lines &= -bit_of(at);
-    const size_t line = lines ? prf_count_bits((lines & -lines) - 1) : 64;
+    const size_t line = lines ? prf_lowest_bit(lines) : 64;
     return prf_max(at, at - at % PRF_CHUNK_SIZE + line * PRF_LINE_SIZE);
 }
 
@@ -125,7 +125,14 @@ void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t 
 
 void prf_area_merge_out(const struct prf_area *area, size_t at, size_t size, uint8_t *into)
 {
-    for (struct prf_stretch stretch = {.at = at}; prf_next_stretch(area, &stretch, at + size);) {
+    size_t done = 0;
+    for (; area->packed && !area->less && !at && size - done >= PRF_CHUNK_SIZE;
+         done += PRF_CHUNK_SIZE) {
+        const struct prf_chunk *const chunk = &area->chunks[done / PRF_CHUNK_SIZE];
+        prf_add_lines(into + done, area->data + chunk->at, chunk->busy);
+    }
+    for (struct prf_stretch stretch = {.at = at + done};
+         prf_next_stretch(area, &stretch, at + size);) {
         uint8_t *const place = into + (stretch.at - at);
         if (area->less)
             take_net(area, &stretch, place, true);

@@ -41,13 +41,10 @@ static inline size_t prf_area_chunks(const struct prf_area *area)
     return (area->size + PRF_CHUNK_SIZE - 1) / PRF_CHUNK_SIZE;
 }
 
-/* The builtin would call a library that firmware lacks. */
-static inline size_t prf_count_bits(uint64_t bits)
+/* Whether the counts lie as in a profile, with nothing to take off. */
+static inline bool prf_area_is_plain(const struct prf_area *area)
 {
-    bits -= bits >> 1 & UINT64_C(0x5555555555555555);
-    bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
-    bits = (bits + (bits >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F);
-    return (size_t)(bits * UINT64_C(0x0101010101010101) >> 56);
+    return !area->less && !area->gap.size && !area->packed;
 }
 
 /* Where the counts from `at` to the end of its line lie; NULL if they are known to be blank. */

@@ -36,14 +36,14 @@ static uint64_t measure_chunk(const struct prf_area *counters, size_t at, uint8_
 {
     const size_t size = prf_min(counters->size - at, PRF_CHUNK_SIZE);
     const uint8_t *now = counters->data + at;
-    if (counters->less || counters->gap.size) {
+    if (!prf_area_is_plain(counters)) {
         prf_area_read(counters, at, size, gains);
         now = gains;
     }
     uint64_t gained = 0;
     for (uint64_t rest = prf_differing_lines(now, start, size); rest; rest &= rest - 1) {
         const uint64_t line = rest & -rest;
-        const size_t offset = prf_count_bits(line - 1) * PRF_LINE_SIZE;
+        const size_t offset = prf_lowest_bit(rest) * PRF_LINE_SIZE;
         if (subtract(gains, now + offset, start + offset, prf_min(size - offset, PRF_LINE_SIZE),
                      exposed)) {
             gained |= line;

@@ -116,6 +116,35 @@ uint64_t prf_differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
     return b ? differing_lines(a, b, size) : differing_lines(a, NULL, size);
 }
 
+/* Scattered lines are each a cache miss. In loops this short, many of those overlap. */
+void prf_pack_lines(uint8_t *packed, const uint8_t *spread, uint64_t lines)
+{
+    for (; lines; lines &= lines - 1, packed += LINE) {
+        const vector *const line = (const vector *)(spread + prf_lowest_bit(lines) * LINE);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < VECTORS_PER_LINE; i++)
+            ((vector *)packed)[i] = line[i];
+    }
+}
+
+void prf_add_lines(uint8_t *spread, const uint8_t *packed, uint64_t lines)
+{
+    for (; lines; lines &= lines - 1, packed += LINE) {
+        vector *const line = (vector *)(spread + prf_lowest_bit(lines) * LINE);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < VECTORS_PER_LINE; i++)
+            line[i] += ((const vector *)packed)[i];
+    }
+}
+
+bool prf_same_lines(const uint8_t *spread, const uint8_t *packed, uint64_t lines)
+{
+    vector difference = {0, 0};
+    for (; lines; lines &= lines - 1, packed += LINE)
+        difference |= line_difference(spread + prf_lowest_bit(lines) * LINE, packed, 0);
+    return is_zero(difference);
+}
+
 void prf_fill_section(uint8_t *data, size_t size, uint8_t byte)
 {
     const size_t lane = HAVE_VECTORS ? lane_size(size, LINE) : 0;

@@ -17,6 +17,21 @@ static inline uint8_t prf_blank(enum prf_merge_rule rule)
     return rule == PRF_AND_BYTES ? 0xFF : 0;
 }
 
+/* On small processors the builtins for these two call a library that firmware lacks. */
+static inline size_t prf_count_bits(uint64_t bits)
+{
+    bits -= bits >> 1 & UINT64_C(0x5555555555555555);
+    bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
+    bits = (bits + (bits >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F);
+    return (size_t)(bits * UINT64_C(0x0101010101010101) >> 56);
+}
+
+static inline size_t prf_lowest_bit(uint64_t bits)
+{
+    return sizeof(void *) == sizeof bits ? (size_t)__builtin_ctzll(bits)
+                                         : prf_count_bits((bits & -bits) - 1);
+}
+
 /* The loops reach their full speed on a range of this size. */
 enum { PRF_LONG_RANGE = 64 * 1024, PRF_LINE_SIZE = 64 };
 
@@ -26,6 +41,11 @@ void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge
 
 /* A bit for each of up to 64 lines in which `a` differs from `b`, or with NULL from zeros. */
 uint64_t prf_differing_lines(const uint8_t *a, const uint8_t *b, size_t size);
+
+/* These three pair the `lines` of `spread` with those of `packed`, which has no others. */
+void prf_pack_lines(uint8_t *packed, const uint8_t *spread, uint64_t lines);
+void prf_add_lines(uint8_t *spread, const uint8_t *packed, uint64_t lines);
+bool prf_same_lines(const uint8_t *spread, const uint8_t *packed, uint64_t lines);
 
 /* Compares the bits set in `mask`, which repeats. Its size is a multiple of 64. */
 bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf_span mask);

@@ -59,8 +59,10 @@ bool prf_os_can_store(struct prf_span memory);
 /* Why counters that have no pages of their own cannot be live, and what to do about it. */
 const char *prf_os_live_obstacle(void);
 
-/* For fresh memory that is about to be written nearly all over. */
-bool prf_os_prefault(struct prf_span memory);
+/* For fresh memory whose first `size` bytes are about to be written. If it is a whole number of
+ * huge pages, it may get those. */
+enum { PRF_HUGE_PAGE = 2 * 1024 * 1024 };
+void prf_os_prefault(struct prf_span memory, size_t size);
 
 /* Sets disk space aside, adding zeros to the file if need be. */
 bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size);

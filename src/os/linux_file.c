@@ -42,12 +42,14 @@ bool prf_os_can_store(struct prf_span memory)
                                         POPULATE_WRITE)) != -EFAULT;
 }
 
-bool prf_os_prefault(struct prf_span memory)
+void prf_os_prefault(struct prf_span memory, size_t size)
 {
-    enum { HUGE_PAGES = 14, HUGE_PAGE = 2 * 1024 * 1024, FEW_PAGES = 3 * 4096 };
-    if (memory.size >= HUGE_PAGE)
+    enum { HUGE_PAGES = 14, FEW_PAGES = 3 * 4096 };
+    if (size < FEW_PAGES)
+        return;
+    if (memory.size % PRF_HUGE_PAGE == 0)
         (void)PRF_UNLESS_CONFINED(PRF_CALL(madvise, memory.data, memory.size, HUGE_PAGES));
-    return memory.size >= FEW_PAGES && prf_os_can_store(memory);
+    prf_os_can_store((struct prf_span){memory.data, size});
 }
 
 uint64_t prf_os_birth(const struct prf_file *file)

@@ -7,10 +7,9 @@ bool prf_os_can_store(struct prf_span memory)
     return true;
 }
 
-bool prf_os_prefault(struct prf_span memory)
+void prf_os_prefault(struct prf_span memory, size_t size)
 {
-    (void)memory;
-    return false;
+    (void)memory, (void)size;
 }
 
 bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size)

@@ -5,6 +5,9 @@
 /* Below these sizes, finding what to skip costs more than it saves. */
 enum { WORTH_SCANNING = PRF_CHUNK_SIZE, WORTH_ASKING = 256 * PRF_CHUNK_SIZE };
 
+/* One huge page costs about as much as a third of its small ones. */
+enum { WORTH_HUGE_PAGES = PRF_HUGE_PAGE / 3 };
+
 /* A chunk with more busy lines is quicker to take whole. */
 enum { MANY_LINES = 16 };
 
@@ -16,6 +19,12 @@ static struct prf_chunk *chunk_at(const struct prf_snapshot *snapshot, size_t at
 static size_t end_of_chunk(const struct prf_area *area, size_t at)
 {
     return prf_min(at + PRF_CHUNK_SIZE, area->size);
+}
+
+/* Whether the chunk at `at` is a whole one that can be read where it lies. */
+static bool is_simple(const struct prf_area *area, size_t at)
+{
+    return prf_area_is_plain(area) && at + PRF_CHUNK_SIZE <= area->size;
 }
 
 static void flag_range(void *context, size_t at, size_t size)
@@ -34,7 +43,7 @@ static void flag_range(void *context, size_t at, size_t size)
 static bool starts_busy(const struct prf_area *counters, size_t at)
 {
     enum { START = MANY_LINES / 2 * PRF_LINE_SIZE };
-    return !counters->less && !counters->gap.size && at + START <= counters->size &&
+    return is_simple(counters, at) &&
            prf_count_bits(prf_differing_lines(counters->data + at, NULL, START)) == MANY_LINES / 2;
 }
 
@@ -60,6 +69,7 @@ void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *are
         !(snapshot->chunks = prf_allocate(prf_area_chunks(counters) * sizeof *counters->chunks))
              .data)
         return;
+    prf_os_prefault(snapshot->chunks, snapshot->chunks.size);
     const struct prf_span section = {counters->data, counters->size + counters->gap.size};
     const bool narrowed = image && counters->size >= WORTH_ASKING &&
                           !seems_written_all_over(counters) &&
@@ -85,12 +95,9 @@ static uint64_t busy_lines(const struct prf_area *area, size_t at)
 /* The quick way to tell for most chunks, which is not sure to. */
 static bool is_surely_same(const struct prf_area *now, const struct prf_area *old, size_t at)
 {
-    bool same =
-        !now->less && !now->gap.size && !now->packed && busy_lines(now, at) == busy_lines(old, at);
-    for (struct prf_stretch part = {.at = at};
-         same && prf_next_stretch(old, &part, end_of_chunk(old, at));)
-        same = !prf_differing_lines(now->data + part.at, part.data, part.size);
-    return same;
+    const uint64_t lines = busy_lines(old, at);
+    return is_simple(now, at) && old->packed && busy_lines(now, at) == lines &&
+           prf_same_lines(now->data + at, old->data + old->chunks[at / PRF_CHUNK_SIZE].at, lines);
 }
 
 static enum prf_change compare_line(const struct prf_area *now, const struct prf_area *old,
@@ -120,7 +127,7 @@ enum prf_change prf_snapshot_compare(struct prf_snapshot *now, const struct prf_
             const uint64_t either = busy_lines(area, at) | busy_lines(old, at);
             uint64_t changed = 0, rest = either && !is_surely_same(area, old, at) ? either : 0;
             for (; rest; rest &= rest - 1) {
-                const size_t line_at = at + prf_count_bits((rest & -rest) - 1) * PRF_LINE_SIZE;
+                const size_t line_at = at + prf_lowest_bit(rest) * PRF_LINE_SIZE;
                 const enum prf_change seen = line_at < area->size
                                                  ? compare_line(area, old, line_at, exposed)
                                                  : PRF_UNCHANGED;
@@ -147,6 +154,10 @@ static size_t packed_size(const struct prf_area *counters)
 /* Puts the busy lines of the chunk at `at` where a chunk with `lines` has them. */
 static void copy_chunk(const struct prf_area *from, size_t at, uint8_t *to, uint64_t lines)
 {
+    if (is_simple(from, at) && lines == busy_lines(from, at)) {
+        prf_pack_lines(to, from->data + at, lines);
+        return;
+    }
     for (struct prf_stretch part = {.at = at};
          prf_next_stretch(from, &part, end_of_chunk(from, at));) {
         const uint64_t below = (UINT64_C(1) << (part.at - at) / PRF_LINE_SIZE) - 1;
@@ -163,10 +174,11 @@ static bool freeze(struct prf_snapshot *snapshot, size_t room)
     const size_t used = counters_at + packed_size(counters);
     /* Untouched room is free, but only in a mapping. */
     room += used < PRF_OWN_MAPPING ? PRF_LINE_SIZE : used / 4 + PRF_LONG_RANGE;
-    struct prf_span old = snapshot->copy, copy = prf_allocate(used + (counters->chunks ? room : 0));
+    const size_t size = prf_round_up(used + room, used < WORTH_HUGE_PAGES ? 1 : PRF_HUGE_PAGE);
+    struct prf_span old = snapshot->copy, copy = prf_allocate(used ? size : 0);
     if (!copy.data)
         return false;
-    prf_os_prefault((struct prf_span){copy.data, used});
+    prf_os_prefault(copy, used);
     prf_area_read(bitmap, 0, bitmap->size, copy.data);
     if (!counters->chunks)
         prf_area_read(counters, 0, counters->size, copy.data + counters_at);

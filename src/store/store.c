@@ -70,10 +70,14 @@ static int prepare_areas(const struct job *job, struct prf_span *changed)
             error = prepare_soon(job, part, &pending, changed);
             continue;
         }
+        /* The system prepares whole pages, so the rest of a chunk is not looked at. */
         for (struct prf_stretch stretch = {0};
-             !error && prf_next_stretch(&job->request->counts.area[kind], &stretch, part.size);)
+             !error && prf_next_stretch(&job->request->counts.area[kind], &stretch, part.size);) {
+            const size_t end = prf_round_up(stretch.at + stretch.size, PRF_CHUNK_SIZE);
+            stretch.size = prf_min(end, part.size) - stretch.at;
             error = prepare_soon(job, (struct prf_span){part.data + stretch.at, stretch.size},
                                  &pending, changed);
+        }
     }
     return error ? error : prepare(job, pending, changed);
 }
@@ -96,17 +100,19 @@ static int prepare_values(const struct job *job, struct prf_span *changed)
 }
 
 /* Recent readers refuse a whole file for one counter of 2^56. A merge must not cost more as the
- * module grows, so each looks at one stretch of a large pool. */
+ * module grows, so each looks at one stretch of a large pool, and a short one if that is sealed. */
 static bool cap_counters(const struct job *job)
 {
-    enum { STRETCH = 512 * 1024 };
+    enum { LONG = 512 * 1024, SHORT = 32 * 1024 };
     const uint64_t cap = UINT64_C(1) << 55;
     const struct prf_profile *const profile = &job->choice.chosen;
-    const size_t stretches = profile->layout.part[PRF_COUNTERS].size / STRETCH + 1;
-    size_t at = stretches > 1 ? (size_t)(prf_os_noise() % stretches) * STRETCH : 0;
-    if (prf_profile_counts_are_possible(profile, (struct prf_range){at, STRETCH}))
+    const size_t size = profile->layout.part[PRF_COUNTERS].size;
+    const size_t stretch = size > LONG && job->search.sealed_at != PRF_NOWHERE ? SHORT : LONG;
+    const size_t stretches = size / stretch + 1;
+    size_t at = stretches > 1 ? (size_t)(prf_os_noise() % stretches) * stretch : 0;
+    if (prf_profile_counts_are_possible(profile, (struct prf_range){at, stretch}))
         return false;
-    for (const size_t end = at + STRETCH; at < end; at += sizeof cap)
+    for (const size_t end = at + stretch; at < end; at += sizeof cap)
         if (!prf_profile_counts_are_possible(profile, (struct prf_range){at, sizeof cap}))
             prf_os_write(job->view.file, job->placement->area_at[PRF_COUNTER_AREA] + at, &cap,
                          sizeof cap);
