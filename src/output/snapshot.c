@@ -175,7 +175,7 @@ static bool freeze(struct prf_snapshot *snapshot, size_t room)
     /* Untouched room is free, but only in a mapping. */
     room += used < PRF_OWN_MAPPING ? PRF_LINE_SIZE : used / 4 + PRF_LONG_RANGE;
     const size_t size = prf_round_up(used + room, used < WORTH_HUGE_PAGES ? 1 : PRF_HUGE_PAGE);
-    struct prf_span old = snapshot->copy, copy = prf_allocate(used ? size : 0);
+    struct prf_span old = snapshot->copy, copy = prf_allocate(counters->size ? size : 0);
     if (!copy.data)
         return false;
     prf_os_prefault(copy, used);
