@@ -141,45 +141,38 @@ void prf_area_merge_out(const struct prf_area *area, size_t at, size_t size, uin
     }
 }
 
-static bool is_blank_at(const uint8_t *data, size_t at, size_t size, size_t end, uint8_t blank)
+/* Merges the lines of `from` that have a count, or with no `from` clears those of the area. Others
+ * are not written to, as a page that never is costs no memory now and no time at exit. */
+static void change_busy_lines(const struct prf_area *area, const uint8_t *from)
 {
-    return prf_is_filled(data + at, prf_min(size, end - at), blank);
-}
-
-/* Steps to the next stretch of `data` in which every chunk has a count. The rest is skipped, as a
- * page that is never written costs no memory now and no time at exit. */
-static bool next_counted(const uint8_t *data, size_t end, uint8_t blank, struct prf_range *part)
-{
-    /* A long stride that meets a count is read twice, which pays only beyond the cache. */
-    enum { CACHED = 2 * 1024 * 1024 };
-    size_t at = part->at + part->size;
-    while (end > CACHED && at < end && is_blank_at(data, at, PRF_LONG_RANGE, end, blank))
-        at += PRF_LONG_RANGE;
-    while (at < end && is_blank_at(data, at, PRF_CHUNK_SIZE, end, blank))
-        at += PRF_CHUNK_SIZE;
-    if (at >= end)
-        return false;
-    part->at = at;
-    do
-        at += PRF_CHUNK_SIZE;
-    while (at < end && !is_blank_at(data, at, PRF_CHUNK_SIZE, end, blank));
-    part->size = prf_min(at, end) - part->at;
-    return true;
+    const uint8_t blank = prf_blank(area->rule);
+    for (struct prf_stretch stretch = {0}; prf_next_stretch(area, &stretch, area->size);) {
+        const uint8_t *const counts = from ? from + stretch.at : stretch.data;
+        for (size_t at = 0; at < stretch.size; at += PRF_CHUNK_SIZE) {
+            const size_t size = prf_min(stretch.size - at, PRF_CHUNK_SIZE);
+            uint64_t busy = blank ? -(uint64_t)!prf_is_filled(counts + at, size, blank)
+                                  : prf_differing_lines(counts + at, NULL, size);
+            while (busy) {
+                const size_t begin = at + prf_lowest_bit(busy) * PRF_LINE_SIZE;
+                const uint64_t beyond = busy + (busy & -busy);
+                const size_t end =
+                    at + prf_min(size, beyond ? prf_lowest_bit(beyond) * PRF_LINE_SIZE : size);
+                if (from)
+                    prf_combine(stretch.data + begin, counts + begin, end - begin, area->rule);
+                else
+                    prf_fill(stretch.data + begin, blank, end - begin);
+                busy = end == at + size ? 0 : busy & beyond;
+            }
+        }
+    }
 }
 
 void prf_area_merge_in(const struct prf_area *area, const uint8_t *from)
 {
-    const uint8_t blank = prf_blank(area->rule);
-    for (struct prf_stretch stretch = {0}; prf_next_stretch(area, &stretch, area->size);)
-        for (struct prf_range part = {0};
-             next_counted(from + stretch.at, stretch.size, blank, &part);)
-            prf_combine(stretch.data + part.at, from + stretch.at + part.at, part.size, area->rule);
+    change_busy_lines(area, from);
 }
 
 void prf_area_clear(const struct prf_area *area)
 {
-    const uint8_t blank = prf_blank(area->rule);
-    for (struct prf_stretch stretch = {0}; prf_next_stretch(area, &stretch, area->size);)
-        for (struct prf_range part = {0}; next_counted(stretch.data, stretch.size, blank, &part);)
-            prf_fill_section(stretch.data + part.at, part.size, blank);
+    change_busy_lines(area, NULL);
 }

@@ -53,12 +53,20 @@ static uint64_t measure_chunk(const struct prf_area *counters, size_t at, uint8_
     return gained;
 }
 
+/* For each chunk, the sum of its counters at the start. */
+static uint64_t *sums_of(const struct prf_interval *interval, const struct prf_area *counters)
+{
+    return (uint64_t *)(void *)(interval->memory.data + interval->memory.size) -
+           prf_area_chunks(counters);
+}
+
 bool prf_interval_measure(struct prf_interval *interval, const struct prf_module *module,
                           const struct prf_format *format, bool exposed)
 {
     const struct prf_area *const counters = &module->area[PRF_COUNTER_AREA];
     const size_t size = counters->size, room = prf_area_chunks(counters) * PRF_CHUNK_SIZE;
-    const size_t needed = 2 * room + prf_area_chunks(counters) * sizeof(struct prf_chunk);
+    const size_t needed =
+        2 * room + prf_area_chunks(counters) * (sizeof(struct prf_chunk) + sizeof(uint64_t));
     if (interval->memory.size != needed) {
         prf_release(&interval->memory);
         if (!(interval->memory = prf_allocate(needed)).data)
@@ -66,12 +74,16 @@ bool prf_interval_measure(struct prf_interval *interval, const struct prf_module
     }
     uint8_t *const start = interval->memory.data, *const gains = start + room;
     struct prf_chunk *const chunks = (struct prf_chunk *)(void *)(gains + room);
+    /* Counters that only ever rise have changed if their sum has, which takes half the reading. */
+    const bool only_rise = !exposed && prf_area_is_plain(counters);
     size_t used = 0;
-    for (size_t at = 0; at < size; at += PRF_CHUNK_SIZE) {
-        chunks[at / PRF_CHUNK_SIZE].at = used;
-        chunks[at / PRF_CHUNK_SIZE].busy =
-            measure_chunk(counters, at, start + at, gains + used, exposed);
-        used += prf_count_bits(chunks[at / PRF_CHUNK_SIZE].busy) * PRF_LINE_SIZE;
+    for (size_t i = 0, at = 0; at < size; i++, at += PRF_CHUNK_SIZE) {
+        const bool idle =
+            only_rise && sums_of(interval, counters)[i] ==
+                             prf_sum(counters->data + at, prf_min(size - at, PRF_CHUNK_SIZE));
+        chunks[i] = (struct prf_chunk){
+            idle ? 0 : measure_chunk(counters, at, start + at, gains + used, exposed), used};
+        used += prf_count_bits(chunks[i].busy) * PRF_LINE_SIZE;
     }
     interval->ran = used != 0;
     interval->news[PRF_COUNTER_AREA] =
@@ -88,6 +100,10 @@ void prf_interval_advance(struct prf_interval *interval)
     const struct prf_area *const news = &interval->news[PRF_COUNTER_AREA];
     const struct prf_tally old = interval->values_at_start;
     prf_area_merge_out(news, 0, news->size, interval->memory.data);
+    for (size_t i = 0; i < prf_area_chunks(news); i++)
+        if (news->chunks[i].busy)
+            sums_of(interval, news)[i] =
+                prf_sum(interval->memory.data + i * PRF_CHUNK_SIZE, PRF_CHUNK_SIZE);
     interval->values_at_start = interval->values_now;
     interval->values_now = old;
 }
@@ -95,6 +111,7 @@ void prf_interval_advance(struct prf_interval *interval)
 void prf_interval_free(struct prf_interval *interval)
 {
     prf_release(&interval->memory);
+    prf_release(&interval->subset_memory);
     prf_tally_free(&interval->values_at_start);
     prf_tally_free(&interval->values_now);
     prf_tally_free(&interval->new_values);

@@ -92,6 +92,11 @@ struct prf_span prf_trim_names(struct prf_names *names, const struct prf_module 
 {
     bool whole = subset->count < module->records.count;
     section->size = 0;
+    /* The table and the text each miss the cache, and here those misses overlap. */
+    for (size_t i = 0; whole && names->table.data && i < subset->count; i++) {
+        const uint64_t hash = prf_record_at(&module->records, subset->indices[i]).name_hash;
+        __builtin_prefetch(names->text.data + prf_table_at(names->table, hash)->value);
+    }
     for (size_t i = 0; whole && i < subset->count; i++) {
         const uint64_t hash = prf_record_at(&module->records, subset->indices[i]).name_hash;
         whole = prf_section_add_name(section, prf_name_of(names, module, hash));

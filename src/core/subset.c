@@ -36,20 +36,25 @@ static size_t next_count(const struct prf_area *counters, struct prf_stretch *st
 static size_t skip_to_count(const struct prf_records *records, const struct prf_area *counters,
                             struct prf_stretch *stretch, size_t index)
 {
-    const size_t start = prf_record_at(records, index).counters_at;
+    size_t start = prf_record_at(records, index).counters_at, end = counters->size;
     const size_t at = next_count(counters, stretch, start);
-    if (at == counters->size)
+    if (at == end)
         return records->count;
-    /* Each record has a counter, which bounds how far on it can be. */
-    size_t beyond = prf_min(records->count, index + 1 + (at - start) / sizeof(uint64_t));
-    while (beyond - index > 1) {
-        const size_t middle = index + (beyond - index) / 2;
-        if (prf_record_at(records, middle).counters_at <= at)
-            index = middle;
+    /* Each look is a cache miss, so most are where an even spread would put it. */
+    for (size_t beyond = records->count, round = 0;; round++) {
+        /* Each record has a counter, which bounds how far on it can be. */
+        const size_t most = prf_min(beyond - index - 1, (at - start) / sizeof(uint64_t));
+        if (!most)
+            return index;
+        const size_t step =
+            round % 3 == 2 ? most / 2 : (at - start) / ((end - start) / (beyond - index));
+        const size_t guess = index + prf_max(1, prf_min(step, most));
+        const size_t found = prf_record_at(records, guess).counters_at;
+        if (found <= at)
+            index = guess, start = found;
         else
-            beyond = middle;
+            beyond = guess, end = found;
     }
-    return index;
 }
 
 bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *module,
@@ -57,7 +62,7 @@ bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *mod
 {
     const struct prf_records records = module->records;
     const struct prf_span memory =
-        records.count ? prf_allocate(records.count * sizeof(uint32_t)) : (struct prf_span){0};
+        subset->memory.data ? subset->memory : prf_allocate(records.count * sizeof(uint32_t));
     uint32_t *const indices = (uint32_t *)(void *)memory.data;
     if (!indices)
         return false;

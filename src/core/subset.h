@@ -21,7 +21,8 @@ static inline struct prf_range prf_range_of(const struct prf_module *module,
                               record->counter_count * prf_counter_size(module->variant)};
 }
 
-/* Lists the functions that have a count in `area`. False if there is no list to be had. */
+/* Lists the functions that have a count in `area`. False if there is no list to be had. The subset
+ * is all zeros, or has the memory of an earlier one of this module. */
 bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *module,
                          const struct prf_area *area);
 void prf_subset_free(struct prf_subset *subset);

@@ -145,18 +145,18 @@ bool prf_same_lines(const uint8_t *spread, const uint8_t *packed, uint64_t lines
     return is_zero(difference);
 }
 
-void prf_fill_section(uint8_t *data, size_t size, uint8_t byte)
+uint64_t prf_sum(const uint8_t *data, size_t size)
 {
-    const size_t lane = HAVE_VECTORS ? lane_size(size, LINE) : 0;
-    const vector filled = vector_of(byte);
-    for (size_t at = 0; at < lane; at += LINE) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < LANES; i++) {
-            vector *const line = (vector *)(data + i * lane + at);
-            line[0] = line[1] = line[2] = line[3] = filled;
-        }
+    vector sum = {0, 0};
+    size_t at = 0;
+#pragma GCC unroll 2
+    for (; size - at >= LINE; at += LINE) {
+        const vector *const line = (const vector *)(data + at);
+        sum += (line[0] + line[1]) + (line[2] + line[3]);
     }
-    prf_fill(data + LANES * lane, byte, size - LANES * lane);
+    for (; at < size; at += sizeof(uint64_t))
+        sum[0] += prf_load_u64(data + at);
+    return sum[0] + sum[1];
 }
 
 INLINE void combine_lanes(uint8_t *into, const uint8_t *from, size_t lanes, size_t size,
@@ -192,16 +192,19 @@ void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge
 }
 
 INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, size_t size,
-                            struct prf_span mask)
+                            struct prf_span mask, size_t period)
 {
+    enum { AHEAD = 512 };
     for (size_t at = 0; at < size; at += mask.size) {
         vector difference = {0, 0};
         for (size_t i = 0; i < mask.size; i += LINE) {
-            const vector *const bits = (const vector *)(mask.data + i);
+            const vector *const bits = (const vector *)(mask.data + (period == LINE ? 0 : i));
 #pragma GCC unroll 4
             for (size_t lane = 0; lane < lanes; lane++) {
                 const vector *const x = (const vector *)(a + lane * size + at + i);
                 const vector *const y = (const vector *)(b + lane * size + at + i);
+                __builtin_prefetch((const void *)((uintptr_t)x + AHEAD));
+                __builtin_prefetch((const void *)((uintptr_t)y + AHEAD));
                 difference |= ((x[0] ^ y[0]) & bits[0]) | ((x[1] ^ y[1]) & bits[1]) |
                               ((x[2] ^ y[2]) & bits[2]) | ((x[3] ^ y[3]) & bits[3]);
             }
@@ -218,7 +221,11 @@ bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf
         return prf_equal_under_portable(a, b, size, mask);
     const size_t lane = lane_size(size, mask.size), laned = LANES * lane;
     const size_t masked = size - size % mask.size;
-    return lanes_are_equal(a, b, LANES, lane, mask) &&
-           lanes_are_equal(a + laned, b + laned, 1, masked - laned, mask) &&
+    /* A mask that is the same for every line stays in registers. */
+    const bool by_line =
+        prf_span_equal((struct prf_span){mask.data, mask.size - LINE}, prf_span_from(mask, LINE));
+    return (by_line ? lanes_are_equal(a, b, LANES, lane, mask, LINE)
+                    : lanes_are_equal(a, b, LANES, lane, mask, 0)) &&
+           lanes_are_equal(a + laned, b + laned, 1, masked - laned, mask, 0) &&
            prf_equal_under_portable(a + masked, b + masked, size - masked, mask);
 }

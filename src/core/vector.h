@@ -36,8 +36,10 @@ static inline size_t prf_lowest_bit(uint64_t bits)
 enum { PRF_LONG_RANGE = 64 * 1024, PRF_LINE_SIZE = 64 };
 
 bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte);
-void prf_fill_section(uint8_t *data, size_t size, uint8_t byte);
 void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge_rule rule);
+
+/* Of whole words. */
+uint64_t prf_sum(const uint8_t *data, size_t size);
 
 /* A bit for each of up to 64 lines in which `a` differs from `b`, or with NULL from zeros. */
 uint64_t prf_differing_lines(const uint8_t *a, const uint8_t *b, size_t size);

@@ -23,6 +23,7 @@ static void write_news(struct prf_output *output, struct prf_checkpoint *checkpo
     struct prf_span scratch = prf_scratch();
     struct writing *const writing = prf_carve(&scratch, sizeof *writing);
     struct prf_draft *const draft = &writing->draft;
+    writing->ran.memory = output->interval.subset_memory;
     if (!prf_subset_that_ran(&writing->ran, output->module, output->interval.news)) {
         checkpoint->error = ENOMEM;
         return;
@@ -36,7 +37,7 @@ static void write_news(struct prf_output *output, struct prf_checkpoint *checkpo
     checkpoint->error = prf_append(&(struct prf_file){.descriptor = checkpoint->descriptor},
                                    (size_t)checkpoint->size, draft, 0, scratch);
     checkpoint->size = draft->start + draft->size;
-    prf_subset_free(&writing->ran);
+    output->interval.subset_memory = writing->ran.memory;
 }
 
 static const char *measure(struct prf_output *output, uint32_t version)

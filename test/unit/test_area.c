@@ -139,7 +139,7 @@ TEST(long_ranges_are_scanned_and_compared_to_the_last_byte)
     }
 }
 
-TEST(long_ranges_are_combined_and_filled_like_short_ones)
+TEST(long_ranges_are_combined_like_short_ones)
 {
     for (uint32_t round = 0; round < 30; round++) {
         const enum prf_merge_rule rule = (enum prf_merge_rule)(round % 3);
@@ -148,9 +148,6 @@ TEST(long_ranges_are_combined_and_filled_like_short_ones)
         const struct prf_span portable = new_copy(fast.data, fast.size);
         prf_combine(fast.data + skew, from.data, size, rule);
         prf_combine_portable(portable.data + skew, from.data, size, rule);
-        assert_true(prf_span_equal(fast, portable));
-        prf_fill_section(fast.data + skew, size, prf_blank(rule));
-        prf_fill(portable.data + skew, prf_blank(rule), size);
         assert_true(prf_span_equal(fast, portable));
         free(from.data);
         free(fast.data);
@@ -275,7 +272,7 @@ int main(void)
         CASE(each_rule_combines_at_any_size_and_alignment),
         CASE(only_bits_under_the_mask_are_compared),
         CASE(long_ranges_are_scanned_and_compared_to_the_last_byte),
-        CASE(long_ranges_are_combined_and_filled_like_short_ones),
+        CASE(long_ranges_are_combined_like_short_ones),
         CASE(scattered_counts_in_a_long_area_are_merged_and_cleared),
         CASE(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks),
         CASE(merging_in_and_clearing_leave_the_gap_alone),

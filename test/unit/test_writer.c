@@ -81,7 +81,7 @@ TEST(a_subset_has_just_the_functions_that_ran)
         struct specimen *const specimen = specimen_new(random_shape(&seed));
         const struct prf_module *const module = module_of(specimen);
         struct counts counts = {0};
-        struct prf_subset subset;
+        struct prf_subset subset = {0};
         specimen_run(specimen, &seed, &counts);
         size_t ran = 0;
         for (size_t i = 0; i < MAX_FUNCTIONS; i++)
@@ -104,7 +104,7 @@ TEST(a_sparse_profile_takes_only_its_own_functions)
     struct specimen *const specimen = specimen_new(shape);
     const struct prf_module *const module = module_of(specimen);
     struct counts counts = {0};
-    struct prf_subset first, second, third;
+    struct prf_subset first = {0}, second = {0}, third = {0};
     specimen_call(specimen, 2, &seed, &counts);
     specimen_call(specimen, 4, &seed, &counts);
     assert_true(prf_subset_that_ran(&first, module, module->area));
