@@ -29,14 +29,6 @@ static void take_record(struct prf_tally *tally, struct prf_values *values, cons
                     prf_site_key(block, kind, index), node->value, 0, node->count, false};
 }
 
-static inline bool is_untouched(const uintptr_t *heads, size_t sites)
-{
-    for (size_t site = 0; heads && site < sites; site++)
-        if (PRF_LOAD(&heads[site]))
-            return false;
-    return true;
-}
-
 bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
                     const struct prf_format *format)
 {
@@ -51,7 +43,7 @@ bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
             continue;
         const uintptr_t *const heads =
             prf_site_heads(records.format, prf_record_bytes(&records, i));
-        if (!is_untouched(heads, prf_record_sites(&record))) {
+        if (!prf_are_untouched(heads, prf_record_sites(&record))) {
             const struct prf_record touched = record;
             take_record(tally, module->values, heads, &touched, block, moment);
         }

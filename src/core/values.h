@@ -102,6 +102,14 @@ static inline struct prf_node *prf_first_node(const uintptr_t *heads, size_t sit
                                 : (struct prf_node *)head;
 }
 
+static inline bool prf_are_untouched(const uintptr_t *heads, size_t sites)
+{
+    for (size_t site = 0; heads && site < sites; site++)
+        if (PRF_LOAD(&heads[site]))
+            return false;
+    return true;
+}
+
 /* A moment, and an upper bound on the number of nodes that exist at it. */
 static inline uint32_t prf_values_now(const struct prf_values *values)
 {

@@ -236,6 +236,13 @@ static void put_block(struct writer *writer, struct source *source, const struct
             put_kind(writer, &start, kind, record->sites[kind]);
 }
 
+static inline bool has_values(const struct source *source, const struct prf_record *record)
+{
+    const struct prf_entries *const rest = &source->entries;
+    return rest->next != rest->end ? prf_block_of(rest->next) == source->block
+                                   : !prf_are_untouched(source->heads, prf_record_sites(record));
+}
+
 static void put_value_data(struct writer *writer)
 {
     const struct prf_draft *const draft = writer->draft;
@@ -252,7 +259,14 @@ static void put_value_data(struct writer *writer)
             continue;
         if (!draft->tally)
             source.heads = prf_site_heads(records->format, prf_record_bytes(records, i));
-        put_block(writer, &source, &record, wanted);
+        if (!prf_may_be_idle(&record) || has_values(&source, &record)) {
+            const struct prf_record busy = record;
+            put_block(writer, &source, &busy, wanted);
+        } else if (wanted && writer->sink) {
+            prf_store_idle_block(stage(writer, PRF_IDLE_BLOCK_SIZE), &record);
+        } else if (wanted) {
+            writer->at += PRF_IDLE_BLOCK_SIZE;
+        }
         source.block++;
     }
 }

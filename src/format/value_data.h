@@ -59,12 +59,30 @@ bool prf_next_site(struct prf_site *site);
 /* The size of the block that `data` starts with, or zero if it is not a block for `record`. */
 size_t prf_check_block(struct prf_span data, const struct prf_record *record);
 
-/* The commonest block by far: up to eight call sites that never ran. Its size, or zero. */
+/* The commonest block by far is that of up to eight call sites that never ran. */
+enum { PRF_IDLE_BLOCK_SIZE = PRF_BLOCK_HEADER_SIZE + PRF_KIND_HEADER_SIZE + 8 };
+
+static inline bool prf_may_be_idle(const struct prf_record *record)
+{
+    const uint32_t sites = record->sites[LIBPROFILE_CALL_TARGETS];
+    return sites <= 8 && sites == prf_record_sites(record);
+}
+
+static inline void prf_store_idle_block(uint8_t *block, const struct prf_record *record)
+{
+    prf_store_u32(block, PRF_IDLE_BLOCK_SIZE);
+    prf_store_u32(block + 4, 1);
+    prf_store_u32(block + 8, LIBPROFILE_CALL_TARGETS);
+    prf_store_u32(block + 12, record->sites[LIBPROFILE_CALL_TARGETS]);
+    prf_store_u64(block + 16, 0);
+}
+
+/* Its size if `data` starts with one for `record`, or zero. */
 static inline size_t prf_check_idle_block(struct prf_span data, const struct prf_record *record)
 {
-    enum { SIZE = PRF_BLOCK_HEADER_SIZE + PRF_KIND_HEADER_SIZE + 8 };
+    enum { SIZE = PRF_IDLE_BLOCK_SIZE };
     const uint32_t sites = record->sites[LIBPROFILE_CALL_TARGETS];
-    const bool idle = data.size >= SIZE && sites <= 8 && sites == prf_record_sites(record) &&
+    const bool idle = data.size >= SIZE && prf_may_be_idle(record) &&
                       prf_block_size(data.data) == SIZE && prf_load_u32(data.data + 4) == 1 &&
                       prf_load_u32(data.data + 8) == LIBPROFILE_CALL_TARGETS &&
                       prf_load_u32(data.data + 12) == sites && !prf_load_u64(data.data + 16);

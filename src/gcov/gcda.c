@@ -6,19 +6,42 @@
 #define OBJECT_SUMMARY_TAG UINT32_C(0xA1000000)
 #define PROGRAM_SUMMARY_TAG UINT32_C(0xA3000000)
 
-enum { WORD = 4, HEADER_SIZE = 3 * WORD };
+enum { WORD = 4, HEADER_SIZE = 3 * WORD, RECORD_HEADER_SIZE = 2 * WORD };
 
-static void add_word(struct prf_gcda *gcda, uint32_t word)
+/* Adds two words and then `length` more, which the caller fills unless this returns NULL. */
+static uint8_t *add_record(struct prf_gcda *gcda, uint32_t first, uint32_t second, size_t length)
 {
-    gcda->out_of_memory = gcda->out_of_memory || !prf_list_add(&gcda->bytes, &word, WORD);
+    struct prf_list *const bytes = &gcda->bytes;
+    const size_t size = (2 + length) * WORD;
+    if (size > bytes->memory.size - bytes->size && !gcda->out_of_memory)
+        gcda->out_of_memory = !prf_list_reserve(bytes, size + bytes->size);
+    if (gcda->out_of_memory)
+        return NULL;
+    uint8_t *const record = bytes->memory.data + bytes->size;
+    prf_store_u32(record, first);
+    prf_store_u32(record + WORD, second);
+    bytes->size += size;
+    return record + RECORD_HEADER_SIZE;
 }
 
-static void add_record(struct prf_gcda *gcda, uint32_t tag, uint32_t length, const uint32_t *words)
+static void add_words(struct prf_gcda *gcda, uint32_t first, uint32_t second, uint32_t length,
+                      const uint32_t *words)
 {
-    add_word(gcda, tag);
-    add_word(gcda, length);
-    for (uint32_t i = 0; words && i < length; i++)
-        add_word(gcda, words[i]);
+    uint8_t *const place = add_record(gcda, first, second, length);
+    for (size_t i = 0; place && i < length; i++)
+        prf_store_u32(place + i * WORD, words[i]);
+}
+
+/* The low word comes first, whatever the byte order. */
+static uint64_t load_count(const uint8_t *words)
+{
+    return prf_load_u32(words) | (uint64_t)prf_load_u32(words + WORD) << 32;
+}
+
+static void store_count(uint8_t *words, uint64_t count)
+{
+    prf_store_u32(words, (uint32_t)count);
+    prf_store_u32(words + WORD, (uint32_t)(count >> 32));
 }
 
 /* "408*" is gcc 4.8, "A93*" is 9.3 and "B11*" is 11.1. */
@@ -33,28 +56,23 @@ void prf_gcda_start(struct prf_gcda *gcda, uint32_t version, uint32_t stamp)
 {
     *gcda = (struct prf_gcda){.bytes.memory = gcda->bytes.memory,
                               .gcc_version = decode_version(version)};
-    add_word(gcda, MAGIC);
-    add_word(gcda, version);
-    add_word(gcda, stamp);
+    add_words(gcda, MAGIC, version, 1, &stamp);
 }
 
 void prf_gcda_add_function(struct prf_gcda *gcda, uint32_t id, uint32_t line_checksum,
                            uint32_t graph_checksum)
 {
     const uint32_t words[] = {id, line_checksum, graph_checksum};
-    add_record(gcda, FUNCTION_TAG, gcda->gcc_version >= 47 ? 3 : 2, words);
+    const uint32_t length = gcda->gcc_version >= 47 ? 3 : 2;
+    add_words(gcda, FUNCTION_TAG, length, length, words);
 }
 
-/* The low word comes first, whatever the byte order. */
 size_t prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters)
 {
-    add_record(gcda, ARCS_TAG, 2 * count, NULL);
-    const size_t at = gcda->bytes.size;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint64_t counter = counters[i];
-        add_word(gcda, (uint32_t)counter);
-        add_word(gcda, (uint32_t)(counter >> 32));
-    }
+    const size_t at = gcda->bytes.size + RECORD_HEADER_SIZE;
+    uint8_t *const place = add_record(gcda, ARCS_TAG, 2 * count, (size_t)2 * count);
+    for (size_t i = 0; place && i < count; i++)
+        store_count(place + i * sizeof *counters, counters[i]);
     return at;
 }
 
@@ -62,19 +80,14 @@ size_t prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *
 void prf_gcda_add_summary(struct prf_gcda *gcda)
 {
     if (gcda->gcc_version >= 90)
-        add_record(gcda, OBJECT_SUMMARY_TAG, 2, (const uint32_t[]){1, 0});
+        add_words(gcda, OBJECT_SUMMARY_TAG, 2, 2, (const uint32_t[]){1, 0});
     else
-        add_record(gcda, PROGRAM_SUMMARY_TAG, 3, (const uint32_t[]){0, 0, 1});
+        add_words(gcda, PROGRAM_SUMMARY_TAG, 3, 3, (const uint32_t[]){0, 0, 1});
 }
 
 void prf_gcda_end(struct prf_gcda *gcda)
 {
-    add_record(gcda, 0, 0, NULL);
-}
-
-static uint64_t load_count(const uint8_t *words)
-{
-    return prf_load_u32(words) | (uint64_t)prf_load_u32(words + WORD) << 32;
+    add_record(gcda, 0, 0, 0);
 }
 
 uint64_t prf_gcda_count(const struct prf_gcda *gcda, size_t at, size_t index)
@@ -82,20 +95,20 @@ uint64_t prf_gcda_count(const struct prf_gcda *gcda, size_t at, size_t index)
     return load_count(gcda->bytes.memory.data + at + index * sizeof(uint64_t));
 }
 
-static bool same_bytes(uint8_t *a, uint8_t *b, size_t size)
+static bool same_words(const uint8_t *a, const uint8_t *b, size_t size)
 {
-    return prf_span_equal((struct prf_span){a, size}, (struct prf_span){b, size});
+    uint32_t difference = 0;
+    for (size_t at = 0; at < size; at += WORD)
+        difference |= prf_load_u32(a + at) ^ prf_load_u32(b + at);
+    return !difference;
 }
 
-static bool merge_record(uint32_t tag, uint8_t *into, uint8_t *from, size_t size)
+static bool merge_record(uint32_t tag, uint8_t *into, const uint8_t *from, size_t size)
 {
     if (tag == FUNCTION_TAG)
-        return same_bytes(into, from, size);
-    for (size_t at = 0; tag == ARCS_TAG && at < size; at += sizeof(uint64_t)) {
-        const uint64_t sum = load_count(into + at) + load_count(from + at);
-        prf_store_u32(into + at, (uint32_t)sum);
-        prf_store_u32(into + at + WORD, (uint32_t)(sum >> 32));
-    }
+        return same_words(into, from, size);
+    for (size_t at = 0; tag == ARCS_TAG && at < size; at += sizeof(uint64_t))
+        store_count(into + at, load_count(into + at) + load_count(from + at));
     for (size_t at = 0; tag != ARCS_TAG && at < size; at += WORD)
         prf_store_u32(into + at, prf_load_u32(into + at) + prf_load_u32(from + at));
     return true;
@@ -106,15 +119,15 @@ enum prf_gcda_match prf_gcda_merge(const struct prf_gcda *gcda, struct prf_span 
     uint8_t *const ours = gcda->bytes.memory.data;
     if (file.size < HEADER_SIZE || prf_load_u32(file.data) != MAGIC)
         return file.size ? PRF_GCDA_DAMAGED : PRF_GCDA_STALE;
-    if (!same_bytes(file.data, ours, HEADER_SIZE))
+    if (!same_words(file.data, ours, HEADER_SIZE))
         return PRF_GCDA_STALE;
     if (file.size != gcda->bytes.size)
         return PRF_GCDA_DAMAGED;
     for (size_t at = HEADER_SIZE; at < gcda->bytes.size;) {
         const uint32_t tag = prf_load_u32(ours + at);
         const size_t size = (size_t)prf_load_u32(ours + at + WORD) * WORD;
-        const size_t contents = at + (size_t)2 * WORD;
-        if (!same_bytes(file.data + at, ours + at, contents - at))
+        const size_t contents = at + RECORD_HEADER_SIZE;
+        if (!same_words(file.data + at, ours + at, RECORD_HEADER_SIZE))
             return PRF_GCDA_DAMAGED;
         /* The stamp covers only the graphs. Lines that moved give other checksums. */
         if (!merge_record(tag, file.data + contents, ours + contents, size))

@@ -146,7 +146,8 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
     const size_t size =
         opened->info.size <= gcda->bytes.size ? (size_t)opened->info.size : gcda->bytes.size + 1;
     const bool fits = size <= call->scratch.size;
-    struct prf_span memory = fits ? (struct prf_span){0} : prf_allocate(size);
+    struct prf_span memory = prf_allocate(fits ? 0 : prf_worth_allocating(size));
+    prf_os_prefault(memory, memory.data ? size : 0);
     const struct prf_span file = {fits ? call->scratch.data : memory.data, size};
     result.error = file.data ? prf_os_read(&opened->file, 0, file.data, file.size) : ENOMEM;
     if (!result.error) {

@@ -19,6 +19,7 @@ struct prf_gcov {
     struct prf_member member;
     struct prf_list objects, arcs;
     bool writing; /* clang 11's second function reports before it resets, and is then ignored */
+    bool ending;  /* so that what is written need not be taken off the counters */
     struct prf_gcda gcda;
     struct prf_call call; /* in which it is writing */
     struct prf_gcda_origin origin;
@@ -96,7 +97,7 @@ void prf_gcov_finish(struct prf_gcov_client *client)
     if (!client->state || !prf_enter(&entry))
         return;
     struct prf_gcov *const gcov = client->state;
-    entry.ending = true;
+    entry.ending = gcov->ending = true;
     act(&gcov->member, PRF_GCOV_WRITE, NULL);
     prf_depart(&entry.call, &gcov->member);
     client->state = NULL;
@@ -173,7 +174,8 @@ void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count, uint64_
     if (!gcda)
         return;
     const struct arcs arcs = {counters, count, prf_gcda_add_arcs(gcda, count, counters)};
-    gcda->out_of_memory |= !prf_list_add(&client->state->arcs, &arcs, sizeof arcs);
+    if (!client->state->ending)
+        gcda->out_of_memory |= !prf_list_add(&client->state->arcs, &arcs, sizeof arcs);
 }
 
 void prf_gcov_summary(const struct prf_gcov_client *client)

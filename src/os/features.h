@@ -59,9 +59,16 @@ bool prf_os_can_store(struct prf_span memory);
 /* Why counters that have no pages of their own cannot be live, and what to do about it. */
 const char *prf_os_live_obstacle(void);
 
+enum { PRF_HUGE_PAGE = 2 * 1024 * 1024 };
+
+/* A huge page costs about as much as a third of its small ones. */
+static inline size_t prf_worth_allocating(size_t size)
+{
+    return prf_round_up(size, size < PRF_HUGE_PAGE / 3 ? 1 : PRF_HUGE_PAGE);
+}
+
 /* For fresh memory whose first `size` bytes are about to be written. If it is a whole number of
  * huge pages, it may get those. */
-enum { PRF_HUGE_PAGE = 2 * 1024 * 1024 };
 void prf_os_prefault(struct prf_span memory, size_t size);
 
 /* Sets disk space aside, adding zeros to the file if need be. */

@@ -5,9 +5,6 @@
 /* Below these sizes, finding what to skip costs more than it saves. */
 enum { WORTH_SCANNING = PRF_CHUNK_SIZE, WORTH_ASKING = 256 * PRF_CHUNK_SIZE };
 
-/* One huge page costs about as much as a third of its small ones. */
-enum { WORTH_HUGE_PAGES = PRF_HUGE_PAGE / 3 };
-
 /* A chunk with more busy lines is quicker to take whole. */
 enum { MANY_LINES = 16 };
 
@@ -174,7 +171,8 @@ static bool freeze(struct prf_snapshot *snapshot, size_t room)
     const size_t used = counters_at + packed_size(counters);
     /* Untouched room is free, but only in a mapping. */
     room += used < PRF_OWN_MAPPING ? PRF_LINE_SIZE : used / 4 + PRF_LONG_RANGE;
-    const size_t size = prf_round_up(used + room, used < WORTH_HUGE_PAGES ? 1 : PRF_HUGE_PAGE);
+    const size_t size =
+        prf_worth_allocating(used) > used ? prf_worth_allocating(used + room) : used + room;
     struct prf_span old = snapshot->copy, copy = prf_allocate(counters->size ? size : 0);
     if (!copy.data)
         return false;

@@ -82,7 +82,8 @@ def measure(row: Row, runtime: str, directory: Path, turn: int = 0) -> Sample:
         variables |= {"GCOV_PREFIX": str(directory), "GCOV_PREFIX_STRIP": "99"}
     words = output_of(stopwatch(), program, *arguments_of(row, runtime, turn), **variables).split()
     life, computing, peak = map(int, words[-3:])
-    if row.program == "exit":
+    # Live counters fault in main.
+    if row.program == "exit" and "%c" not in row.name:
         return Sample(life - int(words[0]), life, peak)
     if row.program in ("buffers", "loops"):
         return Sample(int(words[0]), int(words[0]), peak)
