@@ -223,9 +223,10 @@ void prf_values_add(struct prf_values *values, const struct prf_format *format, 
 {
     if (!count)
         return;
+    const uintptr_t head = prf_site_head(record + format->record.values, site);
     struct prf_node *const node =
-        prf_find_node_quickly(record + format->record.values, site, value);
-    if (node) {
+        head & PRF_INDEX_TAG ? prf_indexed_node(head, value) : (struct prf_node *)head;
+    if (node && node->value == value) {
         add_to_node(values, node, count);
         return;
     }

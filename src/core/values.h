@@ -54,22 +54,18 @@ static inline uint32_t prf_index_slot(uint64_t value, uint32_t multiplier, uint3
     return (uint32_t)value * multiplier >> shift;
 }
 
-/* The hooks' fast path: the node of `value`, if it is where a first look expects it. */
-static inline struct prf_node *prf_find_node_quickly(const uint8_t *heads_field, uint32_t site,
-                                                     uint64_t value)
+/* What a site's pointer is, given a record's field that leads to them all. */
+static inline uintptr_t prf_site_head(const uint8_t *heads_field, uint32_t site)
 {
     const uintptr_t *const heads = PRF_LOAD((uintptr_t *const *)(const void *)heads_field);
-    if (__builtin_expect(!heads, 0))
-        return NULL;
-    const uintptr_t head = PRF_LOAD(&heads[site]);
-    struct prf_node *node = (struct prf_node *)head;
-    if (head & PRF_INDEX_TAG) {
-        const struct prf_index *const index = (const struct prf_index *)(head - PRF_INDEX_TAG);
-        node = PRF_LOAD(&index->slots[prf_index_slot(value, index->multiplier, index->shift)]);
-    } else if (__builtin_expect(!head, 0)) {
-        return NULL;
-    }
-    return __builtin_expect(node->value == value, 1) ? node : NULL;
+    return __builtin_expect(heads != NULL, 1) ? PRF_LOAD(&heads[site]) : 0;
+}
+
+/* The node that a first look expects `value` in. `head` has PRF_INDEX_TAG. */
+static inline struct prf_node *prf_indexed_node(uintptr_t head, uint64_t value)
+{
+    const struct prf_index *const index = (const struct prf_index *)(head - PRF_INDEX_TAG);
+    return PRF_LOAD(&index->slots[prf_index_slot(value, index->multiplier, index->shift)]);
 }
 
 /* Counts `value` at a site of `record`. Sites are numbered across kinds. */
@@ -121,9 +117,11 @@ static inline uint32_t prf_values_now(const struct prf_values *values)
 struct prf_node *prf_node_born_by(struct prf_values *values, struct prf_node *node,
                                   uint32_t moment);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `node` is declared here. */
 #define PRF_FOR_EACH_NODE(node, values, heads, site, moment)                                       \
     for (struct prf_node *node = prf_node_born_by(values, prf_first_node(heads, site), moment);    \
          node; node = prf_node_born_by(values, PRF_LOAD(&node->next), moment))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void prf_values_clear(struct prf_values *values);
 

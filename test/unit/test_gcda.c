@@ -92,7 +92,8 @@ TEST(the_memory_grows_and_a_lack_of_it_is_noted)
     assert_int_equal(host_allocations(), 1);
 
     host_is_out_of_memory = true;
-    prf_gcda_add_arcs(&gcda, PRF_LENGTH(counters), counters);
+    for (size_t more = gcda.bytes.memory.size / sizeof counters; more--;)
+        prf_gcda_add_arcs(&gcda, PRF_LENGTH(counters), counters);
     assert_true(gcda.out_of_memory);
 }
 

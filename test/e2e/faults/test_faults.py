@@ -287,7 +287,8 @@ def test_pool_with_holes_on_a_full_disk(clang, name):
     build(clang, many_functions(1500) + body)
     said = on_small_disk(
         f"""export LLVM_PROFILE_FILE=disk/{name}.profraw
-            ./app; fallocate --dig-holes disk/*.profraw; fill; ./app all"""
+            ./app; cp --sparse=always disk/*.profraw disk/copy; mv disk/copy disk/*.profraw
+            fill; ./app all"""
     )
     assert "No space left" in said
     profile = clang.read()
