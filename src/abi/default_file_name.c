@@ -1,3 +1,3 @@
 #include "abi/this_module.h"
 
-__attribute__((weak)) char __llvm_profile_filename[1] = "";
+PRF_WARM __attribute__((weak)) char __llvm_profile_filename[1] = "";

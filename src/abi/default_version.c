@@ -1,3 +1,3 @@
 #include "abi/this_module.h"
 
-__attribute__((weak)) uint64_t __llvm_profile_raw_version = 0;
+PRF_WARM __attribute__((weak)) uint64_t __llvm_profile_raw_version = 0;

@@ -82,6 +82,7 @@ def link_with(runtime: str, mode: str, output: Path, *inputs: Path | str) -> Pat
     libraries: dict[str, list[Path | str]] = {
         "stock": [],
         "ours": ["-noprofilelib", "-u__llvm_profile_runtime", BUILD / "lib" / "libprofile.a"],
+        "shared": ["-noprofilelib", f"-L{BUILD}/lib", "-lprofile", f"-Wl,-rpath,{BUILD}/lib"],
         "empty": ["-noprofilelib", compile_once(HERE / "empty_runtime.c", "none", "-fPIC")],
     }
     if mode == "gcov" and runtime == "ours":

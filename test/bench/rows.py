@@ -45,6 +45,7 @@ PROGRAMS = [
     replace(SMALL, title="10,000 functions, gcov", mode="gcov", functions=10_000, rounds=25),
     LOADED,
     replace(LOADED, title="1,000 libraries, pools (CPU)", name=SMALL.name),
+    replace(LOADED, title="1,000 libraries, pools, shared runtime (CPU)", name=SMALL.name, shared=True),
     RELOADED,
     replace(RELOADED, title="10,000 dlopen and dlclose, pool (CPU)", name=SMALL.name),
     # Stock needs relocation for this, and its children share the counters.

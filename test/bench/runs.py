@@ -23,6 +23,7 @@ class Row:
     options: str = ""
     fresh: bool = False  # every run makes a new file
     build_id: bool = True
+    shared: bool = False  # ours is the shared library
     functions: int = 0  # zero for the size that the command line gives
     rounds: int = 25
     mean: bool = False  # for a cost that only some runs pay; otherwise the median
@@ -66,17 +67,21 @@ def googletests() -> list[str]:
     return names
 
 
+def linked(row: Row, runtime: str) -> str:
+    return "shared" if row.shared and runtime == "ours" else runtime
+
+
 def arguments_of(row: Row, runtime: str, turn: int) -> list[str]:
     if row.program == "googletest":
         return [f"--gtest_filter={googletests()[turn * 7 % len(googletests())]}"]
-    where = [str(libraries(row.mode, runtime))] if row.program == "loader" else []
+    where = [str(libraries(row.mode, linked(row, runtime)))] if row.program == "loader" else []
     return [*row.arguments.split(), *where]
 
 
 def measure(row: Row, runtime: str, directory: Path, turn: int = 0) -> Sample:
     for path in directory.iterdir() if row.fresh else ():
         path.unlink()
-    program = link(row.program, row.mode, row.functions, runtime, row.build_id)
+    program = link(row.program, row.mode, row.functions, linked(row, runtime), row.build_id)
     variables = {"LLVM_PROFILE_FILE": str(directory / row.name), "LIBPROFILE_OPTIONS": row.options}
     if row.mode == "gcov":
         variables |= {"GCOV_PREFIX": str(directory), "GCOV_PREFIX_STRIP": "99"}
