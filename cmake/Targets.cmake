@@ -42,9 +42,9 @@ if(NOT LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources guest message options process text)
     libprofile_sources(runtime_sources file file hold lock path view)
     libprofile_sources(runtime_sources store append choose grow scan seal store)
-    libprofile_sources(runtime_sources output annex_file attempt checkpoint client destination live
-                       live_pages name naming pattern run save setup snapshot steer stream targets
-                       version)
+    libprofile_sources(runtime_sources output annex_file attempt baseline checkpoint client
+                       destination live live_pages name naming pattern run save setup snapshot steer
+                       stream targets version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources abi default_file_name file_api file_name_api gcov_api
                        libc_api optional uninstrumented)
@@ -57,7 +57,7 @@ endif()
 # The file layer spends its time in system calls and page faults, so less code is faster code.
 set(cold_sources ${runtime_sources})
 list(FILTER cold_sources INCLUDE REGEX "/(os|guest|file|store|output|gcov)/[a-z_]+\\.c$")
-list(FILTER cold_sources EXCLUDE REGEX "/(gcda|snapshot)\\.c$") # these loop over counters
+list(FILTER cold_sources EXCLUDE REGEX "/(baseline|gcda|snapshot)\\.c$") # these loop over counters
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 function(libprofile_configure target)

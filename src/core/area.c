@@ -99,7 +99,7 @@ bool prf_area_is_blank(const struct prf_area *area, size_t at, size_t size)
     return true;
 }
 
-uint64_t prf_area_busy_lines(const struct prf_area *area, size_t at)
+uint64_t prf_area_find_counts(const struct prf_area *area, size_t at)
 {
     const size_t end = prf_min(at + PRF_CHUNK_SIZE, area->size);
     const bool has_gap = area->gap.at > at && area->gap.at < end;
@@ -120,6 +120,20 @@ void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t 
             take_net(area, &stretch, place, false);
         else
             prf_copy(place, stretch.data, stretch.size);
+    }
+}
+
+void prf_area_pack_chunk(const struct prf_area *from, size_t at, uint8_t *to, uint64_t lines)
+{
+    if (prf_is_plain_chunk(from, at) && lines == prf_busy_lines(from, at)) {
+        prf_pack_lines(to, from->data + at, lines);
+        return;
+    }
+    for (struct prf_stretch part = {.at = at};
+         prf_next_stretch(from, &part, prf_min(at + PRF_CHUNK_SIZE, from->size));) {
+        const uint64_t below = (UINT64_C(1) << (part.at - at) / PRF_LINE_SIZE) - 1;
+        prf_area_read(from, part.at, part.size,
+                      to + prf_count_bits(lines & below) * PRF_LINE_SIZE + part.at % PRF_LINE_SIZE);
     }
 }
 

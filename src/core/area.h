@@ -47,11 +47,23 @@ static inline bool prf_area_is_plain(const struct prf_area *area)
     return !area->less && !area->gap.size && !area->packed;
 }
 
+/* The same for the chunk at `at`, which must be a whole one. */
+static inline bool prf_is_plain_chunk(const struct prf_area *area, size_t at)
+{
+    return prf_area_is_plain(area) && at + PRF_CHUNK_SIZE <= area->size;
+}
+
+/* The lines of the chunk at `at` that are not known to be blank. */
+static inline uint64_t prf_busy_lines(const struct prf_area *area, size_t at)
+{
+    return !area->data ? 0 : area->chunks ? area->chunks[at / PRF_CHUNK_SIZE].busy : UINT64_MAX;
+}
+
 /* Where the counts from `at` to the end of its line lie; NULL if they are known to be blank. */
 uint8_t *prf_area_find(const struct prf_area *area, size_t at);
 
 /* A bit for each line of the chunk at `at` that has a count. */
-uint64_t prf_area_busy_lines(const struct prf_area *area, size_t at);
+uint64_t prf_area_find_counts(const struct prf_area *area, size_t at);
 
 /* Steps to the first one that follows `stretch` and lies below `end`. Start with a size of zero. */
 bool prf_next_stretch(const struct prf_area *area, struct prf_stretch *stretch, size_t end);
@@ -61,6 +73,9 @@ bool prf_area_is_blank(const struct prf_area *area, size_t at, size_t size);
 
 /* Copies a range out. Lines that are not busy are left as they are in `to`. */
 void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t *to);
+
+/* Copies the busy lines of the chunk at `at` to where a packed chunk with `lines` has them. */
+void prf_area_pack_chunk(const struct prf_area *from, size_t at, uint8_t *to, uint64_t lines);
 
 /* Merges a range into `into`. */
 void prf_area_merge_out(const struct prf_area *area, size_t at, size_t size, uint8_t *into);

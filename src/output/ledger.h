@@ -3,7 +3,7 @@
 #define PRF_OUTPUT_LEDGER_H
 
 #include "os/os.h"
-#include "output/snapshot.h"
+#include "output/baseline.h"
 
 /* Of the last store. Its process is zero if there is none that we could answer for. */
 struct prf_receipt {

@@ -43,7 +43,7 @@ static bool freeze(struct prf_output *output, struct prf_snapshot *own, struct p
 {
     prf_gather_unbiased(output);
     prf_snapshot_scan(own, output->module->area, output->client->binary->image, scratch);
-    return prf_snapshot_freeze(own);
+    return prf_snapshot_freeze(own, 0);
 }
 
 static void release_slot(const struct prf_call *call, struct prf_live *live)
@@ -105,7 +105,7 @@ static int occupy(struct prf_attempt *attempt)
     /* A forked child brings nothing along: those counts are in its parent's slot. */
     if (!error && live->state != PRF_ATTACHED && !freeze(output, own, attempt->scratch))
         error = ENOMEM;
-    if (!error && prf_snapshot_compare(own, prf_baseline(ledger), false, output->state->exposed) ==
+    if (!error && prf_baseline_compare(own, prf_baseline(ledger), false, output->state->exposed) ==
                       PRF_CLEARED)
         prf_ledger_forget_areas(ledger);
     const struct prf_area *const saved = prf_baseline(ledger)->area;

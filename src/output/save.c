@@ -27,7 +27,7 @@ static bool find_news(struct save *save)
     for (;;) {
         const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
         prf_snapshot_scan(&save->now, output->module->area, output->client->binary->image, scratch);
-        const enum prf_change change = prf_snapshot_compare(
+        const enum prf_change change = prf_baseline_compare(
             &save->now, baseline, baseline == &save->ledger->given, output->state->exposed);
         if (change != PRF_CLEARED || save->live)
             return change != PRF_UNCHANGED;
@@ -42,7 +42,7 @@ static void make_request(struct save *save)
     const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
     struct prf_counts *const counts = &save->attempt->request.counts;
     if (save->now.area[PRF_COUNTER_AREA].data)
-        prf_snapshot_freeze(&save->now);
+        prf_snapshot_freeze(&save->now, 0);
     prf_copy(counts->area, save->live ? output->module->area : save->now.area, sizeof counts->area);
     for (size_t kind = 0; save->live && kind < PRF_AREAS; kind++)
         counts->area[kind].data = NULL;
@@ -97,7 +97,7 @@ static void remember(struct save *save)
                 attempt->name);
     if (!save->has_values && attempt->request.counts.tally && !attempt->outcome.error)
         attempt->outcome.error = ENOMEM;
-    ledger->incomplete = !prf_snapshot_absorb(&ledger->given, &save->now) || !save->has_values;
+    ledger->incomplete = !prf_baseline_absorb(&ledger->given, &save->now) || !save->has_values;
     attempt->output->state->steered = true;
 }
 

@@ -1,5 +1,4 @@
-/* A module's counts at one moment. Saving never changes the module: a destination instead keeps
- * the snapshot that it last got, its baseline, and gets the difference next time. */
+/* A module's counts at one moment. */
 #ifndef PRF_OUTPUT_SNAPSHOT_H
 #define PRF_OUTPUT_SNAPSHOT_H
 
@@ -20,18 +19,14 @@ struct prf_snapshot {
 void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *areas,
                        const void *image, struct prf_span scratch);
 
-enum prf_change { PRF_UNCHANGED, PRF_COUNTED, PRF_CLEARED };
+/* Packs the scanned counts into a copy, so that they stay as they are, with at least `room` bytes
+ * to spare. False if there is no memory. */
+bool prf_snapshot_freeze(struct prf_snapshot *snapshot, size_t room);
 
-/* With `narrow`, `now` no longer takes in the lines that are as they were. Racing threads can make
- * a counter go back too, so unless the module is `exposed` only zero is a sign of clearing. */
-enum prf_change prf_snapshot_compare(struct prf_snapshot *now, const struct prf_snapshot *before,
-                                     bool narrow, bool exposed);
-
-/* Copies the scanned counts, so that they stay as they are. False if there is no memory. */
-bool prf_snapshot_freeze(struct prf_snapshot *snapshot);
-
-/* Brings a baseline up to `now`, which is left fit only to be freed. False if it could not. */
-bool prf_snapshot_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now);
+static inline struct prf_chunk *prf_chunk_at(const struct prf_snapshot *snapshot, size_t at)
+{
+    return (struct prf_chunk *)(void *)snapshot->chunks.data + at / PRF_CHUNK_SIZE;
+}
 
 static inline size_t prf_snapshot_memory(const struct prf_snapshot *snapshot)
 {

@@ -1,7 +1,7 @@
 /* Baselines: what is new since one, and bringing it up to date. */
 #include "unit.h"
 
-#include "output/snapshot.h"
+#include "output/baseline.h"
 
 enum { COUNTERS = 20 * PRF_CHUNK_SIZE / 8 + 3 };
 
@@ -15,7 +15,7 @@ static enum prf_change look(struct prf_snapshot *now, const struct prf_snapshot 
                             bool exposed)
 {
     prf_snapshot_scan(now, areas, NULL, scratch);
-    return prf_snapshot_compare(now, baseline, true, exposed);
+    return prf_baseline_compare(now, baseline, true, exposed);
 }
 
 /* Adds the news to `saved`, as a save does to a file. */
@@ -23,11 +23,11 @@ static enum prf_change save(struct prf_snapshot *baseline)
 {
     struct prf_snapshot now = {0};
     const enum prf_change change = look(&now, baseline, false);
-    prf_snapshot_freeze(&now);
+    prf_snapshot_freeze(&now, 0);
     struct prf_area news = now.area[PRF_COUNTER_AREA];
     news.less = baseline->copy.data ? baseline->area : NULL;
     prf_area_merge_out(&news, 0, news.size, (uint8_t *)saved);
-    assert_true(prf_snapshot_absorb(baseline, &now));
+    assert_true(prf_baseline_absorb(baseline, &now));
     prf_snapshot_free(&now);
     return change;
 }
@@ -66,7 +66,7 @@ TEST(with_no_memory_a_baseline_is_still_taken_off)
     counters[1000] = 4;
     host_is_out_of_memory = true;
     assert_int_equal(look(&now, &baseline, false), PRF_COUNTED);
-    assert_false(prf_snapshot_freeze(&now));
+    assert_false(prf_snapshot_freeze(&now, 0));
     now.area->less = baseline.area;
     prf_area_merge_out(now.area, 0, now.area->size, (uint8_t *)saved);
     host_is_out_of_memory = false;
@@ -91,8 +91,8 @@ TEST(with_no_memory_a_first_baseline_cannot_be_kept)
     host_is_out_of_memory = true;
     counters[5] = 1;
     look(&now, &baseline, false);
-    assert_false(prf_snapshot_freeze(&now));
-    assert_false(prf_snapshot_absorb(&baseline, &now));
+    assert_false(prf_snapshot_freeze(&now, 0));
+    assert_false(prf_baseline_absorb(&baseline, &now));
 }
 
 int main(void)
