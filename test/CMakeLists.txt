@@ -47,7 +47,7 @@ function(libprofile_test_program target source)
 endfunction()
 
 foreach(topic area buffer frozen gcda layout memory mixture names options pattern properties
-        recognise snapshot store tally values writer)
+        recognise scattered snapshot store tally values writer)
     libprofile_test_program(test_${topic} unit/test_${topic}.c)
     target_include_directories(test_${topic} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
     target_link_libraries(test_${topic} PRIVATE ${CMOCKA_LIBRARY})
