@@ -73,7 +73,7 @@ def wine_server(directory):
     prefix.mkdir()
     settings = {"WINEPREFIX": str(prefix), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8",
                 "TMPDIR": str(directory),  # for the server's socket
-                "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe="}
+                "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe="}
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     own = {"env": os.environ | settings, "cwd": directory, "check": True, "timeout": 300, **quiet}
     # Wine's services keep the streams of the command that starts them. If we are killed, the server
