@@ -21,7 +21,8 @@ if FULL:
 
     def report(clang, *arguments):
         run(clang.tool("llvm-profdata"), "merge", *profiles(), "-o", "app.profdata")
-        return run(clang.tool("llvm-cov"), *arguments, "app.exe", "-instr-profile=app.profdata").stdout
+        return run(clang.tool("llvm-cov"), *arguments, "app.exe",
+                   "-instr-profile=app.profdata").stdout
 
     def test_coverage_and_mcdc(abi, clang):
         abi.build("""int both(int a, int b) { return a && b; }
@@ -45,7 +46,8 @@ if FULL:
 
     def test_a_pool_grows_for_a_new_call_target(mingw, clang):
         mingw.build(CALLS + """int GetEnvironmentVariableA(const char *, char *, int);
-            int main(void) { if (GetEnvironmentVariableA("WORK", 0, 0)) work(); return 0; }""", *PGO)
+            int main(void) { if (GetEnvironmentVariableA("WORK", 0, 0)) work(); return 0; }""",
+                    *PGO)
         for env in ({}, {"WORK": 1}, {"WORK": 1}):
             quietly(POOL, env=env)
         assert clang.read().values() == {"often": 14, "seldom": 6}
@@ -118,8 +120,10 @@ if FULL:
             put(name, 13); free((void *)name);
             work();
             FILE *file = fopen("own.profraw", "a+b");
-            if (__llvm_profile_set_file_object(file, {merge}) || __llvm_profile_write_file()) return 1;
-            work();""", before="FILE *fopen(const char *, const char *); void free(void *);", libc=True)
+            if (__llvm_profile_set_file_object(file, {merge}) || __llvm_profile_write_file())
+                return 1;
+            work();""", before="FILE *fopen(const char *, const char *); void free(void *);",
+                       libc=True)
         for _ in range(2):
             assert quietly(PLAIN) == PLAIN
         assert clang.read("own.profraw")["work"] == 4
@@ -169,7 +173,8 @@ if FULL:
         """The thread is inside the runtime, in the options of a library that starts late."""
         mingw.build_library("late", """int __llvm_profile_runtime; static volatile int *inside;
             const char *libprofile_default_options(void) { *inside = 1; Sleep(-1); return 0; }
-            EXPORT unsigned enter(void *flag) { inside = flag; return __llvm_profile_write_file(); }""")
+            EXPORT unsigned enter(void *flag) {
+                inside = flag; return __llvm_profile_write_file(); }""")
         mingw.build_library("plugin", PLUGIN)
         mingw.build_main(LOAD + """plug(); static volatile int inside;
             CreateThread(0, 0, GetProcAddress(LoadLibraryA("late.dll"), "enter"), &inside, 0, 0);
@@ -207,12 +212,14 @@ if FULL:
             void *memset(void *to, int byte, size_t size) { return to; }
             int memcmp(const void *a, const void *b, size_t size) { return 1; }"""
         if abi is MINGW:  # whose start-up needs one that works
-            mocks = mocks.replace("{ return to; }", "{ TIMES(size) i_[(char *)to] = i_[(char *)from]; return to; }", 1)
+            mocks = mocks.replace("{ return to; }",
+                                  "{ TIMES(size) i_[(char *)to] = i_[(char *)from]; return to; }", 1)
         abi.build_main("__llvm_profile_reset_counters(); work(); __llvm_profile_write_file();",
                        *COVERAGE, "-fno-builtin", before=mocks)
         for _ in range(2):
             quietly(POOL)
-        assert [clang.read()[name] for name in ("work", "memcpy", "memset", "memcmp")] == [2, 0, 0, 0]
+        profile = clang.read()
+        assert [profile[name] for name in ("work", "memcpy", "memset", "memcmp")] == [2, 0, 0, 0]
 
     @pytest.mark.parametrize("flags", [COVERAGE, PGO], ids=["coverage", "pgo"])
     def test_padding_as_an_incremental_link_leaves_it(abi, clang, flags):

@@ -68,7 +68,8 @@ if FULL:
         assert clang.read()["work"] == len(names)
 
     def test_a_name_from_the_program_is_utf8_or_else_in_its_code_page(mingw):
-        mingw.build_main(r"""__llvm_profile_set_filename("out/語.profraw"); __llvm_profile_write_file();
+        mingw.build_main(r"""__llvm_profile_set_filename("out/語.profraw");
+            __llvm_profile_write_file();
             __llvm_profile_set_filename("out\\caf\xE9.profraw");
             put(__llvm_profile_get_path_prefix(), 5);""")
         assert quietly(PLAIN) == "out\\\0"
@@ -86,8 +87,10 @@ if FULL:
         found = []
         for program in "stock.exe", "app.exe":
             # Wine itself would take the variable.
-            abi.build_main(f'SetEnvironmentVariableA("TMPDIR", "out/{program}"); spawn("{program}");',
-                           "-O1", before="int SetEnvironmentVariableA(char *, char *);", name="launcher.exe")
+            abi.build_main(f'SetEnvironmentVariableA("TMPDIR", "out/{program}");'
+                           f'spawn("{program}");',
+                           "-O1", before="int SetEnvironmentVariableA(char *, char *);",
+                           name="launcher.exe")
             result = wine("%t/%h %p %3m %b.profraw", "launcher.exe", text=False)
             [process], [name] = struct.unpack("I", result.stdout), file_names(f"out/{program}")
             host, number, pool, build_id = name.removesuffix(".profraw").split()
@@ -101,14 +104,15 @@ if FULL:
     def test_failures_name_their_cause(mingw):
         mingw.build_main("")
         Path("file").touch()
-        assert re.fullmatch(r'LLVM Profile Error: Failed to write file "file/語": Path not found\n',
-                            wine("file/語").stderr)
+        assert re.fullmatch(r'LLVM Profile Error: Failed to write file '
+                            r'"file/語": Path not found\n', wine("file/語").stderr)
         assert "dump_signal" in wine(PLAIN, options="dump_signal=10").stderr
         assert quietly("NUL") == "" and not Path("NUL").exists()
 
     def test_a_plain_name_is_emptied_once_a_run(abi, clang):
         abi.build_main("work();", name="child.exe")
-        abi.build_main('work(); __llvm_profile_write_file(); TIMES(3) spawn("child.exe"); work();')
+        abi.build_main('work(); __llvm_profile_write_file();'
+                       'TIMES(3) spawn("child.exe"); work();')
         for _ in range(2):
             quietly(PLAIN)
             assert clang.read()["work"] == 5
@@ -159,12 +163,14 @@ if FULL:
     def test_sixteen_gcov_writers_are_exact(mingw, clang):
         mingw.build_main("gate(); work();", "--coverage")
         assert together(PLAIN, ["app.exe"] * 16) == ""
-        assert "work called 16" in run(clang.tool("llvm-cov"), "gcov", "-t", "-b", "app.gcda").stdout
+        report = run(clang.tool("llvm-cov"), "gcov", "-t", "-b", "app.gcda").stdout
+        assert "work called 16" in report
 
     @pytest.mark.parametrize("earlier", [0, 1], ids=["new pool", "growing pool"])
     def test_a_writer_that_is_killed_at_any_write(mingw, clang, earlier):
         mingw.build(CALLS + many_functions(600) + KILLER + """int main(void) {
-            all_pads(); if (GetEnvironmentVariableA("WRITES", 0, 0)) { work(); arm(); } return 0; }""",
+            all_pads(); if (GetEnvironmentVariableA("WRITES", 0, 0)) { work(); arm(); }
+            return 0; }""",
                     *PGO)
         for writes in range(1, 40):
             name = f"out/{writes}/%m.profraw"
@@ -209,8 +215,8 @@ if FULL:
 
     def test_without_a_bias_live_mode_warns_and_writes_at_exit(abi, clang):
         abi.build_main("TIMES(7) work();")
-        assert re.fullmatch(r"LLVM Profile Warning: Cannot keep counters live .*-fprofile-continuous"
-                            r".*; writing at exit instead\n", wine(LIVE).stderr)
+        assert re.fullmatch(r"LLVM Profile Warning: Cannot keep counters live .*"
+                            r"-fprofile-continuous.*; writing at exit instead\n", wine(LIVE).stderr)
         assert clang.read()["work"] == 7
 
     def test_a_live_file_can_be_read_and_added_to_meanwhile(mingw, clang):
@@ -238,7 +244,8 @@ if FULL:
     def test_stock_and_we_add_to_one_pool(abi, clang, flags):
         text = CALLS + "int main(void) { int a = 1, b = 0; TIMES(40) work(); return a && b; }"
         code = abi.compile("app.c", text, *flags)
-        programs = {"ours": abi.link("app.exe", code), "stock": abi.link("stock.exe", code, stock=True)}
+        programs = {"ours": abi.link("app.exe", code),
+                    "stock": abi.link("stock.exe", code, stock=True)}
         orders = ["stock stock stock", "stock ours ours", "ours stock ours", "ours ours stock"]
         for order in orders:
             for runtime in order.split():

@@ -29,9 +29,8 @@ if FULL:
 
     def test_the_port_passes_clang_tidy(clang):
         for file in [*ROOT.glob("src/os/windows_*.c"), *ROOT.glob("src/abi/coff_*.c")]:
-            result = run(clang.tool("clang-tidy"), "--quiet", "--header-filter=/(windows|coff)[^/]*$",
-                         file, "--", "-std=c11", f"--target={MINGW.triple}", "-Isrc", "-Iinclude",
-                         cwd=ROOT, status=None)
+            result = run(clang.tool("clang-tidy"), "--quiet", file, "--", "-std=c11", "-Isrc",
+                         "-Iinclude", f"--target={MINGW.triple}", cwd=ROOT, status=None)
             assert result.returncode == 0, result.stdout
 
     @each_abi
@@ -42,7 +41,8 @@ if FULL:
         stdio = "#include <stdio.h>\n" * (target is MINGW)
         for code in (stdio + text, text + stdio):
             run(clang.tool("clang"), f"--target={target.triple}", f"-I{ROOT}/include", "-Wall",
-                "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", f"-x{language}", "-", input=code)
+                "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", f"-x{language}", "-",
+                input=code)
 
     def test_the_hint_can_be_in_every_object(abi, clang):
         hint = ["-include", "libprofile/hint.h"]
@@ -80,7 +80,7 @@ if FULL:
         """Its version symbol and its file name come late, and still win."""
         flags = [*PGO, "-Xclang", "-fprofile-instrument-path=out/named.profraw"]
         run(clang.tool("llvm-ar"), "rc", "work.lib", abi.compile("work.c", CALLS, *flags))
-        start = "-Wl,-u,__llvm_profile_runtime" if abi is MINGW else "-include:__llvm_profile_runtime"
+        start = ("-Wl,-u," if abi is MINGW else "-include:") + "__llvm_profile_runtime"
         abi.build("void work(void); int main(void) { work(); return 0; }", "-O1",
                   inputs=[start, abi.library(), "work.lib"])
         quietly("")
