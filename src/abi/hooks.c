@@ -21,7 +21,7 @@ static inline __attribute__((always_inline)) void count(uint64_t value, void *re
     const uint32_t heads_offset = prf_this_binary.heads_offset;
     if (__builtin_expect(heads_offset && record, 1)) {
         const uintptr_t head = prf_site_head((const uint8_t *)record + heads_offset, site);
-        if (__builtin_expect(head & PRF_INDEX_TAG, 0)) {
+        if (__builtin_expect((head & PRF_INDEX_TAG) != 0, 0)) {
             struct prf_node *const node = prf_indexed_node(head, value);
             if (__builtin_expect(node->value == value, 1)) {
                 node->count++;

@@ -7,7 +7,7 @@ static uint64_t bit_of(size_t at)
 
 static inline uint8_t *address_of(const struct prf_area *area, size_t at)
 {
-    if (!area->packed)
+    if (!area->packed || !area->chunks)
         return area->data + at + (at >= area->gap.at ? area->gap.size : 0);
     const struct prf_chunk *const chunk = &area->chunks[at / PRF_CHUNK_SIZE];
     return area->data + chunk->at + prf_count_bits(chunk->busy & (bit_of(at) - 1)) * PRF_LINE_SIZE +

@@ -7,7 +7,7 @@ struct prf_records prf_records_of(const struct prf_sections *sections,
 {
     const uintptr_t origin =
         format->relative_counters ? (uintptr_t)sections->records.data - sections->records_moved : 0;
-    const uintptr_t mask = format->relative_counters ? PRF_OFFSET_MASK : UINTPTR_MAX;
+    const uintptr_t mask = PRF_OFFSET_MASK | (format->relative_counters ? 0 : UINTPTR_MAX);
     return (struct prf_records){
         .format = format,
         .data = sections->records.data,
