@@ -1,6 +1,9 @@
 """Each event is counted once, whatever happens to processes and files meanwhile."""
 
+import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 from kit.commands import KILLED, in_namespaces, run_profiled, run_together
@@ -85,6 +88,19 @@ def test_killed_containers_with_one_process_id_are_separate_runs(app, clang, nam
                      before=in_namespaces("-pf", *own_proc))
         assert result.stdout == "0\n1\n"
     assert [clang.read(path)["work"] for path in profiles()] == ([2, 4, 8, 1] if keep else [8])
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+@once
+def test_the_same_process_numbers_after_a_reboot_are_another_run(clang, rebooted):
+    """Exec keeps all of a process's numbers. Only the boot's name is changed."""
+    body = "work(); if (argc > 1) { __llvm_profile_write_file(); execvp(argv[1], argv + 1); }"
+    program, boot = build_main(clang, body), Path("/proc/sys/kernel/random/boot_id")
+    Path("boot").write_text(boot.read_text()[::-1] if rebooted else boot.read_text())
+    run_profiled(PLAIN, program, *in_namespaces("-m"), "sh", "-c",
+                 f"mount --bind boot {boot} && exec {program}")
+    goes_by_boot = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 9)
+    assert clang.read()["work"] == (1 if rebooted and goes_by_boot else 2)
 
 
 @pytest.mark.parametrize("name", [POOL, LIVE])
