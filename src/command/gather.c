@@ -22,10 +22,17 @@ void list_profiles(struct list *files, const char *path)
         say("%s holds no raw profile", path);
 }
 
-static bool add_parsed(struct sum *sum, const char *path, const struct raw_file *file)
+static bool add_parsed(struct sum *sum, struct unsummed *unsummed, const char *path,
+                       const struct raw_file *file)
 {
     const enum sum_verdict verdict = sum_add(sum, file);
     const uint64_t variant = prf_layout_variant(&file->profiles[file->count - 1].layout);
+    if (verdict == SUM_TEMPORAL && unsummed) {
+        if (!unsummed->format)
+            unsummed->format = file->profiles[0].layout.format;
+        list_add(&unsummed->files, "%s", path);
+        return true;
+    }
     if (verdict == SUM_TEMPORAL)
         fail("%s is a temporal profile. Its order of calls would be lost in a sum: give such files "
              "to llvm-profdata itself.",
@@ -44,6 +51,7 @@ static bool add_parsed(struct sum *sum, const char *path, const struct raw_file 
  * that neither the sum nor the messages depend on timing. */
 struct work {
     struct sum *sum;
+    struct unsummed *unsummed;
     const struct list *files;
     atomic_size_t taken;
     pthread_mutex_t lock;
@@ -67,7 +75,7 @@ static void take_file(struct work *work, size_t number, struct buffer *bytes)
     else if (file.fault)
         say("%s %s; skipped", path, file.fault);
     else
-        work->added += add_parsed(work->sum, path, &file);
+        work->added += add_parsed(work->sum, work->unsummed, path, &file);
     work->turn++;
     pthread_cond_broadcast(&work->turn_changed);
     pthread_mutex_unlock(&work->lock);
@@ -84,9 +92,10 @@ static void *take_files(void *context)
     return NULL;
 }
 
-bool gather(struct sum *sum, const struct list *files)
+bool gather(struct sum *sum, const struct list *files, struct unsummed *unsummed)
 {
     struct work work = {.sum = sum,
+                        .unsummed = unsummed,
                         .files = files,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .turn_changed = PTHREAD_COND_INITIALIZER};

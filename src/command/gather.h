@@ -7,9 +7,15 @@
 /* Adds `path` to the list or, for a folder, the raw profiles beneath it. Fails if it is absent. */
 void list_profiles(struct list *files, const char *path);
 
+/* Temporal profiles, whose order of calls a sum would lose. */
+struct unsummed {
+    struct list files;
+    const struct prf_format *format; /* of the first */
+};
+
 /* Adds up the files. Damaged ones are named and skipped. False if none is sound. Fails if sound
- * ones cannot be added. */
-bool gather(struct sum *sum, const struct list *files);
+ * ones can be neither added nor left in `unsummed`, which may be NULL. */
+bool gather(struct sum *sum, const struct list *files, struct unsummed *unsummed);
 #define NOTHING_READ "there is no profile that can be read"
 
 /* Writes the whole sum to `path`, and warns of what `format` cannot hold; or fails. */

@@ -60,7 +60,7 @@ int merge_command(int count, char **words)
                  output);
 
     struct sum sum = {0};
-    if (!gather(&sum, &files))
+    if (!gather(&sum, &files, NULL))
         fail(NOTHING_READ);
     /* No release reads version 6, and the next holds all that it does. */
     if (!format)

@@ -42,6 +42,7 @@ struct binary {
 struct report {
     const char *folder;
     struct list exclusions; /* as llvm-cov's options */
+    struct unsummed unsummed;
     struct binary *binaries;
     size_t binary_count, mapped_count;
 };
@@ -115,19 +116,32 @@ static struct tool_needs needs_of(const struct report *report, const struct sum 
             needs.clang = found->clang;
         }
     }
+    /* What is not summed is not converted either. */
+    const struct prf_format *const fixed = report->unsummed.format;
+    if (fixed)
+        return fixed == needs.format ? needs : (struct tool_needs){.format = fixed};
     /* Only an ELF binary tells us its compiler. */
     if (!needs.format || ((!coverage || !all_elf) && needs.format->version < sum->newest->version))
         needs = (struct tool_needs){.format = sum->newest, .coverage = coverage};
     return needs;
 }
 
-static void index_profiles(const struct sum *sum, const struct tools *tools, const char *folder,
-                           char *indexed)
+static void index_profiles(const struct report *report, const struct sum *sum,
+                           const struct tools *tools, const char *folder, char *indexed)
 {
     char *const raw = text("%s/" TEMPORARY_PREFIX "%ld", folder, (long)getpid());
-    save_sum(sum, prf_format_of_llvm(tools->major), raw);
-    const bool indexed_it =
-        run_program((char *[]){tools->profdata, "merge", "-o", indexed, raw, NULL}, STDOUT_FILENO);
+    struct list line = {0};
+    list_add_all(&line, (char *[]){tools->profdata, "merge", "-o", indexed, NULL});
+    if (sum->module_count) {
+        save_sum(sum, prf_format_of_llvm(tools->major), raw);
+        list_add(&line, "%s", raw);
+    }
+    if (report->unsummed.files.count) {
+        list_add(&line, "-failure-mode=all"); /* names a file that it cannot use, and goes on */
+        list_add_all(&line, report->unsummed.files.items);
+    }
+    const bool indexed_it = run_program(line.items, STDOUT_FILENO);
+    list_free(&line);
     unlink(raw);
     free(raw);
     if (!indexed_it)
@@ -207,7 +221,7 @@ static void explain_pgo(bool is_pgo, const char *indexed)
 
 static bool make_report(const struct report *report, const struct sum *sum)
 {
-    const bool is_pgo = (sum->variant & LIBPROFILE_VARIANT_IR) != 0;
+    const bool is_pgo = report->unsummed.files.count || sum->variant & LIBPROFILE_VARIANT_IR;
     if (!is_pgo && !report->binary_count)
         fail("found no instrumented binary. Name the binaries, or the folder of the build, after "
              "the profiles.");
@@ -218,7 +232,7 @@ static bool make_report(const struct report *report, const struct sum *sum)
     if (!folder)
         fail("%s: %s", report->folder, strerror(errno));
     char *const indexed = text("%s/%s.profdata", folder, coverage ? "coverage" : "pgo");
-    index_profiles(sum, &tools, folder, indexed);
+    index_profiles(report, sum, &tools, folder, indexed);
     if (!coverage)
         explain_pgo(is_pgo, indexed);
     const bool made = !coverage || render(report, tools.cov, folder, indexed);
@@ -257,10 +271,14 @@ int report_command(int count, char **words)
     /* A shell's glob names many profiles where the folder would stand. */
     for (int i = ++optind; i < count && !is_folder(words[i]) && is_raw_file(words[i]); i++)
         list_profiles(&files, words[optind++]);
-    if (!gather(&sum, &files))
+    if (!gather(&sum, &files, &report.unsummed))
         fail(NOTHING_READ);
-    if (!sum.module_count)
+    if (!sum.module_count && !report.unsummed.files.count)
         fail("the profiles have no counters: no instrumented code ran");
+    if (sum.module_count && report.unsummed.files.count && !(sum.variant & LIBPROFILE_VARIANT_IR))
+        fail("%s has another kind of instrumentation (temporal PGO) than other profiles (%s). Keep "
+             "each kind in a folder of its own.",
+             report.unsummed.files.items[0], variant_text(sum.variant));
 
     for (int i = optind; i < count; i++)
         add_binaries(&report, words[i]);
@@ -274,6 +292,7 @@ int report_command(int count, char **words)
         free(report.binaries[i].path);
     free(report.binaries);
     list_free(&report.exclusions);
+    list_free(&report.unsummed.files);
     list_free(&files);
     sum_free(&sum);
     return made ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -216,6 +216,22 @@ def test_damage(machine):
     assert RawFile.load("sum") == RawFile.load("alone")
 
 
+def test_report_passes_temporal_profiles_on(clang, machine):
+    temporal = [*PGO, "-mllvm", "-pgo-temporal-instrumentation"]
+    write(machine, temporal, "out/foreign.profraw", 1)
+    write_with_stock(clang, temporal, "out/native.profraw", 2)
+    assert libprofile("report", "out").stderr == ""
+    show = [clang.tool("llvm-profdata"), "show", "--temporal-profile-traces", "--all-functions",
+            "--counts"]
+    run(clang.tool("llvm-profdata"), "merge", "out", "-o", "expected")
+    shown = run(*show, "report/pgo.profdata").stdout
+    assert "Temporal Profile Traces (samples=2 seen=2)" in shown
+    assert sorted(shown.splitlines()) == sorted(run(*show, "expected").stdout.splitlines())
+
+    write(machine, MCDC, "out/coverage.profraw", 1)
+    assert "another kind of instrumentation" in libprofile("report", "out", status=1).stderr
+
+
 def test_a_correlated_profile_is_left_to_llvm_profdata(clang):
     flags = ["-m32", *PGO, "-g", "-mllvm", "-profile-correlate=debug-info", "-mllvm", "-disable-vp"]
     write_with_stock(clang, flags, "one", 1)
