@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/statfs.h>
+#include <time.h>
 
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
@@ -39,14 +40,15 @@ uint32_t prf_os_filters(void)
     return PRF_CALL(prctl, PR_GET_NO_NEW_PRIVS) <= 0 ? 2 : 3 + status_number("Seccomp_filters:\t");
 }
 
-/* A stamp has one of three forms:
- * - HASHED, and a hash of the boot and of the process's serial number. It is odd, so to earlier
- *   releases it is a time of the last form.
- * - The start, in whole ticks of nanoseconds since boot. The digits below those come from the
- * serial number, and are a multiple of SERIAL_UNIT.
- * - From release 1.0, some time after the start. */
-#define HASHED (UINT64_C(1) << 63 | 1)
-enum { SERIAL_UNIT = 10000, TICK = 1000 * SERIAL_UNIT };
+/* A stamp is a time in nanoseconds since boot, in whole ticks. Its next three digits tell a process
+ * from others that have had its id. Its last four say which time it is: the start, or with LATER
+ * some time since. Release 1.0 gave such a time with all its digits, and reads ours as one. */
+enum { LATER = 1, DIGITS_UNIT = 10000, TICK = 1000 * DIGITS_UNIT };
+
+static uint64_t digits_of(uint64_t number)
+{
+    return number % (TICK / DIGITS_UNIT) * DIGITS_UNIT;
+}
 
 /* From Linux 6.9 on, no two processes of one boot have the same, and `unique` is set. */
 PRF_OWN_FRAME static uint64_t serial_number(uint32_t process, bool *unique)
@@ -65,8 +67,8 @@ PRF_OWN_FRAME static uint64_t serial_number(uint32_t process, bool *unique)
     return info.id.inode;
 }
 
-/* Zero if the boot has no name. */
-PRF_OWN_FRAME static uint64_t hashed_stamp(uint64_t serial)
+/* Each boot repeats the same serial numbers. Zero if this one has no name. */
+PRF_OWN_FRAME static uint64_t boot_number(void)
 {
     uint64_t words[4];
     struct prf_file file;
@@ -77,7 +79,7 @@ PRF_OWN_FRAME static uint64_t hashed_stamp(uint64_t serial)
     uint64_t hash = 0;
     for (size_t i = 0; known && i < PRF_LENGTH(words); i++)
         hash = (hash ^ hash >> 32 ^ words[i]) * UINT64_C(0x9E3779B97F4A7C15);
-    return known ? (hash + 2 * serial) | HASHED : 0;
+    return hash >> 16;
 }
 
 /* "id (name) state", 18 more fields, and the start in ticks. Zero if unknown, or dead. */
@@ -105,31 +107,31 @@ PRF_OWN_FRAME static uint64_t start_of(uint32_t process)
     return prf_take_number(&field, 10) * TICK;
 }
 
-static uint64_t timed_stamp(uint64_t start, uint64_t serial)
-{
-    return start ? start + serial % (TICK / SERIAL_UNIT) * SERIAL_UNIT : 0;
-}
-
 /* A process's first look at its own part of /proc costs as much as making a file. */
 uint64_t prf_os_stamp(void)
 {
     bool unique;
+    struct timespec now = {0};
     const uint32_t process = prf_os_process_id();
-    const uint64_t serial = serial_number(process, &unique);
-    const uint64_t stamp = unique ? hashed_stamp(serial) : 0;
-    return stamp ? stamp : timed_stamp(start_of(process), serial);
+    const uint64_t serial = serial_number(process, &unique), boot = unique ? boot_number() : 0;
+    if (boot && !PRF_WIDE_CALL(clock_gettime, CLOCK_BOOTTIME, &now))
+        return ((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) / TICK * TICK +
+               digits_of(boot + serial) + LATER;
+    const uint64_t start = start_of(process);
+    return start ? start + digits_of(serial) : 0;
 }
 
 bool prf_os_lives(uint32_t process, uint64_t stamp)
 {
     bool unique;
     const uint64_t start = start_of(process);
-    if (!start)
+    if (!start || start > stamp)
         return false;
-    if ((stamp & HASHED) == HASHED)
-        return stamp == hashed_stamp(serial_number(process, &unique));
-    return stamp % SERIAL_UNIT ? process == prf_os_process_id() && start <= stamp
-                               : stamp == timed_stamp(start, serial_number(process, &unique));
+    const uint64_t serial = serial_number(process, &unique);
+    if (stamp % DIGITS_UNIT == LATER)
+        return stamp % TICK == digits_of(boot_number() + serial) + LATER;
+    return stamp % DIGITS_UNIT ? process == prf_os_process_id()
+                               : stamp == start + digits_of(serial);
 }
 
 /* One more than the parent's id, which is zero from inside a container. */

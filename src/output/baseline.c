@@ -1,5 +1,7 @@
 #include "output/baseline.h"
 
+#include "os/features.h"
+
 /* The quick way to tell for most chunks, which is not sure to. */
 static bool is_surely_same(const struct prf_area *now, const struct prf_area *old, size_t at)
 {
@@ -62,37 +64,47 @@ static void move_areas(struct prf_snapshot *to, struct prf_snapshot *from)
     prf_snapshot_forget_areas(from);
 }
 
-/* A chunk that gains lines moves to the end of the copy. Returns how much that takes. */
-static size_t widen(struct prf_snapshot *baseline, const struct prf_area *now, bool only_measure)
+/* A chunk that gains lines moves to the end of the copy. Once only the reserve is left there, it
+ * gets all its lines, and so never moves again. */
+static void widen(struct prf_snapshot *baseline, size_t at, uint64_t lines)
 {
     const struct prf_area *const counters = &baseline->area[PRF_COUNTER_AREA];
-    size_t taken = 0;
-    for (size_t at = 0; counters->chunks && at < counters->size; at += PRF_CHUNK_SIZE) {
-        const uint64_t lines = prf_busy_lines(counters, at) | prf_busy_lines(now, at);
-        if (lines == prf_busy_lines(counters, at))
-            continue;
-        uint8_t *const place = baseline->copy.data + baseline->used;
-        taken += prf_count_bits(lines) * PRF_LINE_SIZE;
-        if (only_measure)
-            continue;
-        prf_area_pack_chunk(counters, at, place, lines);
-        baseline->used += prf_count_bits(lines) * PRF_LINE_SIZE;
-        *prf_chunk_at(baseline, at) = (struct prf_chunk){lines, (size_t)(place - counters->data)};
-    }
-    return taken;
+    uint8_t *const place = baseline->copy.data + baseline->used;
+    if (baseline->copy.size - baseline->used < prf_reserve_for(counters) + PRF_CHUNK_SIZE)
+        lines = UINT64_MAX;
+    prf_area_pack_chunk(counters, at, place, lines);
+    baseline->used += prf_count_bits(lines) * PRF_LINE_SIZE;
+    *prf_chunk_at(baseline, at) = (struct prf_chunk){lines, (size_t)(place - counters->data)};
 }
 
-PRF_OWN_FRAME static bool make_room(struct prf_snapshot *baseline, const struct prf_area *now)
+PRF_OWN_FRAME static bool repack(struct prf_snapshot *baseline, bool with_reserve)
 {
-    const size_t needed = widen(baseline, now, true);
-    if (needed <= baseline->copy.size - baseline->used)
-        return true;
     /* A child that is forked meanwhile must not find it half moved. */
     struct prf_snapshot moving = {0};
     move_areas(&moving, baseline);
-    const bool moved = prf_snapshot_freeze(&moving, needed);
+    const bool moved = prf_snapshot_freeze(&moving, with_reserve);
     move_areas(baseline, &moving);
     return moved;
+}
+
+void prf_baseline_shrink(struct prf_snapshot *baseline)
+{
+    if (baseline->copy.size > prf_worth_allocating(baseline->used) + PRF_CHUNK_SIZE)
+        repack(baseline, false);
+}
+
+static bool take_in_lines(struct prf_snapshot *baseline, const struct prf_area *now)
+{
+    const struct prf_area *const counters = &baseline->area[PRF_COUNTER_AREA];
+    for (size_t at = 0; counters->packed && at < counters->size; at += PRF_CHUNK_SIZE) {
+        const uint64_t lines = prf_busy_lines(counters, at) | prf_busy_lines(now, at);
+        if (lines == prf_busy_lines(counters, at))
+            continue;
+        if (baseline->copy.size - baseline->used < PRF_CHUNK_SIZE && !repack(baseline, true))
+            return false;
+        widen(baseline, at, lines);
+    }
+    return true;
 }
 
 bool prf_baseline_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now)
@@ -108,9 +120,8 @@ bool prf_baseline_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now
         move_areas(baseline, now);
     if (!baseline->copy.data || !counters->data)
         return baseline->copy.data != NULL;
-    if (!make_room(baseline, counters))
+    if (!take_in_lines(baseline, counters))
         return false;
-    widen(baseline, counters, false);
     for (size_t kind = 0; kind < PRF_AREAS; kind++) {
         const struct prf_area *const from = &now->area[kind], *const to = &baseline->area[kind];
         for (size_t at = 0; at < from->size; at += PRF_CHUNK_SIZE)

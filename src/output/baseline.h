@@ -15,4 +15,7 @@ enum prf_change prf_baseline_compare(struct prf_snapshot *now, const struct prf_
 /* Brings a baseline up to `now`, which is left fit only to be freed. False if it could not. */
 bool prf_baseline_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now);
 
+/* Gives up the reserve, for one that is not in use. */
+void prf_baseline_shrink(struct prf_snapshot *baseline);
+
 #endif

@@ -176,6 +176,8 @@ void prf_leave_destination(const struct prf_call *call, struct prf_output *outpu
     size_t memory = 0;
     for (struct prf_destination *each = output->destinations->next; each; each = each->next) {
         struct prf_ledger *const ledger = &each->ledger;
+        prf_baseline_shrink(&ledger->given);
+        prf_baseline_shrink(&ledger->elsewhere);
         const size_t size =
             prf_snapshot_memory(&ledger->given) + prf_snapshot_memory(&ledger->elsewhere);
         if (size && (memory += size) > MAX_IDLE_MEMORY && each != destination) {

@@ -43,7 +43,7 @@ static bool freeze(struct prf_output *output, struct prf_snapshot *own, struct p
 {
     prf_gather_unbiased(output);
     prf_snapshot_scan(own, output->module->area, output->client->binary->image, scratch);
-    return prf_snapshot_freeze(own, 0);
+    return prf_snapshot_freeze(own, false);
 }
 
 static void release_slot(const struct prf_call *call, struct prf_live *live)

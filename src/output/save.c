@@ -42,7 +42,7 @@ static void make_request(struct save *save)
     const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
     struct prf_counts *const counts = &save->attempt->request.counts;
     if (save->now.area[PRF_COUNTER_AREA].data)
-        prf_snapshot_freeze(&save->now, 0);
+        prf_snapshot_freeze(&save->now, !save->ledger->given.copy.data);
     prf_copy(counts->area, save->live ? output->module->area : save->now.area, sizeof counts->area);
     for (size_t kind = 0; save->live && kind < PRF_AREAS; kind++)
         counts->area[kind].data = NULL;

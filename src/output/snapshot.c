@@ -76,16 +76,16 @@ static size_t packed_size(const struct prf_area *counters)
     return counters->chunks ? lines * PRF_LINE_SIZE : counters->size;
 }
 
-bool prf_snapshot_freeze(struct prf_snapshot *snapshot, size_t room)
+bool prf_snapshot_freeze(struct prf_snapshot *snapshot, bool with_reserve)
 {
     struct prf_area *const counters = &snapshot->area[PRF_COUNTER_AREA];
     struct prf_area *const bitmap = &snapshot->area[PRF_BITMAP_AREA];
     const size_t counters_at = prf_round_up(bitmap->size, PRF_LINE_SIZE);
     const size_t used = counters_at + packed_size(counters);
-    /* Untouched room is free, but only in a mapping. */
-    room += used < PRF_OWN_MAPPING ? PRF_LINE_SIZE : used / 4 + PRF_LONG_RANGE;
+    const size_t room =
+        with_reserve && counters->chunks ? prf_reserve_for(counters) + PRF_LONG_RANGE : 0;
     const size_t size =
-        prf_worth_allocating(used) > used ? prf_worth_allocating(used + room) : used + room;
+        prf_worth_allocating(used) > used ? prf_worth_allocating(used + room) : used + room + !used;
     struct prf_span old = snapshot->copy, copy = prf_allocate(counters->size ? size : 0);
     if (!copy.data)
         return false;

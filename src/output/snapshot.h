@@ -19,9 +19,14 @@ struct prf_snapshot {
 void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *areas,
                        const void *image, struct prf_span scratch);
 
-/* Packs the scanned counts into a copy, so that they stay as they are, with at least `room` bytes
- * to spare. False if there is no memory. */
-bool prf_snapshot_freeze(struct prf_snapshot *snapshot, size_t room);
+/* Packs the scanned counts into a copy, so that they stay as they are. False if there is no memory.
+ * A reserve lets the copy take in any further lines, and costs nothing until it does. */
+bool prf_snapshot_freeze(struct prf_snapshot *snapshot, bool with_reserve);
+
+static inline size_t prf_reserve_for(const struct prf_area *counters)
+{
+    return prf_area_chunks(counters) * PRF_CHUNK_SIZE;
+}
 
 static inline struct prf_chunk *prf_chunk_at(const struct prf_snapshot *snapshot, size_t at)
 {

@@ -94,7 +94,7 @@ TEST(a_packed_snapshot_is_appended_anywhere_as_the_module_would_be)
 
         struct prf_snapshot snapshot = {0};
         prf_snapshot_scan(&snapshot, module.area, NULL, scratch);
-        assert_true(prf_snapshot_freeze(&snapshot, 0));
+        assert_true(prf_snapshot_freeze(&snapshot, false));
         draft.area = snapshot.area;
         const struct prf_file file = {.descriptor = memfd_create("profile", 0)};
         const size_t before = round % 2 ? random_below(&seed, 200000) : 0;

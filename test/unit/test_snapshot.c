@@ -23,7 +23,7 @@ static enum prf_change save(struct prf_snapshot *baseline)
 {
     struct prf_snapshot now = {0};
     const enum prf_change change = look(&now, baseline, false);
-    prf_snapshot_freeze(&now, 0);
+    prf_snapshot_freeze(&now, true);
     struct prf_area news = now.area[PRF_COUNTER_AREA];
     news.less = baseline->copy.data ? baseline->area : NULL;
     prf_area_merge_out(&news, 0, news.size, (uint8_t *)saved);
@@ -42,7 +42,7 @@ static struct prf_snapshot first_baseline(void)
     return baseline;
 }
 
-TEST(each_count_is_saved_once_however_the_baseline_grows)
+TEST(each_count_is_saved_once_through_shrinking_and_lack_of_memory)
 {
     for (uint64_t seed = 1; seed <= 4; seed++) {
         struct prf_snapshot baseline = first_baseline();
@@ -51,27 +51,16 @@ TEST(each_count_is_saved_once_however_the_baseline_grows)
             const size_t events = random_below(&random, seed * seed * 2);
             for (size_t i = 0; i < events; i++)
                 counters[random_below(&random, COUNTERS)] += 1 + random_below(&random, 1000);
+            if (round % 100 == 50)
+                prf_baseline_shrink(&baseline);
+            host_is_out_of_memory = round == 10 * seed;
             assert_int_equal(save(&baseline), events ? PRF_COUNTED : PRF_UNCHANGED);
+            host_is_out_of_memory = false;
             assert_memory_equal(saved, counters, sizeof counters);
         }
         prf_snapshot_free(&baseline);
     }
     assert_int_equal(host_allocations(), 0);
-}
-
-TEST(with_no_memory_a_baseline_is_still_taken_off)
-{
-    struct prf_snapshot baseline = first_baseline(), now = {0};
-    counters[5]++;
-    counters[1000] = 4;
-    host_is_out_of_memory = true;
-    assert_int_equal(look(&now, &baseline, false), PRF_COUNTED);
-    assert_false(prf_snapshot_freeze(&now, 0));
-    now.area->less = baseline.area;
-    prf_area_merge_out(now.area, 0, now.area->size, (uint8_t *)saved);
-    host_is_out_of_memory = false;
-    assert_memory_equal(saved, counters, sizeof counters);
-    prf_snapshot_free(&baseline);
 }
 
 TEST(a_counter_that_goes_back_may_be_a_race_but_zero_is_not)
@@ -91,15 +80,14 @@ TEST(with_no_memory_a_first_baseline_cannot_be_kept)
     host_is_out_of_memory = true;
     counters[5] = 1;
     look(&now, &baseline, false);
-    assert_false(prf_snapshot_freeze(&now, 0));
+    assert_false(prf_snapshot_freeze(&now, true));
     assert_false(prf_baseline_absorb(&baseline, &now));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(each_count_is_saved_once_however_the_baseline_grows),
-        CASE(with_no_memory_a_baseline_is_still_taken_off),
+        CASE(each_count_is_saved_once_through_shrinking_and_lack_of_memory),
         CASE(a_counter_that_goes_back_may_be_a_race_but_zero_is_not),
         CASE(with_no_memory_a_first_baseline_cannot_be_kept),
     };

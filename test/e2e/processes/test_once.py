@@ -96,9 +96,11 @@ def test_the_same_process_numbers_after_a_reboot_are_another_run(clang, rebooted
     """Exec keeps all of a process's numbers. Only the boot's name is changed."""
     body = "work(); if (argc > 1) { __llvm_profile_write_file(); execvp(argv[1], argv + 1); }"
     program, boot = build_main(clang, body), Path("/proc/sys/kernel/random/boot_id")
-    Path("boot").write_text(boot.read_text()[::-1] if rebooted else boot.read_text())
-    run_profiled(PLAIN, program, *in_namespaces("-m"), "sh", "-c",
-                 f"mount --bind boot {boot} && exec {program}")
+    for name in "ab":
+        Path(name).write_text(name * 36)
+    again = f"mount --bind {'b' if rebooted else 'a'} {boot} && exec {program}"
+    run_profiled(PLAIN, *in_namespaces("-m"), "sh", "-c",
+                 f'mount --bind a {boot} && exec {program} sh -c "{again}"')
     goes_by_boot = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 9)
     assert clang.read()["work"] == (1 if rebooted and goes_by_boot else 2)
 
