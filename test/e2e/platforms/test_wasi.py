@@ -30,6 +30,7 @@ int main(int argc, char **argv) {
 #define IS(name) !strcmp(*word, name)
         if (IS("work")) work();
         if (IS("exit")) exit(3);
+        if (IS("grow")) memset(malloc(50 << 20), 1, 50 << 20);
         if (IS("write") && (errno = EDOM, __llvm_profile_write_file() || errno != EDOM)) return 9;
         if (IS("reset")) __llvm_profile_reset_counters();
         if (IS("name")) __llvm_profile_set_filename(*++word);
@@ -106,7 +107,8 @@ if FULL:
     @pytest.mark.parametrize("name", [PLAIN, POOL])
     @pytest.mark.parametrize("steps, calls", [
         ("work write work write write", 14), ("work reset work", 7), ("work write reset work", 14),
-        ("work chdir elsewhere write work", 14), ("work close", 7)])
+        ("work chdir elsewhere write work", 14), ("work close", 7),
+        ("work write grow work write grow work", 21)])
     def test_steps(clang, name, steps, calls):
         Path("elsewhere").mkdir()
         quietly(name, *puppet(), *steps.split())
