@@ -2,6 +2,10 @@ if(NOT CMAKE_C_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8
    OR CMAKE_SYSTEM_PROCESSOR MATCHES "^(ARM|arm|aarch)64")
     message(FATAL_ERROR "On Windows, libprofile needs clang or clang-cl, and x86-64")
 endif()
+if(MINGW AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16)
+    message(FATAL_ERROR "For MinGW, build libprofile with clang 16 or newer. With an older one, "
+                        "DLLs may export the runtime, and their programs then lose their counts.")
+endif()
 
 libprofile_sources(runtime_sources os windows_file windows_image windows_lock windows_mapping
                    windows_memory windows_modules windows_process windows_text windows_transfer

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from kit.cmake import SEVEN_CALLS, build_project, configure, pkg_config, project
 from kit.commands import run
-from kit.compilers import COVERAGE, PGO, symbols
+from kit.compilers import COVERAGE, PGO, Clang, symbols
 from kit.config import FULL, ROOT
 from kit.outputs import PLAIN
 from kit.ports import CALLS
@@ -50,6 +50,12 @@ if FULL:
         abi.build(SEVEN_CALLS, *COVERAGE, *hint, inputs=[other])
         quietly(PLAIN)
         assert clang.read()["work"] == 7
+
+    def test_a_compiler_that_cannot_hide_the_runtime_from_exports_is_refused():
+        said = run("cmake", "-S", ROOT, "-B", "build", *MINGW.settings(),
+                   f"-DCMAKE_C_COMPILER={Clang(14).tool('clang')}",
+                   "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY", status=1).stderr
+        assert "build libprofile with clang 16 or newer" in said
 
     def test_a_cmake_project_uses_the_installed_package(abi, clang):
         own = "" if abi is MINGW else (
