@@ -111,6 +111,6 @@ int prf_os_map_zeros(struct prf_span memory)
 
 const char *prf_os_live_obstacle(void)
 {
-    return "the module has no counter bias (build it with -fprofile-continuous, or with -mllvm "
-           "-runtime-counter-relocation)";
+    return "an EXE or DLL has no counter bias (build each with -fprofile-continuous, or with "
+           "-mllvm -runtime-counter-relocation)";
 }
