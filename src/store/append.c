@@ -61,7 +61,8 @@ static void make_cover(struct cover *cover, const struct prf_draft *draft)
 /* The page cache takes a whole aligned window faster than a few pages of it. */
 enum { WINDOW = 64 * 1024, WORTH_FILLING = WINDOW / 4 };
 
-/* Holds the first page back, skips zeros, and gathers small pieces. Places are the file's. */
+/* Holds the first page back, skips zeros that have their space, and gathers small pieces. Places
+ * are the file's. */
 struct body_sink {
     struct prf_sink sink;
     const struct prf_file *file;
@@ -70,6 +71,7 @@ struct body_sink {
     size_t start, at;
     size_t opened;      /* where the buffer starts; it ends with that window */
     size_t first, last; /* the part of it that is not known to be zeros */
+    bool reserved;
     int error;
 };
 
@@ -82,7 +84,7 @@ static void write_part(struct body_sink *body, size_t at, const uint8_t *data, s
 static void flush(struct body_sink *body)
 {
     const size_t size = body->at - body->opened;
-    if (body->last - body->first >= WORTH_FILLING) {
+    if (!body->reserved || body->last - body->first >= WORTH_FILLING) {
         prf_fill(body->buffer, 0, body->first);
         prf_fill(body->buffer + body->last, 0, size - body->last);
         body->first = 0;
@@ -130,18 +132,30 @@ static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
     return !body->error;
 }
 
-PRF_OWN_FRAME static int spread_cover(const struct prf_file *file, size_t size,
+/* Makes the file reach `room` past the draft's end. Reserving saves writing zeros, but takes blocks
+ * at once, and a file that is soon replaced then pays to give them back. */
+static int make_space(struct body_sink *body, size_t size, const struct prf_draft *draft,
+                      size_t room)
+{
+    enum { WORTH_RESERVING = 4 * 1024 * 1024 };
+    const size_t end = draft->start + draft->size;
+    body->reserved =
+        draft->size >= WORTH_RESERVING && prf_os_reserve(body->file, size, end + room - size);
+    return body->reserved ? 0 : prf_os_write(body->file, end - 1, NULL, 1 + room);
+}
+
+PRF_OWN_FRAME static int spread_cover(struct body_sink *body, size_t size,
                                       const struct prf_draft *draft, size_t room,
                                       struct prf_span scratch)
 {
     struct cover *const cover = prf_carve(&scratch, sizeof *cover);
     make_cover(cover, draft);
     /* Zeros may follow a profile, but may not open a file. */
-    int error = size ? 0 : prf_os_write(file, 0, cover->bytes, cover->size);
+    int error = size ? 0 : prf_os_write(body->file, 0, cover->bytes, cover->size);
     if (!error)
-        error = prf_extend(file, size ? size : cover->size, draft->start + draft->size + room);
+        error = make_space(body, size ? size : cover->size, draft, room);
     prf_copy(cover->bytes + cover->stretch_at, cover->stretched, cover->stretch_size);
-    return error ? error : prf_os_write(file, draft->start, cover->bytes, cover->size);
+    return error ? error : prf_os_write(body->file, draft->start, cover->bytes, cover->size);
 }
 
 int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft, size_t room,
@@ -163,7 +177,7 @@ int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft
     body->at = body->start = draft->start;
     body->opened = draft->start + head_size;
     if (draft->size > head_size)
-        body->error = spread_cover(file, size, draft, room, scratch);
+        body->error = spread_cover(body, size, draft, room, scratch);
     else if (room)
         body->error = prf_extend(file, size, draft->start + draft->size + room);
     if (!body->error && prf_write(draft, &body->sink))

@@ -5,6 +5,7 @@
 
 #include <libprofile/instr_prof.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Stock has no such call. */
 int libprofile_checkpoint(const char *path) __attribute__((weak));
@@ -33,7 +34,7 @@ int main(int count, char **arguments)
         failed = save(path);
         elapsed += now() - start;
     }
-    __llvm_profile_set_dumped();
     printf("%lld\n", (long long)elapsed);
-    return failed;
+    /* No profile at exit, which would be written over the last test's. */
+    _Exit(fflush(stdout) || failed);
 }

@@ -287,7 +287,7 @@ def test_old_profiles_are_read_only_where_their_time_would_not_show_a_change(cla
             said = run(need("strace"), "-e", "trace=%file", *under, "true").stderr
             assert "no profile was written" in said
             on_tmpfs = run("stat", "-fc%T", folder).stdout == "tmpfs\n"
-            assert bool(re.search(rf"open.*{pool.name}", said)) == on_tmpfs
+            assert bool(re.search(rf"\nopen.*{pool.name}", said)) == on_tmpfs
             assert run(*under, killed, status=-signal.SIGKILL).stderr == ""
 
 
