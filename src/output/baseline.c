@@ -2,14 +2,6 @@
 
 #include "os/features.h"
 
-/* The quick way to tell for most chunks, which is not sure to. */
-static bool is_surely_same(const struct prf_area *now, const struct prf_area *old, size_t at)
-{
-    const uint64_t lines = prf_busy_lines(old, at);
-    return prf_is_plain_chunk(now, at) && old->packed && prf_busy_lines(now, at) == lines &&
-           prf_same_lines(now->data + at, old->data + old->chunks[at / PRF_CHUNK_SIZE].at, lines);
-}
-
 static enum prf_change compare_line(const struct prf_area *now, const struct prf_area *old,
                                     size_t at, bool exposed)
 {
@@ -35,7 +27,8 @@ enum prf_change prf_baseline_compare(struct prf_snapshot *now, const struct prf_
             change = PRF_COUNTED;
         for (size_t at = 0; area->data && old->data && at < area->size; at += PRF_CHUNK_SIZE) {
             const uint64_t either = prf_busy_lines(area, at) | prf_busy_lines(old, at);
-            uint64_t changed = 0, rest = either && !is_surely_same(area, old, at) ? either : 0;
+            const bool same = area->chunks && prf_chunk_at(now, at)->at == PRF_AS_BEFORE;
+            uint64_t changed = 0, rest = same ? 0 : either;
             for (; rest; rest &= rest - 1) {
                 const size_t line_at = at + prf_lowest_bit(rest) * PRF_LINE_SIZE;
                 const enum prf_change seen = line_at < area->size

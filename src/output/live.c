@@ -42,7 +42,7 @@ static void set_offset(struct prf_output *output, struct prf_span offset)
 static bool freeze(struct prf_output *output, struct prf_snapshot *own, struct prf_span scratch)
 {
     prf_gather_unbiased(output);
-    prf_snapshot_scan(own, output->module->area, output->client->binary->image, scratch);
+    prf_snapshot_scan(own, output->module->area, output->client->binary->image, NULL, scratch);
     return prf_snapshot_freeze(own, false);
 }
 
@@ -231,7 +231,7 @@ static bool move_offset_out(const struct prf_call *call, struct prf_output *outp
     struct prf_span scratch = call->scratch;
     struct prf_snapshot *const counts = prf_carve(&scratch, sizeof *counts);
     struct prf_attempt *const attempt = prf_attempt_begin(call, output, scratch);
-    prf_snapshot_scan(counts, kept, NULL, attempt->scratch);
+    prf_snapshot_scan(counts, kept, NULL, NULL, attempt->scratch);
     attempt->request.counts =
         (struct prf_counts){{counts->area[0], counts->area[1]}, &counts->tally};
     attempt->request.drain = drain ? output->module->area : NULL;

@@ -26,7 +26,8 @@ static bool find_news(struct save *save)
         return false;
     for (;;) {
         const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
-        prf_snapshot_scan(&save->now, output->module->area, output->client->binary->image, scratch);
+        prf_snapshot_scan(&save->now, output->module->area, output->client->binary->image,
+                          baseline->area, scratch);
         const enum prf_change change = prf_baseline_compare(
             &save->now, baseline, baseline == &save->ledger->given, output->state->exposed);
         if (change != PRF_CLEARED || save->live)

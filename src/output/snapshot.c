@@ -39,8 +39,17 @@ static bool seems_written_all_over(const struct prf_area *counters)
     return true;
 }
 
+static bool is_as_before(const struct prf_area *now, size_t at, uint64_t lines,
+                         const struct prf_area *before)
+{
+    return lines && before && before->packed && lines == prf_busy_lines(before, at) &&
+           prf_is_plain_chunk(now, at) &&
+           prf_same_lines(now->data + at, before->data + before->chunks[at / PRF_CHUNK_SIZE].at,
+                          lines);
+}
+
 void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *areas,
-                       const void *image, struct prf_span scratch)
+                       const void *image, const struct prf_area *before, struct prf_span scratch)
 {
     prf_snapshot_forget_areas(snapshot);
     prf_copy(snapshot->area, areas, sizeof snapshot->area);
@@ -64,6 +73,7 @@ void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *are
             dense && starts_busy(counters, at) ? UINT64_MAX : prf_area_find_counts(counters, at);
         dense = prf_count_bits(busy) > MANY_LINES;
         chunk->busy = dense ? UINT64_MAX : busy;
+        chunk->at = is_as_before(counters, at, chunk->busy, before) ? PRF_AS_BEFORE : 0;
     }
     counters->chunks = prf_chunk_at(snapshot, 0);
 }

@@ -15,9 +15,12 @@ struct prf_snapshot {
 };
 
 /* Finds the counters in `areas` that ran, leaving them where they are. `image` is the first byte of
- * the module whose sections these are, or NULL. */
+ * the module whose sections these are, or NULL. If they are to be compared with the counters
+ * `before`, most chunks that are the same get PRF_AS_BEFORE for their place, while they are in the
+ * cache. */
+#define PRF_AS_BEFORE SIZE_MAX
 void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *areas,
-                       const void *image, struct prf_span scratch);
+                       const void *image, const struct prf_area *before, struct prf_span scratch);
 
 /* Packs the scanned counts into a copy, so that they stay as they are. False if there is no memory.
  * A reserve lets the copy take in any further lines, and costs nothing until it does. */

@@ -93,7 +93,7 @@ TEST(a_packed_snapshot_is_appended_anywhere_as_the_module_would_be)
         prf_write_to_memory(&draft, expected.data);
 
         struct prf_snapshot snapshot = {0};
-        prf_snapshot_scan(&snapshot, module.area, NULL, scratch);
+        prf_snapshot_scan(&snapshot, module.area, NULL, NULL, scratch);
         assert_true(prf_snapshot_freeze(&snapshot, false));
         draft.area = snapshot.area;
         const struct prf_file file = {.descriptor = memfd_create("profile", 0)};

@@ -14,7 +14,7 @@ static const struct prf_area areas[PRF_AREAS] = {
 static enum prf_change look(struct prf_snapshot *now, const struct prf_snapshot *baseline,
                             bool exposed)
 {
-    prf_snapshot_scan(now, areas, NULL, scratch);
+    prf_snapshot_scan(now, areas, NULL, baseline->area, scratch);
     return prf_baseline_compare(now, baseline, true, exposed);
 }
 
