@@ -27,6 +27,8 @@ int main(int count, char **arguments)
             __llvm_profile_reset_counters();
         elapsed = now() - start;
     }
+    /* So that there are counts to compare after a reset too. */
+    run_functions(share);
     printf("%lld\n", (long long)elapsed);
     free(buffer);
     return failed;
