@@ -162,10 +162,16 @@ static void change_busy_lines(const struct prf_area *area, const uint8_t *from)
     const uint8_t blank = prf_blank(area->rule);
     for (struct prf_stretch stretch = {0}; prf_next_stretch(area, &stretch, area->size);) {
         const uint8_t *const counts = from ? from + stretch.at : stretch.data;
+        bool dense = false;
         for (size_t at = 0; at < stretch.size; at += PRF_CHUNK_SIZE) {
             const size_t size = prf_min(stretch.size - at, PRF_CHUNK_SIZE);
-            uint64_t busy = blank ? -(uint64_t)!prf_is_filled(counts + at, size, blank)
-                                  : prf_differing_lines(counts + at, NULL, size);
+            /* After a full chunk, one that starts with a count is taken whole, unread. */
+            dense = blank ? !prf_is_filled(counts + at, size, blank)
+                          : dense && !prf_is_filled(counts + at, prf_min(size, PRF_LINE_SIZE), 0);
+            uint64_t busy = dense   ? UINT64_MAX
+                            : blank ? 0
+                                    : prf_differing_lines(counts + at, NULL, size);
+            dense = busy == UINT64_MAX;
             while (busy) {
                 const size_t begin = at + prf_lowest_bit(busy) * PRF_LINE_SIZE;
                 const uint64_t beyond = busy + (busy & -busy);

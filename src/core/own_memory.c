@@ -32,6 +32,7 @@ void *prf_memset(void *to, int byte, size_t size)
 {
     const uint64_t word = (uint8_t)byte * UINT64_C(0x0101010101010101);
     uint8_t *target = to;
+#pragma GCC unroll 4
     for (; size >= sizeof(vector); size -= sizeof(vector), target += sizeof(vector))
         *(vector *)target = (vector){word, word};
     while (size--)

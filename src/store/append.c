@@ -173,7 +173,8 @@ int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft
     body->head = prf_span_from(scratch, scratch.size - head_size);
     const size_t buffer_size = prf_min(draft->size - head_size, WINDOW);
     body->buffer = body->head.data - buffer_size;
-    prf_os_prefault((struct prf_span){body->buffer, buffer_size}, buffer_size);
+    if (buffer_size == WINDOW)
+        prf_os_prefault((struct prf_span){body->buffer, WINDOW}, WINDOW);
     body->at = body->start = draft->start;
     body->opened = draft->start + head_size;
     if (draft->size > head_size)
