@@ -61,10 +61,10 @@ const char *prf_os_live_obstacle(void);
 
 enum { PRF_HUGE_PAGE = 2 * 1024 * 1024 };
 
-/* A huge page costs about as much as a third of its small ones. */
+/* A huge page costs about as much as a quarter of its small ones. */
 static inline size_t prf_worth_allocating(size_t size)
 {
-    return prf_round_up(size, size < PRF_HUGE_PAGE / 3 ? 1 : PRF_HUGE_PAGE);
+    return prf_round_up(size, size < PRF_HUGE_PAGE / 4 ? 1 : PRF_HUGE_PAGE);
 }
 
 /* For fresh memory whose first `size` bytes are about to be written. If it is a whole number of

@@ -257,6 +257,7 @@ bool prf_attempt_store(struct prf_attempt *attempt)
     request->hint_at = call->commons->hint_at;
     request->claim = attempt->claims;
     request->pool = destination->kind != PRF_PLAIN;
+    request->lasting = request->pool || destination->run.created;
     request->exclusive = destination->kind == PRF_OBJECT;
     request->blind = attempt->blind;
     request->unguarded = attempt->unguarded;

@@ -34,8 +34,9 @@ static void write_news(struct prf_output *output, struct prf_checkpoint *checkpo
     draft->subset = &writing->ran;
     draft->names =
         prf_trim_names(&output->name_index, output->module, &writing->ran, &output->trimmed);
-    checkpoint->error = prf_append(&(struct prf_file){.descriptor = checkpoint->descriptor},
-                                   (size_t)checkpoint->size, draft, 0, scratch);
+    checkpoint->error =
+        prf_append(&(struct prf_file){.descriptor = checkpoint->descriptor},
+                   (struct prf_file_end){.size = (size_t)checkpoint->size}, draft, scratch);
     checkpoint->size = draft->start + draft->size;
     output->interval.subset_memory = writing->ran.memory;
 }

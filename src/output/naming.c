@@ -106,7 +106,7 @@ static int write_custom(const struct prf_call *call, struct prf_output *output, 
         return finish_beside(call, NULL, error);
     prf_lock_for_writing(&opened);
     if (!(error = prf_os_resize(&opened.file, 0)))
-        error = prf_append(&opened.file, 0, &draft, 0, call->scratch);
+        error = prf_append(&opened.file, (struct prf_file_end){0}, &draft, call->scratch);
     return finish_beside(call, &opened, error);
 }
 

@@ -132,35 +132,37 @@ static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
     return !body->error;
 }
 
-/* Makes the file reach `room` past the draft's end. Reserving saves writing zeros, but takes blocks
- * at once, and a file that is soon replaced then pays to give them back. */
-static int make_space(struct body_sink *body, size_t size, const struct prf_draft *draft,
-                      size_t room)
+/* Makes the file reach past the draft and its room. Reserved blocks are quicker to write, but are
+ * real at once, and a file that is soon emptied then pays to give them back. */
+static int make_space(struct body_sink *body, const struct prf_file_end *end, size_t size,
+                      const struct prf_draft *draft)
 {
-    enum { WORTH_RESERVING = 4 * 1024 * 1024 };
-    const size_t end = draft->start + draft->size;
-    body->reserved =
-        draft->size >= WORTH_RESERVING && prf_os_reserve(body->file, size, end + room - size);
-    return body->reserved ? 0 : prf_os_write(body->file, end - 1, NULL, 1 + room);
+    enum { WORTH_RESERVING = 256 * 1024, ALWAYS_WORTH_RESERVING = 4 * 1024 * 1024 };
+    const size_t reach = draft->start + draft->size;
+    body->reserved = draft->size >= (end->lasting ? WORTH_RESERVING : ALWAYS_WORTH_RESERVING) &&
+                     prf_os_reserve(body->file, size, reach + end->room - size);
+    return body->reserved ? 0
+           : end->room    ? prf_os_write(body->file, reach, NULL, end->room)
+                          : prf_os_resize(body->file, reach);
 }
 
-PRF_OWN_FRAME static int spread_cover(struct body_sink *body, size_t size,
-                                      const struct prf_draft *draft, size_t room,
-                                      struct prf_span scratch)
+PRF_OWN_FRAME static int spread_cover(struct body_sink *body, const struct prf_file_end *end,
+                                      const struct prf_draft *draft, struct prf_span scratch)
 {
     struct cover *const cover = prf_carve(&scratch, sizeof *cover);
     make_cover(cover, draft);
     /* Zeros may follow a profile, but may not open a file. */
-    int error = size ? 0 : prf_os_write(body->file, 0, cover->bytes, cover->size);
+    int error = end->size ? 0 : prf_os_write(body->file, 0, cover->bytes, cover->size);
     if (!error)
-        error = make_space(body, size ? size : cover->size, draft, room);
+        error = make_space(body, end, end->size ? end->size : cover->size, draft);
     prf_copy(cover->bytes + cover->stretch_at, cover->stretched, cover->stretch_size);
     return error ? error : prf_os_write(body->file, draft->start, cover->bytes, cover->size);
 }
 
-int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft, size_t room,
+int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_draft *draft,
                struct prf_span scratch)
 {
+    const size_t size = end.size;
     draft->start = prf_round_up(size, 8);
     if (draft->start % PAGE + MAX_COVER_SIZE > PAGE)
         draft->start = prf_round_up(size, PAGE);
@@ -178,9 +180,9 @@ int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft
     body->at = body->start = draft->start;
     body->opened = draft->start + head_size;
     if (draft->size > head_size)
-        body->error = spread_cover(body, size, draft, room, scratch);
-    else if (room)
-        body->error = prf_extend(file, size, draft->start + draft->size + room);
+        body->error = spread_cover(body, &end, draft, scratch);
+    else if (end.room)
+        body->error = prf_extend(file, size, draft->start + draft->size + end.room);
     if (!body->error && prf_write(draft, &body->sink))
         flush(body);
     if (!body->error)
@@ -197,7 +199,7 @@ int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_draf
     prf_plan(draft);
     struct prf_span memory = prf_allocate(draft->size);
     if (!memory.data)
-        return prf_append(file, size, draft, 0, scratch);
+        return prf_append(file, (struct prf_file_end){.size = size}, draft, scratch);
     prf_write_to_memory(draft, memory.data);
     const int error = prf_os_send_to_end(file, memory.data, memory.size, &draft->start);
     prf_release(&memory);

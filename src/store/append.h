@@ -9,9 +9,15 @@
 #include "core/writer.h"
 #include "os/os.h"
 
-/* Plans the draft, which gets its start, and writes it with `room` zeros after it. On failure the
- * file is cut back to `size`. `scratch` has 72 KiB or more. */
-int prf_append(const struct prf_file *file, size_t size, struct prf_draft *draft, size_t room,
+struct prf_file_end {
+    size_t size;  /* of the file so far */
+    size_t room;  /* zeros to leave after the profile */
+    bool lasting; /* the next run is not expected to empty the file */
+};
+
+/* Plans the draft, which gets its start, and writes it. On failure the file is cut back to its
+ * size. `scratch` has 72 KiB or more. */
+int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_draft *draft,
                struct prf_span scratch);
 
 /* The same for a file without locks: one write to wherever its end is by then, which a kill can

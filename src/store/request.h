@@ -29,6 +29,7 @@ struct prf_request {
     const struct prf_area *drain; /* if set, areas to clear the moment that the counts are stored */
     bool claim;                   /* the profile is to be a slot that nobody has */
     bool pool;                    /* the file outlasts runs, so all of it is checked */
+    bool lasting;                 /* no run has had to empty it */
     bool exclusive;               /* other modules' profiles are a reason to refuse */
     bool trusted;                 /* the known profile was checked moments ago */
     bool blind;                   /* append, whatever the file holds */

@@ -100,7 +100,8 @@ TEST(a_packed_snapshot_is_appended_anywhere_as_the_module_would_be)
         const size_t before = round % 2 ? random_below(&seed, 200000) : 0;
         memset(space, 0x5A, sizeof space);
         assert_int_equal(prf_os_resize(&file, before), 0);
-        assert_int_equal(prf_append(&file, before, &draft, 0, scratch), 0);
+        assert_int_equal(prf_append(&file, (struct prf_file_end){.size = before}, &draft, scratch),
+                         0);
         assert_int_equal(lseek(file.descriptor, 0, SEEK_END), draft.start + draft.size);
         assert_int_equal(prf_os_read(&file, draft.start, written.data, written.size), 0);
         assert_memory_equal(written.data, expected.data, expected.size);

@@ -82,7 +82,7 @@ def test_a_fault_that_does_not_fire_fails_its_test(app):
                                   "no-utimensat"])
 def test_a_large_pool_meets_the_refusal_and_is_exact(clang, name):
     flags = [*COVERAGE, "-Wl,--build-id"]
-    app = build_main(clang, "all_pads();", *flags, before=many_functions(2100))
+    app = build_main(clang, "all_pads();", *flags, before=many_functions(4100))
     launcher = refusing(ENVIRONMENTS[name].refused, "log")
     for pattern in POOL, POOL, LIVE:
         said = run_profiled(pattern, *launcher, app).stderr
