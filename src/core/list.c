@@ -2,14 +2,12 @@
 
 #include "core/host.h"
 
-enum { FIRST_CAPACITY = 64 * 1024 };
-
-bool prf_list_reserve(struct prf_list *list, size_t size)
+static bool reserve(struct prf_list *list, size_t size)
 {
     if (size <= list->memory.size - list->size)
         return true;
     struct prf_span old = list->memory;
-    const struct prf_span larger = prf_allocate(prf_max(2 * (list->size + size), FIRST_CAPACITY));
+    const struct prf_span larger = prf_allocate(4 * (list->size + size));
     if (!larger.data)
         return false;
     prf_copy(larger.data, old.data, list->size);
@@ -20,7 +18,7 @@ bool prf_list_reserve(struct prf_list *list, size_t size)
 
 bool prf_list_add(struct prf_list *list, const void *data, size_t size)
 {
-    if (!prf_list_reserve(list, size))
+    if (!reserve(list, size))
         return false;
     if (size)
         prf_copy(list->memory.data + list->size, data, size);

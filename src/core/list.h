@@ -10,8 +10,7 @@ struct prf_list {
     size_t size;
 };
 
-/* False, and no change, if there is no memory. The first makes room for `size` more bytes. */
-bool prf_list_reserve(struct prf_list *list, size_t size);
+/* False, and no change, if there is no memory. */
 bool prf_list_add(struct prf_list *list, const void *data, size_t size);
 
 #endif

@@ -1,5 +1,7 @@
 #include "gcov/gcda.h"
 
+#include "os/features.h"
+
 #define MAGIC UINT32_C(0x67636461)
 #define FUNCTION_TAG UINT32_C(0x01000000)
 #define ARCS_TAG UINT32_C(0x01A10000)
@@ -8,13 +10,28 @@
 
 enum { WORD = 4, HEADER_SIZE = 3 * WORD, RECORD_HEADER_SIZE = 2 * WORD };
 
+/* Page faults would cost a large file more than all else. */
+static bool grow(struct prf_list *bytes, size_t more)
+{
+    struct prf_span old = bytes->memory;
+    const struct prf_span larger = prf_allocate(prf_worth_allocating(4 * (bytes->size + more)));
+    if (!larger.data)
+        return false;
+    prf_os_prefault(larger, bytes->size + more);
+    prf_copy_or_zero(larger.data, old.data, bytes->size);
+    bytes->memory = larger;
+    prf_release(&old);
+    return true;
+}
+
 /* Adds two words and then `length` more, which the caller fills unless this returns NULL. */
-static uint8_t *add_record(struct prf_gcda *gcda, uint32_t first, uint32_t second, size_t length)
+static inline uint8_t *add_record(struct prf_gcda *gcda, uint32_t first, uint32_t second,
+                                  size_t length)
 {
     struct prf_list *const bytes = &gcda->bytes;
     const size_t size = (2 + length) * WORD;
     if (size > bytes->memory.size - bytes->size && !gcda->out_of_memory)
-        gcda->out_of_memory = !prf_list_reserve(bytes, size + bytes->size);
+        gcda->out_of_memory = !grow(bytes, size);
     if (gcda->out_of_memory)
         return NULL;
     uint8_t *const record = bytes->memory.data + bytes->size;
@@ -114,25 +131,39 @@ static bool merge_record(uint32_t tag, uint8_t *into, const uint8_t *from, size_
     return true;
 }
 
-enum prf_gcda_match prf_gcda_merge(const struct prf_gcda *gcda, struct prf_span file)
+static void check_header(const struct prf_gcda *gcda, struct prf_gcda_merge *merge,
+                         struct prf_span part)
 {
-    uint8_t *const ours = gcda->bytes.memory.data;
-    if (file.size < HEADER_SIZE || prf_load_u32(file.data) != MAGIC)
-        return file.size ? PRF_GCDA_DAMAGED : PRF_GCDA_STALE;
-    if (!same_words(file.data, ours, HEADER_SIZE))
-        return PRF_GCDA_STALE;
-    if (file.size != gcda->bytes.size)
-        return PRF_GCDA_DAMAGED;
-    for (size_t at = HEADER_SIZE; at < gcda->bytes.size;) {
-        const uint32_t tag = prf_load_u32(ours + at);
-        const size_t size = (size_t)prf_load_u32(ours + at + WORD) * WORD;
-        const size_t contents = at + RECORD_HEADER_SIZE;
-        if (!same_words(file.data + at, ours + at, RECORD_HEADER_SIZE))
-            return PRF_GCDA_DAMAGED;
+    const bool is_gcda = part.size >= HEADER_SIZE && prf_load_u32(part.data) == MAGIC;
+    if (is_gcda && !same_words(part.data, gcda->bytes.memory.data, HEADER_SIZE))
+        merge->mismatch = PRF_GCDA_STALE;
+    else if (!is_gcda || merge->file_size != gcda->bytes.size)
+        merge->mismatch = PRF_GCDA_DAMAGED;
+    merge->at = merge->record_at = HEADER_SIZE;
+}
+
+void prf_gcda_merge(const struct prf_gcda *gcda, struct prf_gcda_merge *merge, struct prf_span part)
+{
+    const uint8_t *const ours = gcda->bytes.memory.data;
+    const size_t start = merge->at, end = start + part.size;
+    if (!start)
+        check_header(gcda, merge, part);
+    size_t at = merge->at, record_at = merge->record_at;
+    while (!merge->mismatch && end - at >= RECORD_HEADER_SIZE) {
+        const uint32_t tag = prf_load_u32(ours + record_at);
+        const size_t contents = record_at + RECORD_HEADER_SIZE;
+        const size_t next = contents + (size_t)prf_load_u32(ours + record_at + WORD) * WORD;
+        const size_t from = prf_max(at, contents);
+        /* A part ends between counts. */
+        const size_t to = next <= end ? next : end - (end - from) % sizeof(uint64_t);
+        if (at == record_at && prf_load_u64(part.data + (at - start)) != prf_load_u64(ours + at))
+            merge->mismatch = PRF_GCDA_DAMAGED;
         /* The stamp covers only the graphs. Lines that moved give other checksums. */
-        if (!merge_record(tag, file.data + contents, ours + contents, size))
-            return PRF_GCDA_STALE;
-        at = contents + size;
+        else if (!merge_record(tag, part.data + (from - start), ours + from, to - from))
+            merge->mismatch = PRF_GCDA_STALE;
+        at = to;
+        record_at = to == next ? next : record_at;
     }
-    return PRF_GCDA_MERGED;
+    merge->at = at;
+    merge->record_at = record_at;
 }

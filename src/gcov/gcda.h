@@ -22,13 +22,24 @@ void prf_gcda_end(struct prf_gcda *gcda);
 /* One of the counts that start at `at`. */
 uint64_t prf_gcda_count(const struct prf_gcda *gcda, size_t at, size_t index);
 
-enum prf_gcda_match {
-    PRF_GCDA_MERGED,
-    PRF_GCDA_STALE, /* from an earlier build of the object */
-    PRF_GCDA_DAMAGED
+struct prf_gcda_merge {
+    enum {
+        PRF_GCDA_SAME,
+        PRF_GCDA_STALE, /* from an earlier build of the object, or empty */
+        PRF_GCDA_DAMAGED
+    } mismatch;
+    uint64_t file_size;
+    size_t at, record_at; /* how far it has come, and the start of the record there */
 };
 
-/* Adds the run's counts to `file`, which is of no more use unless that succeeds. */
-enum prf_gcda_match prf_gcda_merge(const struct prf_gcda *gcda, struct prf_span file);
+static inline struct prf_gcda_merge prf_gcda_begin_merge(uint64_t file_size)
+{
+    return (struct prf_gcda_merge){file_size ? PRF_GCDA_SAME : PRF_GCDA_STALE, file_size, 0, 0};
+}
+
+/* Adds the run's counts to `part`, which has the file from `merge->at` on: 64 bytes or more, or all
+ * the rest. It may leave a few for the next. After a mismatch the part is of no more use. */
+void prf_gcda_merge(const struct prf_gcda *gcda, struct prf_gcda_merge *merge,
+                    struct prf_span part);
 
 #endif

@@ -11,17 +11,18 @@ static const char *variable_or(const char *name, const char *earlier)
     return value ? value : earlier;
 }
 
-void prf_gcda_note_origin(struct prf_gcda_origin *origin)
+bool prf_gcda_note_origin(const struct prf_call *call, struct prf_gcda_origin *origin)
 {
-    if (prf_os_working_directory(origin->directory, sizeof origin->directory))
-        origin->directory[0] = '\0';
+    char *const space = call->path->text;
     struct prf_file_info here = {0};
     prf_os_path_info(".", true, &here);
-    origin->directory_id = here.id;
-    struct prf_text text = prf_text_in(origin->prefix, sizeof origin->prefix);
-    prf_text_add(&text, variable_or("GCOV_PREFIX", ""));
-    text = prf_text_in(origin->strip, sizeof origin->strip);
-    prf_text_add(&text, variable_or("GCOV_PREFIX_STRIP", ""));
+    *origin = (struct prf_gcda_origin){
+        .directory = prf_os_working_directory(space, sizeof call->path->text) ? "" : space,
+        .prefix = variable_or("GCOV_PREFIX", ""),
+        .strip = variable_or("GCOV_PREFIX_STRIP", ""),
+        .directory_id = here.id};
+    const char **const strings[] = {&origin->directory, &origin->prefix, &origin->strip};
+    return (origin->strings = prf_keep_strings(strings, PRF_LENGTH(strings))).data != NULL;
 }
 
 /* Drops the drive and leading directories, but never the file's own name. */
@@ -129,6 +130,23 @@ static enum prf_locking lock_foreign(struct prf_opened *opened)
     }
 }
 
+/* Merges the file a `part` at a time. With `in_place` each is written back: only counts change, so
+ * the file is readable wherever that stops. */
+static int merge_parts(const struct prf_gcda *gcda, const struct prf_opened *opened,
+                       struct prf_span part, bool in_place, struct prf_gcda_merge *merge)
+{
+    int error = 0;
+    for (size_t at = 0; !error && !merge->mismatch && at < opened->info.size; at = merge->at) {
+        part.size = prf_min(part.size, (size_t)opened->info.size - at);
+        if ((error = prf_os_read(&opened->file, at, part.data, part.size)))
+            break;
+        prf_gcda_merge(gcda, merge, part);
+        if (in_place && !merge->mismatch)
+            error = prf_os_write(&opened->file, at, part.data, merge->at - at);
+    }
+    return error;
+}
+
 /* A `foreign` file is another user's, and is replaced by one of ours that has its counts too. */
 static struct result merge_into(const struct prf_call *call, const struct prf_gcda *gcda,
                                 struct prf_opened *opened, bool foreign)
@@ -142,24 +160,19 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
     if (result.error || (result.again = prf_was_removed(call->path, opened)))
         return result;
 
-    /* One byte more than ours is enough to see that a file is longer. */
-    const size_t size =
-        opened->info.size <= gcda->bytes.size ? (size_t)opened->info.size : gcda->bytes.size + 1;
-    const bool fits = size <= call->scratch.size;
-    struct prf_span memory = prf_allocate(fits ? 0 : prf_worth_allocating(size));
-    prf_os_prefault(memory, memory.data ? size : 0);
-    const struct prf_span file = {fits ? call->scratch.data : memory.data, size};
-    result.error = file.data ? prf_os_read(&opened->file, 0, file.data, file.size) : ENOMEM;
-    if (!result.error) {
-        const enum prf_gcda_match match = prf_gcda_merge(gcda, file);
-        /* Only counts change, so the file is readable wherever this write stops. */
-        if (match == PRF_GCDA_MERGED && !foreign)
-            result.error = prf_os_write(&opened->file, 0, file.data, file.size);
-        else if (match == PRF_GCDA_DAMAGED)
-            result = set_aside(call, gcda, opened);
-        else
-            result = replace(call, opened, match == PRF_GCDA_MERGED ? file : bytes_of(gcda));
-    }
+    const size_t size = gcda->bytes.size;
+    struct prf_span memory = prf_allocate(foreign && size > call->scratch.size ? size : 0);
+    const struct prf_span part =
+        memory.data
+            ? memory
+            : prf_span_from(call->scratch, call->scratch.size - prf_min(size, call->scratch.size));
+    struct prf_gcda_merge merge = prf_gcda_begin_merge(opened->info.size);
+    result.error =
+        foreign && part.size < size ? ENOMEM : merge_parts(gcda, opened, part, !foreign, &merge);
+    if (!result.error && merge.mismatch == PRF_GCDA_DAMAGED)
+        result = set_aside(call, gcda, opened);
+    else if (!result.error && (merge.mismatch || foreign))
+        result = replace(call, opened, merge.mismatch ? bytes_of(gcda) : part);
     prf_release(&memory);
     return foreign && result.error ? write_aside(call, gcda, "it is not ours to write") : result;
 }

@@ -7,11 +7,13 @@
 
 /* What decides where files go, as it was when the module was loaded. */
 struct prf_gcda_origin {
-    char directory[PRF_MAX_PATH + 1], prefix[PRF_MAX_PATH + 2], strip[32];
+    const char *directory, *prefix, *strip;
+    struct prf_span strings; /* holds those three */
     struct prf_file_id directory_id;
 };
 
-void prf_gcda_note_origin(struct prf_gcda_origin *origin);
+/* False if there is no memory. */
+bool prf_gcda_note_origin(const struct prf_call *call, struct prf_gcda_origin *origin);
 
 /* Makes `call->path` the file for `name`, by GCOV_PREFIX and GCOV_PREFIX_STRIP. */
 void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *origin,

@@ -51,19 +51,32 @@ static int act(struct prf_member *member, enum prf_action action, const char *te
     return 0;
 }
 
+static void release(struct prf_gcov *gcov)
+{
+    prf_release(&gcov->objects.memory);
+    prf_release(&gcov->arcs.memory);
+    prf_release(&gcov->gcda.bytes.memory);
+    prf_release(&gcov->origin.strings);
+    prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
+}
+
 static struct prf_gcov *state_of(struct prf_gcov_client *client, const struct prf_call *call)
 {
+    enum { SET_ASIDE = 64 * 1024 };
     if (client->state)
         return client->state;
     struct prf_gcov *const gcov = (void *)prf_allocate(sizeof *gcov).data;
-    if (gcov) {
-        gcov->member = (struct prf_member){.act = act, .anchor = client->anchor};
-        prf_gcda_note_origin(&gcov->origin);
-        /* By its exit a program may have none left to map. */
-        prf_list_reserve(&gcov->gcda.bytes, 1);
-        prf_list_reserve(&gcov->arcs, 1);
-        prf_join(call, &gcov->member);
+    if (!gcov)
+        return NULL;
+    if (!prf_gcda_note_origin(call, &gcov->origin)) {
+        release(gcov);
+        return NULL;
     }
+    gcov->member = (struct prf_member){.act = act, .anchor = client->anchor};
+    /* By its exit a program may have none left to map. */
+    gcov->gcda.bytes.memory = prf_allocate(SET_ASIDE);
+    gcov->arcs.memory = prf_allocate(SET_ASIDE);
+    prf_join(call, &gcov->member);
     return client->state = gcov;
 }
 
@@ -101,10 +114,8 @@ void prf_gcov_finish(struct prf_gcov_client *client)
     act(&gcov->member, PRF_GCOV_WRITE, NULL);
     prf_depart(&entry.call, &gcov->member);
     client->state = NULL;
-    prf_release(&gcov->objects.memory);
-    prf_release(&gcov->arcs.memory);
-    prf_release(&gcov->gcda.bytes.memory);
-    prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
+    if (!prf_os_runs_in_main_program())
+        release(gcov);
     prf_leave(&entry);
 }
 

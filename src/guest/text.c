@@ -1,5 +1,7 @@
 #include "guest/text.h"
 
+#include "core/host.h"
+
 static size_t count_while(const char *string, const char *set, bool among)
 {
     size_t size = 0;
@@ -28,6 +30,21 @@ bool prf_same_string(const char *a, const char *b)
     while (*a && *a == *b)
         a++, b++;
     return *a == *b;
+}
+
+struct prf_span prf_keep_strings(const char **const strings[], size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += prf_length(*strings[i]) + 1;
+    const struct prf_span memory = prf_allocate(size);
+    char *space = (char *)memory.data;
+    for (size_t i = 0; space && i < count; i++, space += size) {
+        size = prf_length(*strings[i]) + 1;
+        prf_copy(space, *strings[i], size);
+        *strings[i] = space;
+    }
+    return memory;
 }
 
 struct prf_text prf_text_in(char *space, size_t capacity)

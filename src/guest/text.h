@@ -20,6 +20,9 @@ static inline size_t prf_length(const char *string)
     return prf_count_before(string, "");
 }
 
+/* Points the strings at copies, and returns the memory of those. Empty if there is none. */
+struct prf_span prf_keep_strings(const char **const strings[], size_t count);
+
 /* Building a string in a fixed space. */
 struct prf_text prf_text_in(char *space, size_t capacity);
 void prf_text_add_part(struct prf_text *text, const char *part, size_t size);

@@ -24,24 +24,6 @@ static void complain(enum prf_pattern_fault fault, const char *pattern)
                 fault == PRF_PATTERN_TWO_POOLS ? "m" : "c", pattern, default_pattern);
 }
 
-/* Points the name's strings at copies of its own. */
-static bool keep_strings(struct prf_name *name)
-{
-    const char **const strings[] = {&name->pattern, &name->temporary_directory, &name->host,
-                                    &name->directory};
-    size_t size = 0;
-    for (size_t i = 0; i < PRF_LENGTH(strings); i++)
-        size += prf_length(*strings[i]) + 1;
-    name->strings = prf_allocate(size);
-    char *space = (char *)name->strings.data;
-    for (size_t i = 0; space && i < PRF_LENGTH(strings); i++, space += size) {
-        size = prf_length(*strings[i]) + 1;
-        prf_copy(space, *strings[i], size);
-        *strings[i] = space;
-    }
-    return space != NULL;
-}
-
 static struct prf_pattern_inputs inputs_of(const struct prf_call *call, const struct prf_name *name,
                                            const struct prf_module *module,
                                            const struct prf_format *format)
@@ -82,7 +64,9 @@ static enum prf_pattern_fault try_pattern(const struct prf_call *call, struct pr
         prf_os_host_name(call->spare->text, MAX_HOST_NAME);
         name->host = call->spare->text;
     }
-    if (keep_strings(name))
+    const char **const strings[] = {&name->pattern, &name->temporary_directory, &name->host,
+                                    &name->directory};
+    if ((name->strings = prf_keep_strings(strings, PRF_LENGTH(strings))).data)
         return PRF_PATTERN_FINE;
     *name = (struct prf_name){
         .pattern = default_pattern, .temporary_directory = "", .host = "", .directory = ""};

@@ -24,11 +24,30 @@ static struct prf_span bytes_of(struct prf_gcda gcda)
     return (struct prf_span){gcda.bytes.memory.data, gcda.bytes.size};
 }
 
+static unsigned merge_in_parts(const struct prf_gcda *gcda, struct prf_span file, size_t size)
+{
+    struct prf_gcda_merge merge = prf_gcda_begin_merge(file.size);
+    while (!merge.mismatch && merge.at < file.size) {
+        const size_t at = merge.at, part_size = prf_min(size, file.size - at);
+        const struct prf_span part = new_copy(file.data + at, part_size);
+        prf_gcda_merge(gcda, &merge, part);
+        assert_true(merge.mismatch || (merge.at > at && merge.at <= at + part_size));
+        memcpy(file.data + at, part.data, merge.mismatch ? 0 : merge.at - at);
+        free(part.data);
+    }
+    return merge.mismatch;
+}
+
+static unsigned merge_whole(const struct prf_gcda *gcda, struct prf_span file)
+{
+    return merge_in_parts(gcda, file, file.size);
+}
+
 static void assert_two_runs_give(uint32_t version, const uint32_t *words, size_t size)
 {
     const struct prf_span file = bytes_of(run_of(version, UINT32_MAX, 5));
     const struct prf_gcda second = run_of(version, 2, UINT64_C(7) << 32);
-    assert_int_equal(prf_gcda_merge(&second, file), PRF_GCDA_MERGED);
+    assert_int_equal(merge_whole(&second, file), PRF_GCDA_SAME);
     assert_int_equal(file.size, size);
     assert_memory_equal(file.data, words, size);
 }
@@ -56,13 +75,13 @@ TEST(a_changed_word_is_stale_or_damaged_unless_it_is_a_count)
                                    "DDMM"
                                    "DD";
     static const char letters[] = {
-        [PRF_GCDA_MERGED] = 'M', [PRF_GCDA_STALE] = 'S', [PRF_GCDA_DAMAGED] = 'D'};
+        [PRF_GCDA_SAME] = 'M', [PRF_GCDA_STALE] = 'S', [PRF_GCDA_DAMAGED] = 'D'};
     const struct prf_gcda gcda = run_of(GCC_11_1, 1, 2);
     assert_int_equal(gcda.bytes.size, 4 * strlen(verdicts));
     for (size_t word = 0; verdicts[word]; word++) {
         const struct prf_span file = new_copy(gcda.bytes.memory.data, gcda.bytes.size);
         file.data[4 * word] ^= 0x40;
-        assert_int_equal(letters[prf_gcda_merge(&gcda, file)], verdicts[word]);
+        assert_int_equal(letters[merge_whole(&gcda, file)], verdicts[word]);
         free(file.data);
     }
 }
@@ -72,7 +91,36 @@ TEST(a_cut_file_is_damaged_but_an_empty_one_is_not)
     const struct prf_gcda gcda = run_of(GCC_11_1, 1, 2);
     for (size_t size = 0; size < gcda.bytes.size; size++) {
         const struct prf_span file = new_copy(gcda.bytes.memory.data, size);
-        assert_int_equal(prf_gcda_merge(&gcda, file), size ? PRF_GCDA_DAMAGED : PRF_GCDA_STALE);
+        assert_int_equal(merge_whole(&gcda, file), size ? PRF_GCDA_DAMAGED : PRF_GCDA_STALE);
+        free(file.data);
+    }
+}
+
+/* Each count carries into its high word when it is doubled. */
+static struct prf_gcda long_run(uint64_t times)
+{
+    uint64_t counters[40];
+    struct prf_gcda gcda = {0};
+    prf_gcda_start(&gcda, GCC_11_1, STAMP);
+    for (uint32_t count = 0; count < PRF_LENGTH(counters); count++) {
+        counters[count] = times * (UINT32_MAX - count);
+        prf_gcda_add_function(&gcda, count, 2, 3);
+        prf_gcda_add_arcs(&gcda, count, counters);
+    }
+    prf_gcda_end(&gcda);
+    return gcda;
+}
+
+TEST(parts_of_any_size_merge_as_the_whole_does)
+{
+    const struct prf_gcda once = long_run(1), twice = long_run(2);
+    const size_t last_checksum = once.bytes.size - 8 - sizeof(uint64_t) * 39 - 8 - 4;
+    for (size_t size = 64; size < 400; size++) {
+        const struct prf_span file = new_copy(once.bytes.memory.data, once.bytes.size);
+        assert_int_equal(merge_in_parts(&once, file, size), PRF_GCDA_SAME);
+        assert_memory_equal(file.data, twice.bytes.memory.data, file.size);
+        file.data[last_checksum] ^= 1;
+        assert_int_equal(merge_in_parts(&once, file, size), PRF_GCDA_STALE);
         free(file.data);
     }
 }
@@ -103,6 +151,7 @@ int main(void)
         CASE(counts_and_runs_add_up_in_each_layout),
         CASE(a_changed_word_is_stale_or_damaged_unless_it_is_a_count),
         CASE(a_cut_file_is_damaged_but_an_empty_one_is_not),
+        CASE(parts_of_any_size_merge_as_the_whole_does),
         CASE(the_memory_grows_and_a_lack_of_it_is_noted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

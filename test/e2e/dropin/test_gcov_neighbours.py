@@ -9,7 +9,7 @@ import pytest
 from kit.commands import UNPRIVILEGED, need, run
 from kit.compilers import LINKERS, OURS, RUNTIMES, each_runtime
 from kit.gcov import build_gcov, gcda_files, gcov_calls, link_gcov
-from kit.programs import WORK, source
+from kit.programs import WORK, many_functions, source
 
 PAIRS = [(ours, "stock") for ours in OURS] + [("stock", ours) for ours in OURS]
 each_pair = pytest.mark.parametrize("own, theirs", PAIRS)
@@ -171,8 +171,9 @@ def open_directory(monkeypatch):
         yield
 
 
-def test_another_users_file_is_added_to(clang, open_directory):
-    program = build_gcov(clang, WORK + "int main(void) { TIMES(5) work(); }")
+@pytest.mark.parametrize("others", [1, 3000])
+def test_another_users_file_is_added_to(clang, open_directory, others):
+    program = build_gcov(clang, many_functions(others) + WORK + "int main(void) { TIMES(5) work(); }")
     run(program, umask=0o022)
     for total in 10, 15:
         assert run(*as_another_user(), program).stderr == ""

@@ -11,7 +11,7 @@ from kit.compilers import each_runtime
 from kit.environments import needs
 from kit.gcov import build_gcov, gcda_files, gcov_calls
 from kit.outputs import PLAIN
-from kit.programs import WORK
+from kit.programs import WORK, many_functions
 
 
 @each_runtime
@@ -27,6 +27,25 @@ def test_concurrent_processes_all_count(clang, runtime):
     assert [child.wait() for child in children] == [0] * 40
     assert gcov_calls(clang)["work"] == 200
     assert gcda_files() == ["main.gcda"]
+
+
+def test_a_large_file_is_merged_as_stock_merges_it(clang):
+    text = many_functions(20_000) + "int main(void) { all_pads(); pad19999(); }"
+    files = []
+    for runtime in "stock", "static":
+        program = build_gcov(clang, text, runtime=runtime)
+        for _ in range(3):
+            assert run(program).stderr == ""
+        files.append(Path("main.gcda").read_bytes())
+        Path("main.gcda").unlink()
+    assert files[0] == files[1] and len(files[0]) > 512 * 1024
+
+
+def test_a_large_file_with_one_moved_function_starts_again(clang):
+    for gap in "", "\n":
+        text = many_functions(3000) + gap + "int main(void) { all_pads(); }"
+        assert run(build_gcov(clang, text)).stderr == ""
+    assert set(gcov_calls(clang).values()) == {1} and gcda_files() == ["main.gcda"]
 
 
 def test_a_rebuilt_object_starts_again(clang):
