@@ -44,6 +44,7 @@ enum { TAIL_SIZE = 16 };
 static bool counters_fit(const struct prf_records *records, struct prf_bounds_check *check,
                          uint8_t *tail)
 {
+    enum { AHEAD = 2048 }; /* the processor's own prefetching stops at each page */
     const size_t step = records->format->record.size;
     const size_t drift = records->format->relative_counters ? step : 0;
     const size_t count_at = records->format->record.counter_count;
@@ -52,6 +53,7 @@ static bool counters_fit(const struct prf_records *records, struct prf_bounds_ch
     bool in_order = true;
     for (size_t next = 0; next < records->size; origin += drift) {
         const uint8_t *const bytes = records->data + next;
+        __builtin_prefetch((const void *)((uintptr_t)bytes + AHEAD));
         const size_t at = prf_close_gap(records->counters_gap,
                                         prf_load_address(bytes + PRF_RECORD_COUNTERS) + origin);
         const uint64_t size = (uint64_t)prf_load_u32(bytes + count_at) * check->counter_size;

@@ -66,25 +66,39 @@ static bool open_module(const ElfW(Ehdr) * header, struct prf_file *file)
             open_if_loaded("/proc/self/exe", header, file));
 }
 
-static bool read_section(const struct prf_file *file, const ElfW(Ehdr) * header, size_t index,
-                         ElfW(Shdr) * section)
+static bool read_sections(const struct prf_file *file, const ElfW(Ehdr) * header, size_t index,
+                          size_t count, void *sections)
 {
-    return !prf_os_read(file, header->e_shoff + index * sizeof *section, section, sizeof *section);
+    return !prf_os_read(file, header->e_shoff + index * sizeof(ElfW(Shdr)), sections,
+                        count * sizeof(ElfW(Shdr)));
 }
 
-static bool find_comment(const struct prf_file *file, const ElfW(Ehdr) * header,
-                         ElfW(Shdr) * section)
+static bool is_comment(const struct prf_file *file, uint64_t names_at, const ElfW(Shdr) * section)
 {
     char name[sizeof ".comment"];
-    ElfW(Shdr) names;
-    if (!read_section(file, header, header->e_shstrndx, &names))
+    return section->sh_type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) &&
+           !prf_os_read(file, names_at + section->sh_name, name, sizeof name) &&
+           __builtin_memcmp(name, ".comment", sizeof name) == 0;
+}
+
+/* Linkers put it among the last, but before the debug sections. `space` takes a batch of headers.
+ */
+static bool find_comment(const struct prf_file *file, const ElfW(Ehdr) * header,
+                         struct prf_span space, ElfW(Shdr) * section)
+{
+    const size_t batch = space.size / sizeof *section;
+    if (!read_sections(file, header, header->e_shstrndx, 1, section))
         return false;
-    /* Linkers put it among the last. */
-    for (size_t i = header->e_shnum - 1U; i && read_section(file, header, i, section); i--)
-        if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) &&
-            !prf_os_read(file, names.sh_offset + section->sh_name, name, sizeof name) &&
-            __builtin_memcmp(name, ".comment", sizeof name) == 0)
-            return true;
+    const uint64_t names_at = section->sh_offset;
+    for (size_t end = header->e_shnum, count; (count = prf_min(end, batch)); end -= count) {
+        if (!read_sections(file, header, end - count, count, space.data))
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            prf_copy(section, space.data + i * sizeof *section, sizeof *section);
+            if (is_comment(file, names_at, section))
+                return true;
+        }
+    }
     return false;
 }
 
@@ -94,7 +108,7 @@ size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
     ElfW(Shdr) section;
     if (!open_module(image, &file))
         return 0;
-    const bool found = find_comment(&file, image, &section) && at < section.sh_size;
+    const bool found = find_comment(&file, image, buffer, &section) && at < section.sh_size;
     size_t size = found ? prf_min(buffer.size, section.sh_size - at) : 0;
     if (size && prf_os_read(&file, section.sh_offset + at, buffer.data, size))
         size = 0;
@@ -110,7 +124,7 @@ size_t prf_os_occupied(const void *image, struct prf_span memory)
     if (!open_module(header, &file))
         return SIZE_MAX;
     size_t occupied = 0, index = 1;
-    for (; index < header->e_shnum && read_section(&file, header, index, &section); index++)
+    for (; index < header->e_shnum && read_sections(&file, header, index, 1, &section); index++)
         if (section.sh_flags & SHF_ALLOC)
             occupied += prf_overlap(
                 memory, (struct prf_span){(uint8_t *)(prf_elf_load_bias(header) + section.sh_addr),

@@ -17,10 +17,17 @@ extern void __msan_unpoison(const volatile void *memory, size_t size) __attribut
 
 /* A mapping and its first page cost as much as ten other system calls, so small requests share
  * this static memory while it lasts. */
-enum { UNITS = 32, UNIT_SIZE = 256 };
+enum { UNITS = 32, UNIT_SIZE = 256, POCKET_SIZE = UNITS * UNIT_SIZE };
 
-static _Alignas(16) uint8_t pocket[UNITS * UNIT_SIZE];
-static uint32_t vacant = UINT32_MAX; /* a bit for each unit */
+/* The shared runtime serves every module from its own. */
+#ifdef PRF_BUILDING_SHARED
+enum { POCKETS = 128 };
+#else
+enum { POCKETS = 1 };
+#endif
+
+static _Alignas(16) uint8_t pockets[POCKETS * POCKET_SIZE];
+PRF_WARM static uint32_t taken[POCKETS]; /* a bit for each unit */
 
 static uint32_t units_for(size_t size)
 {
@@ -29,11 +36,13 @@ static uint32_t units_for(size_t size)
 
 static uint8_t *take_from_pocket(size_t size)
 {
-    uint32_t seen = PRF_LOAD(&vacant);
-    for (size_t unit = 0; unit * UNIT_SIZE + size <= sizeof pocket; unit++) {
-        const uint32_t wanted = units_for(size) << unit;
-        if ((seen & wanted) == wanted && PRF_SWAP_IF(&vacant, &seen, seen - wanted))
-            return pocket + unit * UNIT_SIZE;
+    for (size_t pocket = 0; pocket < POCKETS; pocket++) {
+        uint32_t seen = PRF_LOAD(&taken[pocket]);
+        for (size_t unit = 0; ~seen && unit * UNIT_SIZE + size <= POCKET_SIZE; unit++) {
+            const uint32_t wanted = units_for(size) << unit;
+            if (!(seen & wanted) && PRF_SWAP_IF(&taken[pocket], &seen, seen + wanted))
+                return pockets + pocket * POCKET_SIZE + unit * UNIT_SIZE;
+        }
     }
     return NULL;
 }
@@ -57,10 +66,10 @@ void prf_release(struct prf_span *memory)
     /* Forgotten first, so that a fork in between cannot leave a pointer to nothing. */
     const struct prf_span old = *memory;
     *memory = (struct prf_span){0};
-    const size_t at = (uintptr_t)old.data - (uintptr_t)pocket;
-    if (at < sizeof pocket) {
+    const size_t at = (uintptr_t)old.data - (uintptr_t)pockets;
+    if (at < sizeof pockets) {
         prf_fill(old.data, 0, old.size);
-        PRF_ADD(&vacant, units_for(old.size) << at / UNIT_SIZE);
+        PRF_ADD(&taken[at / POCKET_SIZE], -(units_for(old.size) << at / UNIT_SIZE % UNITS));
     } else if (old.data) {
         PRF_WIDE_CALL(munmap, old.data, old.size);
     }
