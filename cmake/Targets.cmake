@@ -43,8 +43,8 @@ if(NOT LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources file file hold lock path view)
     libprofile_sources(runtime_sources store append choose grow scan seal store)
     libprofile_sources(runtime_sources output annex_file attempt baseline checkpoint client
-                       destination live live_pages name naming pattern run save setup snapshot steer
-                       stream targets version)
+                       destination live live_offset live_pages name naming pattern run save setup
+                       snapshot steer stream targets version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources abi default_file_name file_api file_name_api gcov_api
                        libc_api optional uninstrumented)

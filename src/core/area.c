@@ -103,7 +103,7 @@ uint64_t prf_area_find_counts(const struct prf_area *area, size_t at)
 {
     const size_t end = prf_min(at + PRF_CHUNK_SIZE, area->size);
     const bool has_gap = area->gap.at > at && area->gap.at < end;
-    if (!area->less && !has_gap)
+    if ((!area->less || !prf_busy_lines(area->less, at)) && !has_gap)
         return prf_differing_lines(address_of(area, at), NULL, end - at);
     uint64_t busy = 0;
     if (!prf_area_is_blank(area, at, end - at))

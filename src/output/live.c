@@ -2,41 +2,13 @@
 
 #include "guest/message.h"
 #include "output/destination.h"
+#include "output/live_offset.h"
 #include "output/live_pages.h"
 #include "output/version.h"
 
 static bool owns_slot(const struct prf_call *call, const struct prf_output *output)
 {
     return output->live.state == PRF_ATTACHED && output->live.owner == call->process_id;
-}
-
-static struct prf_area offset_area(const struct prf_output *output, enum prf_area_kind kind)
-{
-    const struct prf_area *const areas = output->module->area;
-    uint8_t *const data = output->live.offset.data;
-    return (struct prf_area){data && kind ? data + areas[PRF_COUNTER_AREA].size : data,
-                             areas[kind].size, .rule = areas[kind].rule};
-}
-
-static struct prf_span blank_offset(const struct prf_area *areas)
-{
-    const struct prf_span memory = prf_allocate(areas[0].size + areas[1].size);
-    if (memory.data && prf_blank(areas[PRF_COUNTER_AREA].rule))
-        prf_fill(memory.data, prf_blank(areas[PRF_COUNTER_AREA].rule),
-                 areas[PRF_COUNTER_AREA].size);
-    return memory;
-}
-
-/* Buffers and snapshots are to show this process's counts alone. */
-static void set_offset(struct prf_output *output, struct prf_span offset)
-{
-    struct prf_area *const counters = &output->module->area[PRF_COUNTER_AREA];
-    struct prf_span old = output->live.offset;
-    output->live.offset = offset;
-    output->live.counters_offset = offset_area(output, PRF_COUNTER_AREA);
-    counters->less =
-        counters->rule == PRF_ADD_WORDS && offset.data ? &output->live.counters_offset : NULL;
-    prf_release(&old);
 }
 
 static bool freeze(struct prf_output *output, struct prf_snapshot *own, struct prf_span scratch)
@@ -75,15 +47,13 @@ static bool lock_slot(struct prf_attempt *attempt, struct prf_hold **hold)
 
 /* Adds `own` to the slot, but for what the destination already has. */
 static void bring_counts(struct prf_output *output, struct prf_snapshot *own,
-                         const struct prf_area *saved, bool inherits)
+                         const struct prf_area *saved)
 {
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const struct prf_area offset = offset_area(output, kind);
+        const struct prf_area offset = prf_offset_area(output, kind);
         uint8_t *const slot = output->module->area[kind].data;
         if (!prf_is_mapped(output, kind))
             continue;
-        if (inherits)
-            prf_area_merge_in(&offset, slot);
         if (offset.rule == PRF_ADD_WORDS && (own->area[kind].less = saved->data ? saved : NULL))
             for (struct prf_stretch part = {0}; prf_next_stretch(saved, &part, saved->size);)
                 for (size_t i = 0; i < part.size; i += sizeof(uint64_t))
@@ -92,6 +62,24 @@ static void bring_counts(struct prf_output *output, struct prf_snapshot *own,
                                       prf_load_u64(part.data + i));
         prf_area_merge_out(&own->area[kind], 0, own->area[kind].size, slot);
     }
+}
+
+/* For a slot that has just been mapped. Without memory, the module goes back to having `own`. */
+static int note_offset(struct prf_attempt *attempt, const struct prf_snapshot *own,
+                       bool will_change)
+{
+    struct prf_output *const output = attempt->output;
+    struct prf_area *const slot = prf_carve(&attempt->scratch, PRF_AREAS * sizeof *slot);
+    prf_offset_drop(output);
+    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+        slot[kind] = output->module->area[kind];
+        slot[kind].data = prf_is_mapped(output, kind) ? slot[kind].data : NULL;
+    }
+    if ((attempt->placement.appended || prf_offset_take(output, slot, attempt->scratch)) &&
+        (!will_change || prf_offset_unpack(output)))
+        return 0;
+    prf_unmap_windows(output, own, attempt->scratch);
+    return ENOMEM;
 }
 
 static int occupy(struct prf_attempt *attempt)
@@ -109,16 +97,11 @@ static int occupy(struct prf_attempt *attempt)
                       PRF_CLEARED)
         prf_ledger_forget_areas(ledger);
     const struct prf_area *const saved = prf_baseline(ledger)->area;
-    const bool inherits = !attempt->placement.appended;
-    struct prf_span offset = {0};
-    if (!error && (inherits || saved->data) && !(offset = blank_offset(output->module->area)).data)
-        error = ENOMEM;
-    if (error || (error = prf_map_windows(attempt, own))) {
-        prf_release(&offset);
+    if (error || (error = prf_map_windows(attempt, own)) ||
+        (error = note_offset(attempt, own, saved->data != NULL))) {
         prf_hold_release(&hold);
     } else {
-        set_offset(output, offset);
-        bring_counts(output, own, saved, inherits);
+        bring_counts(output, own, saved);
         prf_hold_release(&live->hold);
         live->hold = hold;
         live->state = PRF_ATTACHED;
@@ -185,21 +168,21 @@ void prf_live_attach(const struct prf_call *call, struct prf_output *output)
 static bool keep_saved(struct prf_output *output)
 {
     const struct prf_snapshot *const saved = prf_baseline(&output->live.destination->ledger);
-    if (saved->copy.data && !output->live.offset.data)
-        set_offset(output, blank_offset(output->module->area));
-    for (enum prf_area_kind kind = 0; output->live.offset.data && kind < PRF_AREAS; kind++)
+    if ((saved->copy.data || output->live.offset) && !prf_offset_unpack(output))
+        return false;
+    for (enum prf_area_kind kind = 0; output->live.offset && kind < PRF_AREAS; kind++)
         if (prf_is_mapped(output, kind))
             prf_area_merge_out(&saved->area[kind], 0, saved->area[kind].size,
-                               offset_area(output, kind).data);
-    return !saved->copy.data || output->live.offset.data;
+                               prf_offset_area(output, kind).data);
+    return true;
 }
 
 /* Takes back what has not been saved. */
 static void rewind_slot(const struct prf_output *output)
 {
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const struct prf_area kept = offset_area(output, kind), *const slot =
-                                                                    &output->module->area[kind];
+        const struct prf_area kept = prf_offset_area(output, kind), *const slot =
+                                                                        &output->module->area[kind];
         if (!kept.data)
             prf_area_clear(slot);
         for (size_t at = 0; kept.data && at < kept.size; at += PRF_CHUNK_SIZE) {
@@ -219,10 +202,10 @@ static bool is_in_reach(const struct prf_output *output)
  */
 static bool move_offset_out(const struct prf_call *call, struct prf_output *output, bool drain)
 {
-    const struct prf_area kept[] = {offset_area(output, 0), offset_area(output, 1)};
+    const struct prf_area kept[] = {prf_offset_area(output, 0), prf_offset_area(output, 1)};
     if ((prf_area_is_blank(&kept[0], 0, kept[0].size) &&
          prf_area_is_blank(&kept[1], 0, kept[1].size))) {
-        set_offset(output, (struct prf_span){0});
+        prf_offset_drop(output);
         return false;
     }
     if (prf_is_temporal(output->module) || !is_in_reach(output) ||
@@ -239,7 +222,7 @@ static bool move_offset_out(const struct prf_call *call, struct prf_output *outp
         prf_attempt_store(attempt);
     prf_snapshot_free(counts);
     if (attempt->outcome.verdict == PRF_STORED)
-        set_offset(output, (struct prf_span){0});
+        prf_offset_drop(output);
     return attempt->outcome.verdict == PRF_STORED;
 }
 
@@ -292,8 +275,8 @@ bool prf_live_check(const struct prf_call *call, struct prf_output *output)
         return true;
     if (was_cleared_by_hand(output) && keep_saved(output)) {
         prf_ledger_forget_areas(&output->live.destination->ledger);
-        if (!move_offset_out(call, output, false) && output->live.offset.data)
-            prf_area_merge_in(output->module->area, output->live.offset.data);
+        if (!move_offset_out(call, output, false) && output->live.offset)
+            prf_area_merge_in(output->module->area, prf_offset_area(output, PRF_COUNTER_AREA).data);
     }
     if (output->stream.handle)
         return true;
@@ -327,6 +310,6 @@ void prf_live_close(const struct prf_call *call, struct prf_output *output)
     for (size_t kind = 0; kind < PRF_AREAS; kind++)
         if (output->live.section[kind].data)
             prf_os_map_zeros(output->live.window[kind]);
-    set_offset(output, (struct prf_span){0});
+    prf_offset_drop(output);
     release_slot(call, &output->live);
 }

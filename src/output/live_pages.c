@@ -2,6 +2,7 @@
 
 #include "guest/message.h"
 #include "output/destination.h"
+#include "output/live_offset.h"
 #include "output/version.h"
 
 /* Whether `size` bytes from the section's start are whole pages with nobody else's data. */
@@ -147,11 +148,11 @@ void prf_unmap_windows(struct prf_output *output, const struct prf_snapshot *own
                        struct prf_span scratch)
 {
     output->live.state = PRF_WANTED;
+    prf_offset_drop(output);
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
         struct prf_area *const area = &output->module->area[kind];
         const struct prf_span tail =
             output->live.has_tail[kind] ? tail_of(area) : (struct prf_span){0};
-        area->less = NULL;
         prf_copy(scratch.data, tail.data, tail.size);
         if (!prf_is_mapped(output, kind) || prf_os_map_zeros(output->live.window[kind]))
             continue;
@@ -160,7 +161,6 @@ void prf_unmap_windows(struct prf_output *output, const struct prf_snapshot *own
             prf_fill(area->data, prf_blank(area->rule), area->size);
         prf_area_merge_out(&own->area[kind], 0, own->area[kind].size, area->data);
     }
-    prf_release(&output->live.offset);
 }
 
 void prf_gather_unbiased(const struct prf_output *output)

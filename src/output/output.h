@@ -43,8 +43,7 @@ struct prf_live {
     struct prf_hold *hold;              /* has the slot's lock, where the mapping cannot */
     struct prf_span window[PRF_AREAS];  /* the pages that the file is mapped over */
     struct prf_area section[PRF_AREAS]; /* the real sections, where a bias leads elsewhere */
-    struct prf_span offset;             /* the slot's counts, less this process's; empty if none */
-    struct prf_area counters_offset;    /* the first part of that */
+    struct prf_snapshot *offset;        /* see live_offset.h; NULL if there is none */
 };
 
 /* The program's FILE. */
