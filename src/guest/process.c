@@ -15,11 +15,20 @@ PRF_WARM static struct {
  * that never departs, the keeper, stops any copy of the runtime from releasing that. */
 static struct prf_process resident;
 
-/* A small profile takes only the end of the scratch, and so shares a page with the path. */
-static struct {
+struct buffers {
     _Alignas(16) uint8_t scratch[80 * 1024];
     struct prf_path path, sibling, spare;
-} buffers;
+};
+
+/* A small profile takes only the end of the scratch and the start of the path. This puts both on
+ * one page, which an alignment could do only by moving all of the module's zeroed data. */
+static struct buffers *buffers(void)
+{
+    enum { PAGE = 4096, SHORT_PATH = 256 };
+    static _Alignas(struct buffers) uint8_t space[sizeof(struct buffers) + PAGE];
+    return (void *)(space +
+                    -((uintptr_t)space + offsetof(struct buffers, path) + SHORT_PATH) % PAGE);
+}
 
 /* A filter that is there by now is a container's, which refuses calls rather than kill for them. */
 __attribute__((constructor(101))) static void note_filters(void)
@@ -98,7 +107,7 @@ static void unlock(struct prf_mutex *mutex)
 
 struct prf_span prf_scratch(void)
 {
-    return (struct prf_span){buffers.scratch, sizeof buffers.scratch};
+    return (struct prf_span){buffers()->scratch, sizeof buffers()->scratch};
 }
 
 static struct prf_call call_in(struct prf_process *process)
@@ -110,8 +119,9 @@ static struct prf_call call_in(struct prf_process *process)
         commons->filters = own.filters;
     if (!prf_os_is_confined() && prf_os_filters() != commons->filters)
         prf_os_confine();
-    return (struct prf_call){process,       commons,          prf_os_process_id(), prf_scratch(),
-                             &buffers.path, &buffers.sibling, &buffers.spare};
+    return (struct prf_call){process,          commons,          prf_os_process_id(),
+                             prf_scratch(),    &buffers()->path, &buffers()->sibling,
+                             &buffers()->spare};
 }
 
 struct prf_call prf_call_in_progress(void)

@@ -13,7 +13,7 @@ from kit.compilers import (
 )
 from kit.environments import needs
 from kit.outputs import LIVE, LIVE_PLAIN, PLAIN, POOL, file_names, profiles
-from kit.programs import build, many_functions
+from kit.programs import build, build_main, many_functions
 from kit.puppet import build_plugin, build_puppet
 
 pytestmark = needs("mappings")
@@ -241,6 +241,31 @@ def test_a_buffer_leaves_earlier_runs_out(app, clang):
     app(LIVE, "work=1000")
     app(LIVE, "work=5 buffer=copy")
     assert clang.read("copy")["work"] == 5
+
+
+@pytest.mark.parametrize("step", [1, 700], ids=["dense", "scattered"])
+@pytest.mark.parametrize("then, kept", [
+    ("", 1), ("__llvm_profile_reset_counters();", 0),
+    ("__llvm_profile_write_file(); __llvm_profile_reset_counters();", 1),
+    ('__llvm_profile_set_filename("other%c.profraw");', 0),
+], ids=["exit", "reset", "write-reset", "rename"])
+def test_a_large_slot_keeps_an_earlier_runs_counts_apart(clang, step, then, kept):
+    app = build_main(clang, f"""
+        if (argc == 1) {{
+            for (int i = 0; i < 2100; i += {step}) TIMES(100) pads[i]();
+            return 0;
+        }}
+        pads[700](), pads[1999]();
+        size_t size = __llvm_profile_get_size_for_buffer();
+        char *buffer = malloc(size);
+        FILE *copy = fopen("copy", "w");
+        if (__llvm_profile_write_buffer(buffer) || !fwrite(buffer, size, 1, copy)) return 1;
+        {then}""", before=many_functions(2100))
+    assert run_profiled(LIVE, app).stderr == run_profiled(LIVE, app, "second").stderr == ""
+    own, whole = clang.read("copy"), clang.read(*Path("out").iterdir())
+    for i in range(2100):
+        ran = i in (700, 1999)
+        assert (own[f"pad{i}"], whole[f"pad{i}"]) == (ran, 100 * (i % step == 0) + ran * kept)
 
 
 @each_live_way
