@@ -81,8 +81,7 @@ static bool is_comment(const struct prf_file *file, uint64_t names_at, const Elf
            __builtin_memcmp(name, ".comment", sizeof name) == 0;
 }
 
-/* Linkers put it among the last, but before the debug sections. `space` takes a batch of headers.
- */
+/* Linkers put it among the last, before the debug sections. `space` takes a batch of headers. */
 static bool find_comment(const struct prf_file *file, const ElfW(Ehdr) * header,
                          struct prf_span space, ElfW(Shdr) * section)
 {

@@ -1,5 +1,6 @@
 """Runs a row's program with each runtime in turn, and compares what they wrote."""
 
+import random
 import re
 import shutil
 import subprocess
@@ -97,13 +98,14 @@ def measure(row: Row, runtime: str, directory: Path, turn: int = 0) -> Sample:
 
 
 def alternate(jobs: list[tuple[Row, str]], rounds: int) -> list[list[Sample]]:
-    """Each job's samples. The order turns with every round, and the first round only warms up."""
+    """Each job's samples. The first round only warms up. A job pays for some of what the one before
+    it left behind, so each round has another order."""
     for runtime in RUNTIMES:
         clear(runtime)
     samples: list[list[Sample]] = [[] for _ in jobs]
+    chance = random.Random(1)
     for turn in range(rounds + 1):
-        for place in range(len(jobs)):
-            job = (place + turn) % len(jobs)
+        for job in chance.sample(range(len(jobs)), len(jobs)):
             row, runtime = jobs[job]
             # What it costs to create a file depends on its place, so all use the same one.
             directory = directory_of("empty" if row.fresh else runtime)
