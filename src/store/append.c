@@ -141,9 +141,8 @@ static int make_space(struct body_sink *body, const struct prf_file_end *end, si
     const size_t reach = draft->start + draft->size;
     body->reserved = draft->size >= (end->lasting ? WORTH_RESERVING : ALWAYS_WORTH_RESERVING) &&
                      prf_os_reserve(body->file, size, reach + end->room - size);
-    return body->reserved ? 0
-           : end->room    ? prf_os_write(body->file, reach, NULL, end->room)
-                          : prf_os_resize(body->file, reach);
+    /* Stock does not resize a plain file, so a program's filter may kill for that. */
+    return body->reserved ? 0 : prf_os_write(body->file, reach - 1, NULL, 1 + end->room);
 }
 
 PRF_OWN_FRAME static int spread_cover(struct body_sink *body, const struct prf_file_end *end,

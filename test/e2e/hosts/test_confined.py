@@ -73,6 +73,14 @@ def test_exit(clang, host, name, mode, runtime):
     assert profile.values() == ({"work": 5 * runs} if mode == PGO else {})
 
 
+@pytest.mark.parametrize("functions", [200, 6000])
+@pytest.mark.parametrize("runtime", ["stock", "static"])
+def test_a_plain_file_is_not_resized_at_exit(clang, functions, runtime):
+    before = confinement(STOCKS.replace("ftruncate", "")) + many_functions(functions)
+    run_twice(PLAIN, build_main(clang, f"{CALLS} return 3;", before=before, runtime=runtime))
+    assert clang.read()["work"] == 5
+
+
 @each_name
 def test_snapshots_resets_and_a_new_name(clang, host, name):
     body = f"""{CALLS} __llvm_profile_write_file(); f(); __llvm_profile_dump();
