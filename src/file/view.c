@@ -27,13 +27,16 @@ int prf_view_prepare(const struct prf_view *view, struct prf_span part)
 
 int prf_view_commit(const struct prf_view *view, struct prf_span part)
 {
-    const size_t at = prf_view_offset(view, part.data);
-    int error = view->mapped ? 0 : prf_os_write(view->file, at, part.data, part.size);
+    return view->mapped ? 0 : prf_overwrite(view->file, prf_view_offset(view, part.data), part);
+}
+
+int prf_overwrite(const struct prf_file *file, size_t at, struct prf_span bytes)
+{
+    int error = prf_os_write(file, at, bytes.data, bytes.size);
     /* A mapping gets past a file size limit, and completes a write that stopped half way. */
-    struct prf_span mapping = {NULL, at + part.size};
-    if (error && !prf_os_map(view->file, 0, &mapping) &&
-        prf_os_can_store(prf_span_from(mapping, at))) {
-        prf_copy(mapping.data + at, part.data, part.size);
+    struct prf_span mapping = {NULL, at + bytes.size};
+    if (error && !prf_os_map(file, 0, &mapping) && prf_os_can_store(prf_span_from(mapping, at))) {
+        prf_copy(mapping.data + at, bytes.data, bytes.size);
         error = 0;
     }
     prf_release(&mapping);

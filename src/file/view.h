@@ -23,6 +23,9 @@ static inline size_t prf_view_offset(const struct prf_view *view, const uint8_t 
     return (uintptr_t)place - (uintptr_t)view->bytes.data;
 }
 
+/* Changes bytes that the file already has. */
+int prf_overwrite(const struct prf_file *file, size_t at, struct prf_span bytes);
+
 /* Makes the file longer, with zeros that have their disk space. */
 int prf_extend(const struct prf_file *file, uint64_t size, uint64_t new_size);
 

@@ -120,14 +120,16 @@ static bool same_words(const uint8_t *a, const uint8_t *b, size_t size)
     return !difference;
 }
 
-static bool merge_record(uint32_t tag, uint8_t *into, const uint8_t *from, size_t size)
+static bool merge_record(uint32_t tag, uint8_t *into, const uint8_t *from, size_t size,
+                         uint64_t sign)
 {
     if (tag == FUNCTION_TAG)
         return same_words(into, from, size);
     for (size_t at = 0; tag == ARCS_TAG && at < size; at += sizeof(uint64_t))
-        store_count(into + at, load_count(into + at) + load_count(from + at));
+        store_count(into + at, load_count(into + at) + sign * load_count(from + at));
     for (size_t at = 0; tag != ARCS_TAG && at < size; at += WORD)
-        prf_store_u32(into + at, prf_load_u32(into + at) + prf_load_u32(from + at));
+        prf_store_u32(into + at,
+                      prf_load_u32(into + at) + (uint32_t)sign * prf_load_u32(from + at));
     return true;
 }
 
@@ -146,6 +148,7 @@ void prf_gcda_merge(const struct prf_gcda *gcda, struct prf_gcda_merge *merge, s
 {
     const uint8_t *const ours = gcda->bytes.memory.data;
     const size_t start = merge->at, end = start + part.size;
+    const uint64_t sign = merge->subtracts ? UINT64_MAX : 1;
     if (!start)
         check_header(gcda, merge, part);
     size_t at = merge->at, record_at = merge->record_at;
@@ -159,7 +162,7 @@ void prf_gcda_merge(const struct prf_gcda *gcda, struct prf_gcda_merge *merge, s
         if (at == record_at && prf_load_u64(part.data + (at - start)) != prf_load_u64(ours + at))
             merge->mismatch = PRF_GCDA_DAMAGED;
         /* The stamp covers only the graphs. Lines that moved give other checksums. */
-        else if (!merge_record(tag, part.data + (from - start), ours + from, to - from))
+        else if (!merge_record(tag, part.data + (from - start), ours + from, to - from, sign))
             merge->mismatch = PRF_GCDA_STALE;
         at = to;
         record_at = to == next ? next : record_at;

@@ -28,13 +28,15 @@ struct prf_gcda_merge {
         PRF_GCDA_STALE, /* from an earlier build of the object, or empty */
         PRF_GCDA_DAMAGED
     } mismatch;
+    bool subtracts; /* takes the run out again */
     uint64_t file_size;
     size_t at, record_at; /* how far it has come, and the start of the record there */
 };
 
 static inline struct prf_gcda_merge prf_gcda_begin_merge(uint64_t file_size)
 {
-    return (struct prf_gcda_merge){file_size ? PRF_GCDA_SAME : PRF_GCDA_STALE, file_size, 0, 0};
+    return (struct prf_gcda_merge){file_size ? PRF_GCDA_SAME : PRF_GCDA_STALE,
+                                   .file_size = file_size};
 }
 
 /* Adds the run's counts to `part`, which has the file from `merge->at` on: 64 bytes or more, or all

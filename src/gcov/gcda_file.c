@@ -1,6 +1,7 @@
 #include "gcov/gcda_file.h"
 
 #include "file/file.h"
+#include "file/view.h"
 #include "guest/message.h"
 #include "guest/options.h"
 
@@ -130,20 +131,37 @@ static enum prf_locking lock_foreign(struct prf_opened *opened)
     }
 }
 
-/* Merges the file a `part` at a time. With `in_place` each is written back: only counts change, so
- * the file is readable wherever that stops. */
+/* Merges the file a `part` at a time, up to `*end`, and leaves there how far that came. Only counts
+ * change, so a file that is merged `in_place` is readable wherever that stops. */
 static int merge_parts(const struct prf_gcda *gcda, const struct prf_opened *opened,
-                       struct prf_span part, bool in_place, struct prf_gcda_merge *merge)
+                       struct prf_span part, bool in_place, struct prf_gcda_merge *merge,
+                       size_t *end)
 {
     int error = 0;
-    for (size_t at = 0; !error && !merge->mismatch && at < opened->info.size; at = merge->at) {
+    size_t at = 0;
+    for (; at < *end; at = merge->at) {
         part.size = prf_min(part.size, (size_t)opened->info.size - at);
         if ((error = prf_os_read(&opened->file, at, part.data, part.size)))
             break;
         prf_gcda_merge(gcda, merge, part);
-        if (in_place && !merge->mismatch)
-            error = prf_os_write(&opened->file, at, part.data, merge->at - at);
+        const struct prf_span merged = {part.data, merge->at - at};
+        if (merge->mismatch || (in_place && (error = prf_overwrite(&opened->file, at, merged))))
+            break;
     }
+    *end = at;
+    return error;
+}
+
+/* A run that the file cannot take whole is taken out again, to be written later or elsewhere. */
+static int merge_file(const struct prf_gcda *gcda, const struct prf_opened *opened,
+                      struct prf_span part, bool in_place, struct prf_gcda_merge *merge)
+{
+    size_t end = (size_t)opened->info.size;
+    const int error = merge_parts(gcda, opened, part, in_place, merge, &end);
+    if (in_place && (error || merge->mismatch))
+        merge_parts(gcda, opened, part, true,
+                    &(struct prf_gcda_merge){.subtracts = true, .file_size = opened->info.size},
+                    &end);
     return error;
 }
 
@@ -168,7 +186,7 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
             : prf_span_from(call->scratch, call->scratch.size - prf_min(size, call->scratch.size));
     struct prf_gcda_merge merge = prf_gcda_begin_merge(opened->info.size);
     result.error =
-        foreign && part.size < size ? ENOMEM : merge_parts(gcda, opened, part, !foreign, &merge);
+        foreign && part.size < size ? ENOMEM : merge_file(gcda, opened, part, !foreign, &merge);
     if (!result.error && merge.mismatch == PRF_GCDA_DAMAGED)
         result = set_aside(call, gcda, opened);
     else if (!result.error && (merge.mismatch || foreign))

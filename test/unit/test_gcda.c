@@ -24,9 +24,11 @@ static struct prf_span bytes_of(struct prf_gcda gcda)
     return (struct prf_span){gcda.bytes.memory.data, gcda.bytes.size};
 }
 
-static unsigned merge_in_parts(const struct prf_gcda *gcda, struct prf_span file, size_t size)
+static unsigned merge_in_parts(const struct prf_gcda *gcda, struct prf_span file, size_t size,
+                               bool subtracts)
 {
     struct prf_gcda_merge merge = prf_gcda_begin_merge(file.size);
+    merge.subtracts = subtracts;
     while (!merge.mismatch && merge.at < file.size) {
         const size_t at = merge.at, part_size = prf_min(size, file.size - at);
         const struct prf_span part = new_copy(file.data + at, part_size);
@@ -40,7 +42,7 @@ static unsigned merge_in_parts(const struct prf_gcda *gcda, struct prf_span file
 
 static unsigned merge_whole(const struct prf_gcda *gcda, struct prf_span file)
 {
-    return merge_in_parts(gcda, file, file.size);
+    return merge_in_parts(gcda, file, file.size, false);
 }
 
 static void assert_two_runs_give(uint32_t version, const uint32_t *words, size_t size)
@@ -117,10 +119,12 @@ TEST(parts_of_any_size_merge_as_the_whole_does)
     const size_t last_checksum = once.bytes.size - 8 - sizeof(uint64_t) * 39 - 8 - 4;
     for (size_t size = 64; size < 400; size++) {
         const struct prf_span file = new_copy(once.bytes.memory.data, once.bytes.size);
-        assert_int_equal(merge_in_parts(&once, file, size), PRF_GCDA_SAME);
+        assert_int_equal(merge_in_parts(&once, file, size, false), PRF_GCDA_SAME);
         assert_memory_equal(file.data, twice.bytes.memory.data, file.size);
+        assert_int_equal(merge_in_parts(&once, file, size, true), PRF_GCDA_SAME);
+        assert_memory_equal(file.data, once.bytes.memory.data, file.size);
         file.data[last_checksum] ^= 1;
-        assert_int_equal(merge_in_parts(&once, file, size), PRF_GCDA_STALE);
+        assert_int_equal(merge_in_parts(&once, file, size, false), PRF_GCDA_STALE);
         free(file.data);
     }
 }

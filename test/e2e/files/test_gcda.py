@@ -29,6 +29,7 @@ def test_concurrent_processes_all_count(clang, runtime):
     assert gcda_files() == ["main.gcda"]
 
 
+@needs("mappings")  # stock does
 def test_a_large_file_is_merged_as_stock_merges_it(clang):
     text = many_functions(20_000) + "int main(void) { all_pads(); pad19999(); }"
     files = []
@@ -63,6 +64,29 @@ def test_a_file_cut_short_is_set_aside(clang, size):
     assert "is damaged" in run(program).stderr
     assert gcov_calls(clang)["work"] == 1
     assert [path.read_bytes() for path in Path().glob("*damaged*")] == [damaged]
+
+
+def test_a_large_file_with_late_damage_is_set_aside_as_it_was(clang):
+    program = build_gcov(clang, many_functions(6000) + "int main(void) { all_pads(); }")
+    run(program)
+    damaged = Path("main.gcda").read_bytes()[:-8] + b"damaged!"
+    Path("main.gcda").write_bytes(damaged)
+    assert "is damaged" in run(program).stderr
+    assert set(gcov_calls(clang).values()) == {1}
+    assert [path.read_bytes() for path in Path().glob("*damaged*")] == [damaged]
+
+
+@needs("mappings")
+def test_a_size_limit_within_a_file_does_not_stop_the_merge(clang):
+    program = build_gcov(clang, many_functions(6000) + """int main(int argc, char **argv) {
+        all_pads();
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){argc > 1 ? 100000 : -1, -1});
+        __gcov_dump();
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){-1, -1});
+    }""")
+    run(program)
+    assert run(program, "limited").stderr == ""
+    assert set(gcov_calls(clang).values()) == {2}
 
 
 def test_a_failed_write_is_reported_and_keeps_counts_and_errno(clang):
