@@ -97,6 +97,22 @@ static bool read_table(const struct elf *elf, struct elf_table *table, uint64_t 
     return table->count == count;
 }
 
+/* Numbers too large for the file's header are in that of the first section. */
+static bool read_sections(struct elf *elf)
+{
+    const uint64_t at = FIELD(elf, elf->bytes.data, Ehdr, e_shoff);
+    uint64_t count = FIELD(elf, elf->bytes.data, Ehdr, e_shnum);
+    uint64_t names = FIELD(elf, elf->bytes.data, Ehdr, e_shstrndx);
+    if (at && !count && read_table(elf, &elf->sections, at, 1, SIZE_OF(elf, Shdr))) {
+        count = FIELD(elf, row(elf->sections, 0), Shdr, sh_size);
+        names = names == SHN_XINDEX ? FIELD(elf, row(elf->sections, 0), Shdr, sh_link) : names;
+    }
+    if (!read_table(elf, &elf->sections, at, count, SIZE_OF(elf, Shdr)))
+        return false;
+    elf->section_names = section_at(elf, names).bytes;
+    return true;
+}
+
 const char *elf_open(struct elf *elf, struct prf_span bytes)
 {
     static const char cut[] = "is an ELF file that is cut short or damaged";
@@ -106,10 +122,8 @@ const char *elf_open(struct elf *elf, struct prf_span bytes)
     if (!identify(elf, bytes) ||
         !read_table(elf, &elf->segments, FIELD(elf, header, Ehdr, e_phoff),
                     FIELD(elf, header, Ehdr, e_phnum), SIZE_OF(elf, Phdr)) ||
-        !read_table(elf, &elf->sections, FIELD(elf, header, Ehdr, e_shoff),
-                    FIELD(elf, header, Ehdr, e_shnum), SIZE_OF(elf, Shdr)))
+        !read_sections(elf))
         return cut;
-    elf->section_names = section_at(elf, FIELD(elf, header, Ehdr, e_shstrndx)).bytes;
     for (size_t i = 0; i < elf->segments.count; i++) {
         const uint8_t *const segment = row(elf->segments, i);
         if (segment_bytes(elf, segment).size != FIELD(elf, segment, Phdr, p_filesz))

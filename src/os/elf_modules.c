@@ -59,18 +59,35 @@ static bool open_if_loaded(const char *path, const ElfW(Ehdr) * loaded, struct p
 }
 
 /* Sections are listed only in the module's file. */
-static bool open_module(const ElfW(Ehdr) * header, struct prf_file *file)
+struct sections {
+    struct prf_file file;
+    uint64_t at;
+    size_t count, names_index;
+};
+
+static bool read_sections(const struct sections *all, size_t index, size_t count, void *headers)
 {
-    return header && header->e_shstrndx < header->e_shnum &&
-           (open_if_loaded(prf_os_module_path(header), header, file) ||
-            open_if_loaded("/proc/self/exe", header, file));
+    return !prf_os_read(&all->file, all->at + index * sizeof(ElfW(Shdr)), headers,
+                        count * sizeof(ElfW(Shdr)));
 }
 
-static bool read_sections(const struct prf_file *file, const ElfW(Ehdr) * header, size_t index,
-                          size_t count, void *sections)
+/* Numbers too large for the file's header are in that of the `first` section. */
+static bool open_sections(const ElfW(Ehdr) * header, struct sections *all, ElfW(Shdr) * first)
 {
-    return !prf_os_read(file, header->e_shoff + index * sizeof(ElfW(Shdr)), sections,
-                        count * sizeof(ElfW(Shdr)));
+    if (!header || !header->e_shoff ||
+        !(open_if_loaded(prf_os_module_path(header), header, &all->file) ||
+          open_if_loaded("/proc/self/exe", header, &all->file)))
+        return false;
+    all->at = header->e_shoff;
+    all->count = header->e_shnum;
+    all->names_index = header->e_shstrndx;
+    if (!all->count && read_sections(all, 0, 1, first)) {
+        all->count = first->sh_size;
+        all->names_index = all->names_index == SHN_XINDEX ? first->sh_link : all->names_index;
+    }
+    if (all->names_index >= all->count)
+        prf_os_close(&all->file);
+    return all->names_index < all->count;
 }
 
 static bool is_comment(const struct prf_file *file, uint64_t names_at, const ElfW(Shdr) * section)
@@ -82,19 +99,18 @@ static bool is_comment(const struct prf_file *file, uint64_t names_at, const Elf
 }
 
 /* Linkers put it among the last, before the debug sections. `space` takes a batch of headers. */
-static bool find_comment(const struct prf_file *file, const ElfW(Ehdr) * header,
-                         struct prf_span space, ElfW(Shdr) * section)
+static bool find_comment(const struct sections *all, struct prf_span space, ElfW(Shdr) * section)
 {
     const size_t batch = space.size / sizeof *section;
-    if (!read_sections(file, header, header->e_shstrndx, 1, section))
+    if (!read_sections(all, all->names_index, 1, section))
         return false;
     const uint64_t names_at = section->sh_offset;
-    for (size_t end = header->e_shnum, count; (count = prf_min(end, batch)); end -= count) {
-        if (!read_sections(file, header, end - count, count, space.data))
+    for (size_t end = all->count, count; (count = prf_min(end, batch)); end -= count) {
+        if (!read_sections(all, end - count, count, space.data))
             return false;
         for (size_t i = 0; i < count; i++) {
             prf_copy(section, space.data + i * sizeof *section, sizeof *section);
-            if (is_comment(file, names_at, section))
+            if (is_comment(&all->file, names_at, section))
                 return true;
         }
     }
@@ -103,33 +119,32 @@ static bool find_comment(const struct prf_file *file, const ElfW(Ehdr) * header,
 
 size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
 {
-    struct prf_file file;
+    struct sections all;
     ElfW(Shdr) section;
-    if (!open_module(image, &file))
+    if (!open_sections(image, &all, &section))
         return 0;
-    const bool found = find_comment(&file, image, buffer, &section) && at < section.sh_size;
+    const bool found = find_comment(&all, buffer, &section) && at < section.sh_size;
     size_t size = found ? prf_min(buffer.size, section.sh_size - at) : 0;
-    if (size && prf_os_read(&file, section.sh_offset + at, buffer.data, size))
+    if (size && prf_os_read(&all.file, section.sh_offset + at, buffer.data, size))
         size = 0;
-    prf_os_close(&file);
+    prf_os_close(&all.file);
     return size;
 }
 
 size_t prf_os_occupied(const void *image, struct prf_span memory)
 {
-    const ElfW(Ehdr) *const header = image;
-    struct prf_file file;
+    struct sections all;
     ElfW(Shdr) section;
-    if (!open_module(header, &file))
+    if (!open_sections(image, &all, &section))
         return SIZE_MAX;
     size_t occupied = 0, index = 1;
-    for (; index < header->e_shnum && read_sections(&file, header, index, 1, &section); index++)
+    for (; index < all.count && read_sections(&all, index, 1, &section); index++)
         if (section.sh_flags & SHF_ALLOC)
             occupied += prf_overlap(
-                memory, (struct prf_span){(uint8_t *)(prf_elf_load_bias(header) + section.sh_addr),
+                memory, (struct prf_span){(uint8_t *)(prf_elf_load_bias(image) + section.sh_addr),
                                           section.sh_size});
-    prf_os_close(&file);
-    return index == header->e_shnum ? occupied : SIZE_MAX;
+    prf_os_close(&all.file);
+    return index == all.count ? occupied : SIZE_MAX;
 }
 
 static int read_anchor(struct dl_phdr_info *module, size_t size, void *context)

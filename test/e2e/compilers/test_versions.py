@@ -1,5 +1,6 @@
 """Recognising a module's raw version, and writing any other."""
 
+import re
 import struct
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from kit.sample import (
     JOBS, LIBRARY, MAIN, ONE_RUN, THREE_RUNS, calls, collect, compile_sample, expected_calls, link,
     read,
 )
+from kit.tool import libprofile
 
 READERS = {7: 13, 8: 14, 10: 22} | ({5: 12, 9: 18} if FULL else {})
 HINT = ["-include", "libprofile/hint.h"]
@@ -50,6 +52,15 @@ def test_the_compiler_is_found_anywhere_in_a_long_comment(clang, others):
     Path("comment").write_text("x" * (others - 1) + "\0clang version 18.1.3\0")
     run("objcopy", "--add-section", ".comment=comment", program)
     assert written_version(program) == 9
+
+
+def test_the_compiler_is_found_among_more_sections_than_the_header_can_count(clang):
+    Path("many.s").write_text("".join(f'.section .x{i},""\n.byte 1\n' for i in range(66_000))
+                              + '.ident "clang version 18.1.3"\n')
+    objects = compile_sample(clang, [*COVERAGE, "-fno-ident"])
+    program = link(clang, "static", *objects, "many.s", "-fuse-ld=lld")
+    assert written_version(program) == 9
+    assert re.search(r"raw version: +9,", libprofile("check", program).stdout)
 
 
 @pytest.mark.parametrize("version", CLANGS)
