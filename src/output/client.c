@@ -118,6 +118,8 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
                 (unsigned)stream.descriptor);
         return 1;
     }
+    if (!prf_live_can_leave(output))
+        return 1;
     if (stream.merges)
         prf_os_stream_write(handle, NULL, 0);
     output->stream = stream;
@@ -136,7 +138,7 @@ int prf_set_stream(const struct prf_client *client, void *stream, bool merge)
 void prf_set_live(const struct prf_client *client, bool live)
 {
     PRF_WITH_OUTPUT (client) {
-        if (!live)
+        if (!live && prf_live_can_leave(output))
             prf_live_detach(call, output, PRF_LEAVING);
         if (output->live.state != PRF_ATTACHED)
             output->live.state = live ? PRF_WANTED : PRF_OFF;

@@ -233,6 +233,22 @@ void prf_live_reset(const struct prf_call *call, struct prf_output *output)
         rewind_slot(output);
 }
 
+bool prf_live_can_leave(const struct prf_output *output)
+{
+    if (output->live.state != PRF_ATTACHED)
+        return true;
+    /* Enough for a copy of the counts. A process over its limit could not even unmap its slot. */
+    const struct prf_area *const areas = output->module->area;
+    struct prf_span trial = prf_allocate(prf_worth_allocating(
+        2 * areas[PRF_COUNTER_AREA].size + areas[PRF_BITMAP_AREA].size + PRF_OWN_MAPPING));
+    const bool can = trial.data != NULL;
+    prf_release(&trial);
+    if (!can)
+        prf_say(PRF_WARNING, "Cannot move the counters out of \"%s\": %s; they stay live there",
+                output->name->pattern, prf_os_error_text(ENOMEM));
+    return can;
+}
+
 void prf_live_detach(const struct prf_call *call, struct prf_output *output,
                      enum prf_parting parting)
 {

@@ -16,6 +16,9 @@ enum prf_parting {
     PRF_SLOT_GONE  /* the file has something else there, and is not to be touched */
 };
 
+/* False, with a warning, if there is no memory to move them. */
+bool prf_live_can_leave(const struct prf_output *output);
+
 /* Moves them back to memory. */
 void prf_live_detach(const struct prf_call *call, struct prf_output *output,
                      enum prf_parting parting);

@@ -40,28 +40,38 @@ bool prf_offset_take(struct prf_output *output, const struct prf_area *slot,
     struct prf_snapshot *const offset = (void *)prf_allocate(sizeof *offset).data;
     if (offset) {
         prf_snapshot_scan(offset, slot, NULL, NULL, scratch);
-        prf_snapshot_freeze(offset, false);
+        prf_snapshot_freeze(offset, true);
+    }
+    return adopt(output, offset);
+}
+
+static bool make_blank(struct prf_output *output)
+{
+    const struct prf_area *const areas = output->module->area;
+    struct prf_snapshot *const offset = (void *)prf_allocate(sizeof *offset).data;
+    if (offset)
+        offset->copy = prf_allocate(areas[PRF_COUNTER_AREA].size + areas[PRF_BITMAP_AREA].size);
+    uint8_t *data = offset ? offset->copy.data : NULL;
+    for (enum prf_area_kind kind = 0; data && kind < PRF_AREAS; data += areas[kind++].size) {
+        offset->area[kind] = (struct prf_area){data, areas[kind].size, .rule = areas[kind].rule};
+        if (prf_blank(areas[kind].rule))
+            prf_fill(data, prf_blank(areas[kind].rule), areas[kind].size);
     }
     return adopt(output, offset);
 }
 
 bool prf_offset_unpack(struct prf_output *output)
 {
-    const struct prf_area *const areas = output->module->area;
-    if (output->live.offset && !output->live.offset->area[PRF_COUNTER_AREA].packed)
-        return true;
-    struct prf_snapshot *const offset = (void *)prf_allocate(sizeof *offset).data;
-    if (offset)
-        offset->copy = prf_allocate(areas[PRF_COUNTER_AREA].size + areas[PRF_BITMAP_AREA].size);
-    uint8_t *data = offset ? offset->copy.data : NULL;
-    for (enum prf_area_kind kind = 0; data && kind < PRF_AREAS; data += areas[kind++].size) {
-        const struct prf_area old = prf_offset_area(output, kind);
-        offset->area[kind] = (struct prf_area){data, old.size, .rule = old.rule};
-        if (prf_blank(old.rule))
-            prf_fill(data, prf_blank(old.rule), old.size);
-        prf_area_merge_out(&old, 0, old.size, data);
+    struct prf_snapshot *const offset = output->live.offset;
+    if (!offset)
+        return make_blank(output);
+    struct prf_area *const counters = &offset->area[PRF_COUNTER_AREA];
+    uint8_t *const reserve = offset->copy.data + offset->used;
+    if (counters->packed) {
+        prf_area_merge_out(counters, 0, counters->size, reserve);
+        *counters = (struct prf_area){reserve, counters->size, .rule = counters->rule};
     }
-    return adopt(output, offset);
+    return true;
 }
 
 void prf_offset_drop(struct prf_output *output)

@@ -11,7 +11,8 @@
 struct prf_area prf_offset_area(const struct prf_output *output, enum prf_area_kind kind);
 
 /* These two return false if there is no memory. The first makes the offset what `slot` has. The
- * second lays it out as the slot is, so that it can be changed; with none, it makes a blank one. */
+ * second lays it out as the slot is, so that it can be changed, and needs memory only to make a
+ * blank one where there is none. */
 bool prf_offset_take(struct prf_output *output, const struct prf_area *slot,
                      struct prf_span scratch);
 bool prf_offset_unpack(struct prf_output *output);

@@ -103,7 +103,7 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, enum prf
         reset(call, output);
     } else if (action == PRF_RENAME && text && !*text && output->live.state == PRF_ATTACHED) {
         prf_say(PRF_WARNING, "An empty file name is ignored in live mode");
-    } else if (action == PRF_RENAME) {
+    } else if (action == PRF_RENAME && prf_live_can_leave(output)) {
         output->named_by_program = true;
         prf_rename(call, output, text);
         prf_settle(call, output, old_name);

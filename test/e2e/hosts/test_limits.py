@@ -3,8 +3,9 @@
 import pytest
 from kit.commands import UNPRIVILEGED, run, run_profiled
 from kit.compilers import COVERAGE, PGO, each_mode, each_runtime
+from kit.environments import needs
 from kit.gcov import build_gcov, gcov_calls
-from kit.outputs import PLAIN, POOL, each_name, pad_counts, profiles
+from kit.outputs import LIVE, PLAIN, POOL, each_name, pad_counts, profiles
 from kit.programs import WORK, build_main, cached_object, many_functions, megabytes_of_counters
 
 DEPTH = """
@@ -72,6 +73,25 @@ def test_a_snapshot_from_before_the_shortage_is_not_repeated(clang, limit, name)
     body = f"TIMES(5) work(); __llvm_profile_write_file(); exhaust({limit}); TIMES(2) work();"
     assert run_profiled(name, *UNPRIVILEGED, build_main(clang, body, before=EXHAUST)).stderr == ""
     assert clang.read()["work"] == 7
+
+
+BY_HAND = """char *counters = __llvm_profile_begin_counters();
+    memset(counters, 0, __llvm_profile_end_counters() - counters);"""
+
+
+@needs("mappings")
+@pytest.mark.parametrize("then, kept", [
+    ("__llvm_profile_reset_counters();", 0), (BY_HAND, 0),
+    ("__llvm_profile_disable_continuous_mode();", 20),
+    ('__llvm_profile_set_filename("out/other%c.profraw");', 20),
+], ids=["reset", "by-hand", "disable", "rename"])
+def test_a_live_slot_keeps_runs_apart_with_no_memory_to_be_had(clang, then, kept):
+    body = f"""if (argc == 1) {{ TIMES(100) work(); return 0; }}
+        TIMES(20) work(); exhaust(RLIMIT_AS); {then} work();"""
+    app = build_main(clang, body, before=EXHAUST + many_functions(3000))
+    run_profiled(LIVE, app)
+    assert ("they stay live there" in run_profiled(LIVE, app, "second").stderr) == bool(kept)
+    assert clang.read()["work"] == 100 + kept + 1
 
 
 @each_limit
