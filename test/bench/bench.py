@@ -78,7 +78,7 @@ def main() -> None:
         cover_with_overlay()
     for size in options.functions:
         rows = [replace(row, functions=size) for row in SIZED
-                if row.program == "exit" or not options.on_overlayfs]
+                if row.program != "buffers" or not options.on_overlayfs]
         report_table(f"{size:,} functions, {place}", rows, options.only)
     report_table(f"Programs, {place}", PROGRAMS, options.only)
     if options.on_overlayfs:

@@ -7,6 +7,13 @@ from runs import PLAIN, Row
 # Every 100th run compares a sealed pool with the module.
 POOLED = Row("pool, 1% at random", "exit", "random", rounds=100, mean=True)
 NEW = Row("new file, 1% at random", "exit", "random", name=PLAIN, fresh=True)
+STEPS = [
+    replace(NEW, title="20 forked children, pool", program="steps", arguments="fork random",
+            name=POOLED.name),
+    replace(NEW, title="20 writes and resets, plain name", program="steps", arguments="reset random"),
+    replace(NEW, title="20 writes and resets, each to a new name", program="steps",
+            arguments="rename random"),
+]
 SIZED = [
     POOLED,
     replace(POOLED, title="pool, 1% at random, no build id", build_id=False),
@@ -20,6 +27,7 @@ SIZED = [
     replace(NEW, title="new file, everything run", arguments="all"),
     replace(NEW, title="over the last run's file, 1% at random", fresh=False),
     replace(POOLED, title="live pool, 1% at random", mode="relocation", name="p%m%c.profraw"),
+    *STEPS,
     Row("merge_from_buffer, 1% at random", "buffers", "merge random"),
     Row("merge_from_buffer, everything run", "buffers", "merge all"),
     Row("reset_counters, 1% at random", "buffers", "reset random"),
@@ -31,7 +39,7 @@ SIZED = [
 TESTS = Row("googletest, a process a test, pool", "googletest", functions=1, rounds=200, mean=True)
 SMALL = Row("ten functions, pool", "exit", "all", functions=10, rounds=750)
 LOADED = Row("1,000 libraries, plain name (CPU)", "loader", "load 1000", name=PLAIN, functions=1,
-             rounds=5)
+             rounds=15)
 RELOADED = replace(LOADED, title="10,000 dlopen and dlclose, plain name (CPU)",
                    arguments="reload 10000")
 PROGRAMS = [
@@ -41,9 +49,12 @@ PROGRAMS = [
     replace(SMALL, title="ten functions, new pool", fresh=True),
     replace(SMALL, title="ten functions, new plain file", name=PLAIN, fresh=True),
     replace(SMALL, title="ten functions, over the last run's file", name=PLAIN),
+    *(replace(row, title=f"ten functions, {row.title}", arguments=row.arguments.replace("random", "all"),
+              functions=10, rounds=250) for row in STEPS),
     replace(SMALL, title="ten functions, gcov", mode="gcov"),
     replace(SMALL, title="10,000 functions, gcov", mode="gcov", functions=10_000, rounds=25),
     LOADED,
+    replace(LOADED, title="1,000 libraries, plain name, shared runtime (CPU)", shared=True),
     replace(LOADED, title="1,000 libraries, pools (CPU)", name=SMALL.name),
     replace(LOADED, title="1,000 libraries, pools, shared runtime (CPU)", name=SMALL.name, shared=True),
     RELOADED,
