@@ -111,7 +111,7 @@ void prf_interval_advance(struct prf_interval *interval)
 void prf_interval_free(struct prf_interval *interval)
 {
     prf_release(&interval->memory);
-    prf_release(&interval->subset_memory);
+    prf_subset_free(&interval->functions);
     prf_tally_free(&interval->values_at_start);
     prf_tally_free(&interval->values_now);
     prf_tally_free(&interval->new_values);

@@ -2,13 +2,14 @@
 #ifndef PRF_CORE_INTERVAL_H
 #define PRF_CORE_INTERVAL_H
 
+#include "core/subset.h"
 #include "core/tally.h"
 
 /* All zeros is an interval that began at start-up. The memory is kept from one to the next, since
  * fresh pages would cost a checkpoint more than all else. */
 struct prf_interval {
     struct prf_span memory; /* the counters at its start, the news, their chunks, and sums */
-    struct prf_span subset_memory;
+    struct prf_subset functions;
     struct prf_tally values_at_start, values_now;
 
     /* Set by prf_interval_measure. */

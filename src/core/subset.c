@@ -32,14 +32,16 @@ static size_t next_count(const struct prf_area *counters, struct prf_stretch *st
     return counters->size;
 }
 
-/* With records in order: the last from `index` on that starts at or before that counter. */
+/* With records in order: one from `index` on that starts at or before that counter, and near it. */
 static size_t skip_to_count(const struct prf_records *records, const struct prf_area *counters,
-                            struct prf_stretch *stretch, size_t index)
+                            const uint32_t *guide, struct prf_stretch *stretch, size_t index)
 {
     size_t start = prf_record_at(records, index).counters_at, end = counters->size;
     const size_t at = next_count(counters, stretch, start);
     if (at == end)
         return records->count;
+    if (guide)
+        return prf_max(index, guide[at / PRF_LINE_SIZE]);
     /* Each look is a cache miss, so most are where an even spread would put it. */
     for (size_t beyond = records->count, round = 0;; round++) {
         /* Each record has a counter, which bounds how far on it can be. */
@@ -57,6 +59,34 @@ static size_t skip_to_count(const struct prf_records *records, const struct prf_
     }
 }
 
+void prf_subset_expect_many(struct prf_subset *subset, const struct prf_module *module)
+{
+    const size_t lines = prf_area_chunks(module->area) * (PRF_CHUNK_SIZE / PRF_LINE_SIZE);
+    if (subset->guide.data || !module->traits.in_order)
+        return;
+    subset->guide = prf_allocate(lines * sizeof(uint32_t));
+    uint32_t *const guide = (uint32_t *)(void *)subset->guide.data;
+    for (size_t i = 1, line = 0; guide && line < lines; i++) {
+        const size_t next =
+            i < module->records.count ? prf_record_at(&module->records, i).counters_at : SIZE_MAX;
+        for (; line < lines && line * PRF_LINE_SIZE < next; line++)
+            guide[line] = (uint32_t)(i - 1);
+    }
+}
+
+/* Each record is a cache miss, and here those overlap. */
+static void fetch_records(const struct prf_records *records, const struct prf_area *counters,
+                          const uint32_t *guide)
+{
+    for (size_t at = 0; at < counters->size; at += PRF_CHUNK_SIZE)
+        for (uint64_t rest = prf_busy_lines(counters, at); rest; rest &= rest - 1) {
+            const size_t index = guide[at / PRF_LINE_SIZE + prf_lowest_bit(rest)];
+            __builtin_prefetch(prf_record_bytes(records, index));
+            __builtin_prefetch(prf_record_bytes(records, index + 1));
+            __builtin_prefetch(prf_record_bytes(records, prf_min(index + 2, records->count)));
+        }
+}
+
 bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *module,
                          const struct prf_area *area)
 {
@@ -69,10 +99,13 @@ bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *mod
     size_t count = 0;
     const bool can_skip = module->traits.in_order && !area[PRF_BITMAP_AREA].size &&
                           area[PRF_COUNTER_AREA].rule == PRF_ADD_WORDS;
+    const uint32_t *const guide = (const uint32_t *)(const void *)subset->guide.data;
     struct prf_stretch stretch = {0};
+    if (guide)
+        fetch_records(&records, &area[PRF_COUNTER_AREA], guide);
     for (size_t i = 0; i < records.count; i++) {
-        if (can_skip &&
-            (i = skip_to_count(&records, &area[PRF_COUNTER_AREA], &stretch, i)) == records.count)
+        if (can_skip && (i = skip_to_count(&records, &area[PRF_COUNTER_AREA], guide, &stretch,
+                                           i)) == records.count)
             break;
         const struct prf_record record = prf_record_at(&records, i);
         if (has_counts(&area[PRF_COUNTER_AREA], prf_range_of(module, &record, PRF_COUNTER_AREA)) ||
@@ -82,13 +115,14 @@ bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *mod
     /* Old readers stumble over a profile without records. */
     if (!count)
         indices[count++] = 0;
-    *subset = (struct prf_subset){indices, count, memory};
+    *subset = (struct prf_subset){indices, count, memory, subset->guide};
     return true;
 }
 
 void prf_subset_free(struct prf_subset *subset)
 {
     prf_release(&subset->memory);
+    prf_release(&subset->guide);
 }
 
 /* Finds `ours` among the profile's records from `*next` on. Both are in the module's order. */

@@ -8,6 +8,7 @@ struct prf_subset {
     uint32_t *indices; /* of records, ascending */
     size_t count;
     struct prf_span memory;
+    struct prf_span guide; /* if set, the record in which each line of counters starts */
 };
 
 /* A function's share of an area. */
@@ -21,8 +22,11 @@ static inline struct prf_range prf_range_of(const struct prf_module *module,
                               record->counter_count * prf_counter_size(module->variant)};
 }
 
+/* Reads all records once, so that many subsets can be listed without a search. */
+void prf_subset_expect_many(struct prf_subset *subset, const struct prf_module *module);
+
 /* Lists the functions that have a count in `area`. False if there is no list to be had. The subset
- * is all zeros, or has the memory of an earlier one of this module. */
+ * is all zeros, or an earlier one of this module. */
 bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *module,
                          const struct prf_area *area);
 void prf_subset_free(struct prf_subset *subset);

@@ -13,32 +13,25 @@ enum step {
     ADVANCE
 };
 
-struct writing {
-    struct prf_subset ran;
-    struct prf_draft draft;
-};
-
 static void write_news(struct prf_output *output, struct prf_checkpoint *checkpoint)
 {
     struct prf_span scratch = prf_scratch();
-    struct writing *const writing = prf_carve(&scratch, sizeof *writing);
-    struct prf_draft *const draft = &writing->draft;
-    writing->ran.memory = output->interval.subset_memory;
-    if (!prf_subset_that_ran(&writing->ran, output->module, output->interval.news)) {
+    struct prf_draft *const draft = prf_carve(&scratch, sizeof *draft);
+    struct prf_subset *const ran = &output->interval.functions;
+    prf_subset_expect_many(ran, output->module);
+    if (!prf_subset_that_ran(ran, output->module, output->interval.news)) {
         checkpoint->error = ENOMEM;
         return;
     }
     prf_draft_in(draft, output->module, prf_format_of(checkpoint->version));
     draft->area = output->interval.news;
     draft->tally = &output->interval.new_values;
-    draft->subset = &writing->ran;
-    draft->names =
-        prf_trim_names(&output->name_index, output->module, &writing->ran, &output->trimmed);
+    draft->subset = ran;
+    draft->names = prf_trim_names(&output->name_index, output->module, ran, &output->trimmed);
     checkpoint->error =
         prf_append(&(struct prf_file){.descriptor = checkpoint->descriptor},
                    (struct prf_file_end){.size = (size_t)checkpoint->size}, draft, scratch);
     checkpoint->size = draft->start + draft->size;
-    output->interval.subset_memory = writing->ran.memory;
 }
 
 static const char *measure(struct prf_output *output, uint32_t version)

@@ -62,6 +62,7 @@ static void absorb_gaps(struct prf_output *output)
         area->gap = (struct prf_gap){0};
     }
     prf_forget_baselines(output);
+    prf_interval_free(&output->interval);
 }
 
 static void redirect(struct prf_output *output, enum prf_area_kind kind)

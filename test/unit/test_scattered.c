@@ -67,6 +67,8 @@ TEST(each_interval_has_its_own_counts_and_functions)
         prf_area_read(interval.news, 0, interval.news->size, (uint8_t *)found);
         assert_memory_equal(found, gains, sizeof gains);
 
+        if (round >= ROUNDS / 2)
+            prf_subset_expect_many(&ran, &module);
         assert_true(prf_subset_that_ran(&ran, &module, interval.news));
         size_t listed = 0;
         for (size_t i = 0; i < FUNCTIONS; i++)
