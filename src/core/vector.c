@@ -147,11 +147,13 @@ bool prf_same_lines(const uint8_t *spread, const uint8_t *packed, uint64_t lines
 
 uint64_t prf_sum(const uint8_t *data, size_t size)
 {
+    enum { AHEAD = 2048 };
     vector sum = {0, 0};
     size_t at = 0;
 #pragma GCC unroll 2
     for (; size - at >= LINE; at += LINE) {
         const vector *const line = (const vector *)(data + at);
+        __builtin_prefetch((const void *)((uintptr_t)line + AHEAD));
         sum += (line[0] + line[1]) + (line[2] + line[3]);
     }
     for (; at < size; at += sizeof(uint64_t))
