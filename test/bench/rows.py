@@ -36,7 +36,7 @@ SIZED = [
     Row("check_compatibility", "buffers", "check all"),
 ]
 
-TESTS = Row("googletest, a process a test, pool", "googletest", functions=1, rounds=200, mean=True)
+TESTS = Row("googletest, a process a test, pool", "googletest", functions=1, rounds=1000, mean=True)
 SMALL = Row("ten functions, pool", "exit", "all", functions=10, rounds=750)
 LOADED = Row("1,000 libraries, plain name (CPU)", "loader", "load 1000", name=PLAIN, functions=1,
              rounds=15)
@@ -66,7 +66,7 @@ PROGRAMS = [
 
 HOOK_CALLS = 4_000_000  # as in loops.c
 HOOKS = [
-    Row(title, "loops", arguments, "pgo", functions=1) for title, arguments in {
+    Row(title, "loops", arguments, "pgo", functions=1, rounds=150) for title, arguments in {
         "1 call target": "calls 1",
         "16 call targets, one with 90%": "calls 16 90",
         "16 call targets, evenly": "calls 16",
