@@ -25,7 +25,7 @@ static struct prf_span without_padding(struct prf_bounds section, struct prf_bou
     struct prf_span span = prf_span_of(section);
     const size_t size = prf_span_of(padding).size;
     const size_t end = (uintptr_t)padding.end - (uintptr_t)section.begin;
-    if (!size || end > span.size)
+    if (!size || end > span.size || size > end)
         return span;
     if (end == span.size) {
         span.size -= size;
@@ -270,7 +270,11 @@ uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind)
     const struct prf_bounds section =
         kind == PRF_COUNTER_AREA ? counters_of(binary) : binary->bitmap;
     const struct prf_bounds padding = binary->fences[kind].gap;
-    return padding.end && padding.end == section.end ? padding.begin : section.end;
+    if (!padding.end || padding.end != section.end)
+        return section.end;
+    /* Only the records can tell that shuffling has put counters there. */
+    const struct prf_state *const state = binary->state;
+    return state->module.area[kind].size == prf_span_of(section).size ? section.end : padding.begin;
 }
 
 struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind kind)

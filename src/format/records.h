@@ -32,9 +32,11 @@ static inline uint8_t *prf_record_bytes(const struct prf_records *records, size_
     return records->data + index * records->format->record.size;
 }
 
+/* An offset in the gap becomes one that no section has, so a record that points there never fits.
+ */
 static inline size_t prf_close_gap(struct prf_gap gap, size_t offset)
 {
-    return offset >= gap.at ? offset - gap.size : offset;
+    return offset < gap.at ? offset : offset - gap.at < gap.size ? SIZE_MAX : offset - gap.size;
 }
 
 static inline __attribute__((always_inline)) struct prf_record

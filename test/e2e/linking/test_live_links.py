@@ -147,6 +147,26 @@ def test_linkers_that_reorder_sections(clang, linker, flag):
     assert (clang.read()["first"], clang.read()["second"]) == (10, 10)
 
 
+@pytest.mark.parametrize("flag", ["-fuse-ld=lld -Wl,--shuffle-sections=*=",
+                                  "-fuse-ld=mold -Wl,--shuffle-sections="], ids=["lld", "mold"])
+@pytest.mark.parametrize("count", [3, 3000])
+def test_counters_that_are_shuffled_into_the_padding(clang, count, flag):
+    text = many_functions(count) + f"""
+    __attribute__((no_profile_instrument_function)) int main(void) {{
+        for (int i = 0; i < {count}; i++) for (int n = 0; n <= i; n++) pads[i]();
+        uint64_t sum = 0, *counter = (uint64_t *)__llvm_profile_begin_counters();
+        while (counter < (uint64_t *)__llvm_profile_end_counters()) sum += *counter++;
+        return sum != {sum(range(count + 1))};
+    }}"""
+    code = cached_object(clang, text, *COVERAGE)
+    for seed in range(1, 9):
+        program = clang.link("app", code, *f"{flag}{seed}".split())
+        for _ in range(2):
+            assert run_profiled(f"{seed}/%m.profraw", program).stderr == ""
+        profile = clang.read(*profiles(str(seed)))
+        assert [profile[f"pad{i}"] for i in range(count)] == [2 * (i + 1) for i in range(count)]
+
+
 def test_the_continuous_flag_needs_no_variable(clang):
     program = link(clang, "last", *objects(COVERAGE + ["-fprofile-continuous"]))
     run(program, "die", status=KILLED)
