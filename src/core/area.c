@@ -123,6 +123,12 @@ void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t 
     }
 }
 
+void prf_area_spread(const struct prf_area *area, struct prf_gap gap, uint8_t *to)
+{
+    prf_area_read(area, 0, gap.at, to);
+    prf_area_read(area, gap.at, area->size - gap.at, to + gap.at + gap.size);
+}
+
 void prf_area_pack_chunk(const struct prf_area *from, size_t at, uint8_t *to, uint64_t lines)
 {
     if (prf_is_plain_chunk(from, at) && lines == prf_busy_lines(from, at)) {

@@ -74,6 +74,9 @@ bool prf_area_is_blank(const struct prf_area *area, size_t at, size_t size);
 /* Copies a range out. Lines that are not busy are left as they are in `to`. */
 void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t *to);
 
+/* Copies it all out, leaving room for `gap`. */
+void prf_area_spread(const struct prf_area *area, struct prf_gap gap, uint8_t *to);
+
 /* Copies the busy lines of the chunk at `at` to where a packed chunk with `lines` has them. */
 void prf_area_pack_chunk(const struct prf_area *from, size_t at, uint8_t *to, uint64_t lines);
 

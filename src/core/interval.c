@@ -60,13 +60,24 @@ static uint64_t *sums_of(const struct prf_interval *interval, const struct prf_a
            prf_area_chunks(counters);
 }
 
+static size_t memory_for(const struct prf_area *counters)
+{
+    return prf_area_chunks(counters) *
+           (2 * PRF_CHUNK_SIZE + sizeof(struct prf_chunk) + sizeof(uint64_t));
+}
+
+static void note_sum(const struct prf_interval *interval, const struct prf_area *counters, size_t i)
+{
+    sums_of(interval, counters)[i] =
+        prf_sum(interval->memory.data + i * PRF_CHUNK_SIZE, PRF_CHUNK_SIZE);
+}
+
 bool prf_interval_measure(struct prf_interval *interval, const struct prf_module *module,
                           const struct prf_format *format, bool exposed)
 {
     const struct prf_area *const counters = &module->area[PRF_COUNTER_AREA];
     const size_t size = counters->size, room = prf_area_chunks(counters) * PRF_CHUNK_SIZE;
-    const size_t needed =
-        2 * room + prf_area_chunks(counters) * (sizeof(struct prf_chunk) + sizeof(uint64_t));
+    const size_t needed = memory_for(counters);
     if (interval->memory.size != needed) {
         prf_release(&interval->memory);
         if (!(interval->memory = prf_allocate(needed)).data)
@@ -102,10 +113,28 @@ void prf_interval_advance(struct prf_interval *interval)
     prf_area_merge_out(news, 0, news->size, interval->memory.data);
     for (size_t i = 0; i < prf_area_chunks(news); i++)
         if (news->chunks[i].busy)
-            sums_of(interval, news)[i] =
-                prf_sum(interval->memory.data + i * PRF_CHUNK_SIZE, PRF_CHUNK_SIZE);
+            note_sum(interval, news, i);
     interval->values_at_start = interval->values_now;
     interval->values_now = old;
+}
+
+bool prf_interval_spread(struct prf_interval *interval, const struct prf_area *counters)
+{
+    struct prf_span old = interval->memory;
+    if (!old.data)
+        return true;
+    const struct prf_area wider = {.size = counters->size + counters->gap.size};
+    const struct prf_span memory = prf_allocate(memory_for(&wider));
+    if (!memory.data)
+        return false;
+    prf_area_spread(&(struct prf_area){.data = old.data, .size = counters->size}, counters->gap,
+                    memory.data);
+    interval->memory = memory;
+    for (size_t i = 0; i < prf_area_chunks(&wider); i++)
+        note_sum(interval, &wider, i);
+    prf_subset_free(&interval->functions);
+    prf_release(&old);
+    return true;
 }
 
 void prf_interval_free(struct prf_interval *interval)

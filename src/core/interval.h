@@ -28,6 +28,9 @@ bool prf_interval_measure(struct prf_interval *interval, const struct prf_module
 /* Starts the next one at the moment of the last measure. */
 void prf_interval_advance(struct prf_interval *interval);
 
+/* For counters whose gap is about to become part of them. False if there is no memory. */
+bool prf_interval_spread(struct prf_interval *interval, const struct prf_area *counters);
+
 /* Starts it again from counters of zero. */
 void prf_interval_free(struct prf_interval *interval);
 

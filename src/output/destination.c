@@ -193,6 +193,24 @@ void prf_forget_baselines(struct prf_output *output)
         prf_ledger_forget(&each->ledger);
 }
 
+void prf_spread_baselines(struct prf_output *output)
+{
+    for (struct prf_destination *each = output->destinations; each; each = each->next) {
+        struct prf_ledger *const ledger = &each->ledger;
+        if (!prf_snapshot_spread(&ledger->given, output->module->area) ||
+            !prf_snapshot_spread(&ledger->elsewhere, output->module->area)) {
+            prf_ledger_forget(ledger);
+            ledger->incomplete = true;
+        }
+    }
+}
+
+void prf_follow_signature(const struct prf_call *call, struct prf_output *output)
+{
+    if (!output->stream.handle)
+        output->destinations->keys.everywhere = expand(call, output, output->name).everywhere;
+}
+
 void prf_free_destinations(struct prf_output *output)
 {
     for (struct prf_destination *each; (each = output->destinations);) {

@@ -51,18 +51,21 @@ static bool can_take_tail(const struct prf_output *output, const struct prf_area
 }
 
 /* A file cannot be mapped around a gap, so from now on it counts as part of the area. */
-static void absorb_gaps(struct prf_output *output)
+static bool absorb_gaps(const struct prf_call *call, struct prf_output *output)
 {
     struct prf_module *const module = output->module;
     if (!module->records.counters_gap.size && !module->records.bitmap_gap.size)
-        return;
+        return true;
+    if (!prf_interval_spread(&output->interval, &module->area[PRF_COUNTER_AREA]))
+        return false;
+    prf_spread_baselines(output);
     module->records.counters_gap = module->records.bitmap_gap = (struct prf_gap){0};
     for (struct prf_area *area = module->area; area < module->area + PRF_AREAS; area++) {
         area->size += area->gap.size;
         area->gap = (struct prf_gap){0};
     }
-    prf_forget_baselines(output);
-    prf_interval_free(&output->interval);
+    prf_follow_signature(call, output);
+    return true;
 }
 
 static void redirect(struct prf_output *output, enum prf_area_kind kind)
@@ -78,7 +81,7 @@ static void redirect(struct prf_output *output, enum prf_area_kind kind)
     area->data = window;
 }
 
-const char *prf_find_windows(struct prf_output *output)
+const char *prf_find_windows(const struct prf_call *call, struct prf_output *output)
 {
     const struct prf_binary *const binary = output->client->binary;
     const struct prf_bounds sections[] = {binary->counters, binary->bitmap};
@@ -98,11 +101,12 @@ const char *prf_find_windows(struct prf_output *output)
         if (owns || output->live.has_tail[kind])
             windows[kind].data = area->data;
     }
+    if (!absorb_gaps(call, output))
+        return prf_os_error_text(ENOMEM);
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++)
         if (windows[kind].size && !windows[kind].data &&
             !(windows[kind] = prf_allocate(windows[kind].size)).data)
             return prf_os_error_text(ENOMEM);
-    absorb_gaps(output);
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
         output->live.window[kind] = windows[kind];
         redirect(output, kind);

@@ -120,6 +120,30 @@ bool prf_snapshot_freeze(struct prf_snapshot *snapshot, bool with_reserve)
     return true;
 }
 
+bool prf_snapshot_spread(struct prf_snapshot *snapshot, const struct prf_area *areas)
+{
+    struct prf_span old = snapshot->copy;
+    if (!old.data)
+        return true;
+    size_t size = 0;
+    for (size_t kind = 0; kind < PRF_AREAS; kind++)
+        size += areas[kind].size + areas[kind].gap.size;
+    const struct prf_span copy = prf_allocate(size);
+    if (!copy.data)
+        return false;
+    for (size_t kind = 0, at = 0; kind < PRF_AREAS; at += snapshot->area[kind++].size) {
+        const struct prf_area *const area = &areas[kind];
+        prf_area_spread(&snapshot->area[kind], area->gap, copy.data + at);
+        snapshot->area[kind] =
+            (struct prf_area){copy.data + at, area->size + area->gap.size, .rule = area->rule};
+    }
+    snapshot->copy = copy;
+    snapshot->used = size;
+    prf_release(&snapshot->chunks);
+    prf_release(&old);
+    return true;
+}
+
 void prf_snapshot_forget_areas(struct prf_snapshot *snapshot)
 {
     prf_fill(snapshot->area, 0, sizeof snapshot->area);

@@ -26,6 +26,9 @@ void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *are
  * A reserve lets the copy take in any further lines, and costs nothing until it does. */
 bool prf_snapshot_freeze(struct prf_snapshot *snapshot, bool with_reserve);
 
+/* Lays a frozen one out as `areas` are with their gaps. False if there is no memory. */
+bool prf_snapshot_spread(struct prf_snapshot *snapshot, const struct prf_area *areas);
+
 static inline size_t prf_reserve_for(const struct prf_area *counters)
 {
     return prf_area_chunks(counters) * PRF_CHUNK_SIZE;

@@ -8,7 +8,7 @@ from kit.compilers import (
     CLANGS, COVERAGE, LINKERS, MCDC, OURS, PGO, RELOCATION, RUNTIMES, Clang, each_runtime,
 )
 from kit.config import ARCHIVE
-from kit.outputs import LIVE, file_names, pad_counts, profiles
+from kit.outputs import LIVE, PLAIN, POOL, file_names, pad_counts, profiles
 from kit.programs import build, cached_object, many_functions
 
 # Both processes change the variables. One that lay in a shared page would show it.
@@ -184,6 +184,32 @@ def test_a_shared_page_is_never_mapped(clang, linker):
 
 def test_mold_needs_no_particular_order(clang):
     check_live(clang, link(clang, "between", *objects(MCDC), "-fuse-ld=mold"))
+
+
+@pytest.mark.parametrize("name", [PLAIN, POOL])
+@pytest.mark.parametrize("count", [1, 3000])
+@pytest.mark.parametrize("linker, flags", [("mold", []), ("lld", RELOCATION)], ids=["mold", "bias"])
+def test_going_live_amid_the_objects_repeats_no_count(clang, linker, flags, count, name):
+    """The padding then becomes part of the profile, which moves the counters after it."""
+    main = many_functions(count) + """void all_fars(void);
+        int main(int argc, char **argv) {
+            TIMES(100) all_pads(), all_fars();
+            __llvm_profile_write_file();
+            libprofile_checkpoint(NULL);
+            TIMES(10) all_pads(), all_fars();
+            __llvm_profile_enable_continuous_mode();
+            all_pads(), all_fars();
+            if (libprofile_checkpoint("interval")) return 1;
+            if (argc > 1) raise(SIGKILL);
+        }"""
+    parts = [cached_object(clang, text, *COVERAGE, *flags)
+             for text in (main, many_functions(count, "far"))]
+    program = link(clang, "between", *parts, f"-fuse-ld={linker}")
+    for arguments, status in ([], 0), (["die"], KILLED):
+        shutil.rmtree("out", ignore_errors=True)
+        assert run_profiled(name, program, *arguments, status=status).stderr == ""
+        for profile, calls in (clang.read(), 111), (clang.read("interval"), 11):
+            assert {profile[f"{side}{i}"] for side in ("pad", "far") for i in range(count)} == {calls}
 
 
 @pytest.mark.parametrize("count", [510, 511, 512, 1023])
