@@ -143,10 +143,18 @@ static int merge_parts(const struct prf_gcda *gcda, const struct prf_opened *ope
         part.size = prf_min(part.size, (size_t)opened->info.size - at);
         if ((error = prf_os_read(&opened->file, at, part.data, part.size)))
             break;
+        struct prf_gcda_merge undo = *merge;
         prf_gcda_merge(gcda, merge, part);
         const struct prf_span merged = {part.data, merge->at - at};
-        if (merge->mismatch || (in_place && (error = prf_overwrite(&opened->file, at, merged))))
+        if (merge->mismatch)
             break;
+        if (in_place && (error = prf_overwrite(&opened->file, at, merged))) {
+            /* Writing what was there gets as far as the write that failed. */
+            undo.subtracts = !undo.subtracts;
+            prf_gcda_merge(gcda, &undo, part);
+            prf_os_write(&opened->file, at, merged.data, merged.size);
+            break;
+        }
     }
     *end = at;
     return error;

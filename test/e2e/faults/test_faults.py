@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from kit.commands import run, run_profiled
 from kit.compilers import COVERAGE, MODES, PGO, READABLE_CLANGS, Clang
+from kit.gcov import build_gcov, gcov_calls
 from kit.outputs import LIVE, PLAIN, POOL, each_name, pad_counts, profiles
-from kit.programs import build, many_functions, many_sites, source
+from kit.programs import WORK, build, many_functions, many_sites, source
 from kit.syscalls import KILLED_UNDER_TOOL, run_disturbed, traced_calls
 
 SITES = 300
@@ -255,7 +256,7 @@ def on_small_disk(script, free_pages=0):
             cat /dev/zero >disk/filler 2>/dev/null || rm disk/spare
         }}
         {script}
-        mkdir out; cp disk/*.profraw out"""
+        mkdir out; find disk -name "*.profraw" -exec cp {{}} out ";" """
     return run("unshare", "-Urm", "sh", "-c", whole).stderr
 
 
@@ -293,6 +294,20 @@ def test_pool_with_holes_on_a_full_disk(clang, name):
     assert "No space left" in said
     profile = clang.read()
     assert profile["main"] in (1, 2) and pad_counts(profile) <= {0, 1}
+
+
+@pytest.mark.parametrize("then, calls", [("", 1), ("disk/filler", 2)], ids=["stays", "clears"])
+def test_gcda_with_holes_on_a_full_disk(clang, then, calls):
+    cases = "".join(f"case {i}: return {i};" for i in range(3000))
+    build_gcov(clang, WORK + f"""int idle(int n) {{ switch (n) {{ {cases} }} return 0; }}
+        int main(int argc, char **argv) {{
+            work();
+            if (argc > 1) __gcov_dump(), remove(argv[1]);
+        }}""")
+    said = on_small_disk(f"""./main; cp --sparse=always main.gcda disk; fill
+        GCOV_PREFIX=disk GCOV_PREFIX_STRIP=99 ./main {then}; cp disk/main.gcda .""")
+    assert "No space left" in said
+    assert gcov_calls(clang)["work"] == calls
 
 
 def test_full_disk_costs_only_the_new_values(clang):
