@@ -1,6 +1,7 @@
 #include "output/checkpoint.h"
 
 #include "guest/message.h"
+#include "output/live.h"
 #include "output/live_pages.h"
 #include "output/version.h"
 #include "store/append.h"
@@ -40,6 +41,10 @@ static const char *measure(struct prf_output *output, uint32_t version)
     if (!format || !prf_module_converts_to(output->module, format))
         return "its profile cannot be put in the raw version of the others";
     prf_gather_unbiased(output);
+    if (output->state->exposed) {
+        const struct prf_call call = prf_call_in_progress();
+        prf_live_notice_clearing(&call, output);
+    }
     /* A reset has to reach the interval from now on. */
     output->state->steered = true;
     return prf_interval_measure(&output->interval, output->module, format, output->state->exposed)

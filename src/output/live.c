@@ -105,6 +105,7 @@ static int occupy(struct prf_attempt *attempt)
         prf_hold_release(&live->hold);
         live->hold = hold;
         live->state = PRF_ATTACHED;
+        live->lacks_baseline = false;
         live->owner = attempt->call->process_id;
         live->destination = output->destinations;
         live->file = attempt->opened.info.id;
@@ -226,11 +227,19 @@ static bool move_offset_out(const struct prf_call *call, struct prf_output *outp
     return attempt->outcome.verdict == PRF_STORED;
 }
 
-void prf_live_reset(const struct prf_call *call, struct prf_output *output)
+bool prf_live_reset(const struct prf_call *call, struct prf_output *output)
 {
     prf_gather_unbiased(output);
-    if (owns_slot(call, output) && keep_saved(output) && !move_offset_out(call, output, true))
+    if (!owns_slot(call, output))
+        return true;
+    if (output->live.lacks_baseline || !keep_saved(output)) {
+        prf_say(PRF_WARNING, "Cannot reset the counters in \"%s\" and keep what was saved: %s",
+                output->name->pattern, prf_os_error_text(ENOMEM));
+        return false;
+    }
+    if (!move_offset_out(call, output, true))
         rewind_slot(output);
+    return true;
 }
 
 bool prf_live_can_leave(const struct prf_output *output)
@@ -284,17 +293,20 @@ static bool was_cleared_by_hand(const struct prf_output *output)
     return false;
 }
 
+void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *output)
+{
+    if (!owns_slot(call, output) || !was_cleared_by_hand(output) || !keep_saved(output))
+        return;
+    prf_ledger_forget_areas(&output->live.destination->ledger);
+    if (!move_offset_out(call, output, false) && output->live.offset)
+        prf_area_merge_in(output->module->area, prf_offset_area(output, PRF_COUNTER_AREA).data);
+}
+
 bool prf_live_check(const struct prf_call *call, struct prf_output *output)
 {
     prf_gather_unbiased(output);
-    if (!owns_slot(call, output))
-        return true;
-    if (was_cleared_by_hand(output) && keep_saved(output)) {
-        prf_ledger_forget_areas(&output->live.destination->ledger);
-        if (!move_offset_out(call, output, false) && output->live.offset)
-            prf_area_merge_in(output->module->area, prf_offset_area(output, PRF_COUNTER_AREA).data);
-    }
-    if (output->stream.handle)
+    prf_live_notice_clearing(call, output);
+    if (!owns_slot(call, output) || output->stream.handle)
         return true;
     prf_current_destination(call, output);
     const char *const path = prf_sibling_path(call, output->live.sibling)->text;
@@ -312,12 +324,15 @@ void prf_live_forked(const struct prf_call *call, struct prf_output *output)
     if (output->live.state != PRF_ATTACHED || output->live.owner == call->process_id)
         return;
     prf_forget_baselines(output);
-    prf_interval_free(&output->interval);
     prf_values_clear(output->module->values);
     for (size_t kind = 0; kind < PRF_AREAS; kind++)
         prf_area_clear(&output->live.section[kind]);
     if (is_in_reach(output))
         claim_slot(call, output);
+    if (output->live.state == PRF_ATTACHED && !owns_slot(call, output))
+        prf_tally_free(&output->interval.values_at_start);
+    else
+        prf_interval_free(&output->interval);
 }
 
 void prf_live_close(const struct prf_call *call, struct prf_output *output)

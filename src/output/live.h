@@ -23,11 +23,15 @@ bool prf_live_can_leave(const struct prf_output *output);
 void prf_live_detach(const struct prf_call *call, struct prf_output *output,
                      enum prf_parting parting);
 
+/* If the program has cleared the counters itself, puts back in the file what that took out. */
+void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *output);
+
 /* To be called before a save. False if the file has left its name. */
 bool prf_live_check(const struct prf_call *call, struct prf_output *output);
 
-/* Zeroes the slot. What was saved in it, by us or by earlier runs, stays in the file. */
-void prf_live_reset(const struct prf_call *call, struct prf_output *output);
+/* Zeroes the slot. What was saved in it, by us or by earlier runs, stays in the file. False, with a
+ * warning, if there is no memory to tell that from the rest. */
+bool prf_live_reset(const struct prf_call *call, struct prf_output *output);
 
 /* In a forked child: starts from zero in a slot of its own, or else shares the parent's. */
 void prf_live_forked(const struct prf_call *call, struct prf_output *output);

@@ -35,6 +35,7 @@ struct prf_live {
     enum { PRF_OFF, PRF_WANTED, PRF_ATTACHED } state;
     uint32_t owner; /* not us, in a forked child that shares its parent's slot */
     bool complained, has_tail[PRF_AREAS];
+    bool lacks_baseline; /* there was no memory to note what a snapshot saved of the slot */
     const struct prf_format *format;
     struct prf_destination *destination;
     struct prf_file_id root, file;

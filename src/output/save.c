@@ -98,7 +98,9 @@ static void remember(struct save *save)
                 attempt->name);
     if (!save->has_values && attempt->request.counts.tally && !attempt->outcome.error)
         attempt->outcome.error = ENOMEM;
-    ledger->incomplete = !prf_baseline_absorb(&ledger->given, &save->now) || !save->has_values;
+    const bool absorbed = prf_baseline_absorb(&ledger->given, &save->now);
+    ledger->incomplete = !absorbed || !save->has_values;
+    attempt->output->live.lacks_baseline = !absorbed;
     attempt->output->state->steered = true;
 }
 

@@ -52,7 +52,12 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
         if (outcome.reason == PRF_SLOT_LOST || !prf_live_check(call, output)) {
             prf_live_detach(call, output,
                             outcome.reason == PRF_SLOT_LOST ? PRF_SLOT_GONE : PRF_FILE_GONE);
-            if (occasion == PRF_SNAPSHOT && output->live.state == PRF_WANTED)
+            if (output->live.state == PRF_ATTACHED) {
+                if (occasion != PRF_BEFORE_DESTRUCTORS)
+                    prf_say_write_failed(output->name->pattern, ENOMEM);
+                return -1;
+            }
+            if (occasion == PRF_SNAPSHOT)
                 prf_live_attach(call, output);
         }
         outcome = prf_save(call, output, occasion);
@@ -67,7 +72,8 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
 static void reset(const struct prf_call *call, struct prf_output *output)
 {
     if (output->live.state == PRF_ATTACHED) {
-        prf_live_reset(call, output);
+        if (!prf_live_reset(call, output))
+            return;
         prf_values_clear(output->module->values);
         prf_mark_dumped(output->client->binary, false);
     } else {

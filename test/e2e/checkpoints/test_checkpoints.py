@@ -107,6 +107,34 @@ def test_a_reset_starts_an_interval_and_a_child_goes_on(clang, name, flags):
     assert ran(clang, "two") == (pads(1) if name == LIVE else pads(3, 1))
 
 
+@each_mode
+def test_a_live_child_that_gets_no_slot_goes_on(clang, mode):
+    app = build_main(clang, """TIMES(100) call();
+        libprofile_checkpoint(NULL);
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 100});
+        if (fork()) return wait(NULL) < 0;
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){100, 100});
+        call();
+        return libprofile_checkpoint("child");""", *mode,
+        before="void (*volatile f)(void) = work; void call(void) { f(); }")
+    run_profiled(LIVE, app)
+    assert clang.read("child")["work"] == 1
+    assert clang.read("child").values() == ({"work": 1} if mode == PGO else {})
+
+
+@pytest.mark.parametrize("name", [POOL, "out/%m%c.profraw"])
+def test_counters_that_are_cleared_by_hand_before_a_test(clang, name):
+    app = build_main(clang, """char *counters = __llvm_profile_begin_counters();
+        memset(counters, 0, __llvm_profile_end_counters() - counters);
+        libprofile_checkpoint(NULL);
+        TIMES(atoi(argv[1])) work();
+        return libprofile_checkpoint("test");""")
+    for calls in 9, 5, 2:
+        run_profiled(name, app, calls)
+        assert clang.read("test")["work"] == calls
+    assert clang.read()["work"] == 16
+
+
 @pytest.mark.parametrize("path, cause", [("/dev/null/t", "Not a directory"), (PLAIN, "busy"),
                                          ("x" * 5000, "too long"), ("", "No such file")],
                          ids=["no-directory", "in-use", "long", "empty"])

@@ -99,3 +99,22 @@ def test_gcov_with_no_memory_to_be_had(clang, limit):
     app = build_gcov(clang, f"{WORK}{EXHAUST}int main(void) {{ work(); exhaust({limit}); }}")
     assert run(*UNPRIVILEGED, app).stderr + run(*UNPRIVILEGED, app).stderr == ""
     assert gcov_calls(clang)["work"] == 2
+
+
+@needs("mappings")
+def test_a_live_reset_with_no_memory_takes_back_no_snapshot(clang):
+    body = """TIMES(2) work(); all_pads(); exhaust(RLIMIT_AS);
+        if (__llvm_profile_write_file()) return 1;
+        TIMES(2) __llvm_profile_reset_counters();
+        work();"""
+    app = build_main(clang, body, before=EXHAUST + many_functions(9000))
+    assert run_profiled(LIVE, app).stderr.count("Cannot reset the counters") == 2
+    assert clang.read()["work"] == 3
+
+
+@needs("mappings")
+def test_a_removed_live_file_with_no_memory_is_an_error(clang):
+    body = "all_pads(); unlink(__llvm_profile_get_filename()); exhaust(RLIMIT_AS);"
+    app = build_main(clang, body, before=EXHAUST + many_functions(9000))
+    [message] = run_profiled(LIVE, app).stderr.splitlines()
+    assert "Failed to write file" in message and "Cannot allocate memory" in message
