@@ -56,8 +56,9 @@ static struct prf_sections sections_of(const struct prf_binary *binary)
     struct prf_sections sections = {.records = prf_span_of(binary->records)};
     /* With correlation, offsets are read from the binary and must stay as they are. */
     const size_t unit = sections.records.size ? 1 : 0;
+    const uint64_t word = *binary->version_word;
     const size_t counter_unit =
-        *binary->version_word & LIBPROFILE_VARIANT_TEMPORAL ? 8 * unit : unit;
+        unit * (word & LIBPROFILE_VARIANT_TEMPORAL ? 8 : prf_counter_size(word));
     sections.counters = without_padding(counters_of(binary), binary->fences[PRF_COUNTER_AREA].gap,
                                         counter_unit, &sections.counters_gap);
     sections.bitmap = without_padding(binary->bitmap, binary->fences[PRF_BITMAP_AREA].gap, unit,

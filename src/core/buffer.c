@@ -178,8 +178,9 @@ enum libprofile_status prf_buffer_stream(struct prf_binary *binary, uint32_t ver
     return prf_write(&draft, &callback.sink) ? LIBPROFILE_OK : LIBPROFILE_SINK_FAILED;
 }
 
-static enum libprofile_status check(struct prf_binary *binary, struct prf_profile *profile,
-                                    const void *buffer, uint64_t size)
+/* Leaves in `module` the layout that the profile has. */
+static enum libprofile_status check(struct prf_binary *binary, struct prf_module *module,
+                                    struct prf_profile *profile, const void *buffer, uint64_t size)
 {
     const struct prf_state *const state = prf_recognise(binary);
     if (state->status)
@@ -188,24 +189,29 @@ static enum libprofile_status check(struct prf_binary *binary, struct prf_profil
     struct prf_span bytes = {(uint8_t *)(uintptr_t)buffer, (size_t)size};
     if (!buffer || bytes.size != size)
         bytes.size = 0;
-    const enum libprofile_status status = prf_profile_check_buffer(profile, bytes, &state->module);
-    return !status && prf_is_temporal(&state->module) ? LIBPROFILE_TEMPORAL : status;
+    *module = state->module;
+    enum libprofile_status status = prf_profile_check_buffer(profile, bytes, module);
+    if (status == LIBPROFILE_OTHER_MODULE && prf_module_switch_layout(module))
+        status = prf_profile_check_buffer(profile, bytes, module);
+    return !status && prf_is_temporal(module) ? LIBPROFILE_TEMPORAL : status;
 }
 
 enum libprofile_status prf_buffer_check(struct prf_binary *binary, const void *buffer,
                                         uint64_t size)
 {
+    struct prf_module module;
     struct prf_profile profile;
-    return check(binary, &profile, buffer, size);
+    return check(binary, &module, &profile, buffer, size);
 }
 
 enum libprofile_status prf_buffer_merge(struct prf_binary *binary, const void *buffer,
                                         uint64_t size)
 {
+    struct prf_module module;
     struct prf_profile profile;
-    const enum libprofile_status status = check(binary, &profile, buffer, size);
+    const enum libprofile_status status = check(binary, &module, &profile, buffer, size);
     if (status == LIBPROFILE_OK)
-        prf_merge_into_module(&prf_recognise(binary)->module, &profile);
+        prf_merge_into_module(&module, &profile);
     else if (status == LIBPROFILE_TEMPORAL)
         prf_hosted_report(binary, status);
     return status;

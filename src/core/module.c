@@ -7,13 +7,30 @@ void prf_module_set_sections(struct prf_module *module, const struct prf_section
     module->linked = sections->records;
     module->area[PRF_COUNTER_AREA] = (struct prf_area){
         .data = sections->counters.data,
-        .size = sections->counters.size,
+        /* A linker script can put odd bytes at the end of the section. */
+        .size = sections->counters.size & -prf_counter_size(module->variant),
         .gap = sections->counters_gap,
         .rule = prf_counter_size(module->variant) == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS};
     module->area[PRF_BITMAP_AREA] = (struct prf_area){.data = sections->bitmap.data,
                                                       .size = sections->bitmap.size,
                                                       .gap = sections->bitmap_gap,
                                                       .rule = PRF_OR_BYTES};
+}
+
+bool prf_module_switch_layout(struct prf_module *module)
+{
+    bool differs = false;
+    for (size_t kind = 0; kind < PRF_AREAS; kind++) {
+        struct prf_area *const area = &module->area[kind];
+        const struct prf_gap gap = module->absorbed[kind];
+        differs |= gap.size || area->gap.size;
+        module->absorbed[kind] = area->gap;
+        area->size = area->size + area->gap.size - gap.size;
+        area->gap = gap;
+    }
+    module->records.counters_gap = module->area[PRF_COUNTER_AREA].gap;
+    module->records.bitmap_gap = module->area[PRF_BITMAP_AREA].gap;
+    return differs;
 }
 
 void prf_module_describe(const struct prf_module *module, const struct prf_format *format,
@@ -47,7 +64,7 @@ bool prf_module_converts_to(const struct prf_module *module, const struct prf_fo
     return format == module->records.format || !(needed & ~format->variants);
 }
 
-enum { STOCK_NODE_SIZE = 16 + sizeof(void *), STOCK_POOL_NODES = 1024 };
+enum { STOCK_NODE_SIZE = 16 + sizeof(void *), STOCK_POOL_NODES = 1024, COUNTERS_SHIFT = 30 };
 
 size_t prf_stock_nodes(const struct prf_module *module)
 {
@@ -60,7 +77,7 @@ uint64_t prf_module_signature(const struct prf_module *module, const struct prf_
     struct prf_layout layout;
     prf_module_describe(module, format, &layout);
     uint64_t signature = (layout.field[PRF_NAMES_SIZE] << 40) +
-                         (layout.field[PRF_COUNTER_COUNT] << 30) +
+                         (layout.field[PRF_COUNTER_COUNT] << COUNTERS_SHIFT) +
                          ((uint64_t)prf_unpruned_records(module).count << 20) + (nodes << 10);
     if (module->records.count)
         signature += prf_record_at(&module->records, 0).name_hash;
@@ -69,6 +86,12 @@ uint64_t prf_module_signature(const struct prf_module *module, const struct prf_
     if (format->signs_magic)
         signature += PRF_MAGIC;
     return signature;
+}
+
+uint64_t prf_signature_of_gaps(const struct prf_module *module)
+{
+    return (uint64_t)(module->absorbed[PRF_COUNTER_AREA].size / prf_counter_size(module->variant))
+           << COUNTERS_SHIFT;
 }
 
 void prf_module_reset(const struct prf_module *module)

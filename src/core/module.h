@@ -14,6 +14,7 @@ struct prf_module {
     const uint8_t *version_map; /* of the section, if it mixes versions */
     uint64_t variant;
     struct prf_area area[PRF_AREAS];
+    struct prf_gap absorbed[PRF_AREAS]; /* gaps that now count as part of their areas */
     struct prf_span names, vtables, vtable_names, build_id;
     size_t compiler_nodes_size; /* of __llvm_prf_vnds, which enters the %m signature */
     struct prf_traits traits;
@@ -61,6 +62,10 @@ static inline struct prf_records prf_records_like(const struct prf_module *modul
 void prf_module_set_sections(struct prf_module *module, const struct prf_sections *sections,
                              const struct prf_format *format);
 
+/* A module with gaps has two layouts: the ordinary one leaves them out, and live mode's has them.
+ * Changes from one to the other, and returns false if they are the same. */
+bool prf_module_switch_layout(struct prf_module *module);
+
 /* The header of the module's profile in `format`, without padding. */
 void prf_module_describe(const struct prf_module *module, const struct prf_format *format,
                          struct prf_layout *layout);
@@ -73,6 +78,9 @@ size_t prf_stock_nodes(const struct prf_module *module);
 
 /* The number that %m expands to. */
 uint64_t prf_module_signature(const struct prf_module *module, const struct prf_format *format);
+
+/* What absorbing the gaps has added to that number. */
+uint64_t prf_signature_of_gaps(const struct prf_module *module);
 
 void prf_module_reset(const struct prf_module *module);
 

@@ -205,12 +205,6 @@ void prf_spread_baselines(struct prf_output *output)
     }
 }
 
-void prf_follow_signature(const struct prf_call *call, struct prf_output *output)
-{
-    if (!output->stream.handle)
-        output->destinations->keys.everywhere = expand(call, output, output->name).everywhere;
-}
-
 void prf_free_destinations(struct prf_output *output)
 {
     for (struct prf_destination *each; (each = output->destinations);) {

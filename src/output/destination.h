@@ -28,10 +28,8 @@ void prf_join_run(const struct prf_call *call, struct prf_output *output);
 void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
                            struct prf_destination *destination, const struct prf_name *name);
 
-/* For a module that gives up its gaps: the first before, and the second after. That changes what %m
- * stands for, but the current destination stays the same one. */
+/* For a module that is about to absorb its gaps. */
 void prf_spread_baselines(struct prf_output *output);
-void prf_follow_signature(const struct prf_call *call, struct prf_output *output);
 
 void prf_forget_baselines(struct prf_output *output);
 void prf_free_destinations(struct prf_output *output);

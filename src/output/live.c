@@ -143,7 +143,7 @@ void prf_live_attach(const struct prf_call *call, struct prf_output *output)
 {
     struct prf_live *const live = &output->live;
     const char *name = output->name->pattern;
-    const char *obstacle = prf_find_windows(call, output);
+    const char *obstacle = prf_find_windows(output);
     if (!obstacle) {
         live->format = prf_file_format(output);
         live->root = prf_root_directory();

@@ -9,9 +9,12 @@
 static bool owns_pages(struct prf_bounds section, const struct prf_fence *fence, size_t size)
 {
     const uintptr_t begin = (uintptr_t)section.begin;
-    const uint8_t *const end =
-        fence->follows.begin == section.end ? fence->follows.end : section.end;
-    return begin % prf_os_page_size() == 0 && size <= (uintptr_t)end - begin;
+    const size_t own = prf_span_of(section).size;
+    if (begin % prf_os_page_size() || size <= own)
+        return begin % prf_os_page_size() == 0;
+    /* A linker script may have put data between our pieces. */
+    return fence->follows.begin == section.end && size <= (uintptr_t)fence->follows.end - begin &&
+           prf_is_filled(section.end, size - own, 0);
 }
 
 static int64_t *bias_of(const struct prf_client *client, enum prf_area_kind kind)
@@ -51,7 +54,7 @@ static bool can_take_tail(const struct prf_output *output, const struct prf_area
 }
 
 /* A file cannot be mapped around a gap, so from now on it counts as part of the area. */
-static bool absorb_gaps(const struct prf_call *call, struct prf_output *output)
+static bool absorb_gaps(struct prf_output *output)
 {
     struct prf_module *const module = output->module;
     if (!module->records.counters_gap.size && !module->records.bitmap_gap.size)
@@ -59,12 +62,7 @@ static bool absorb_gaps(const struct prf_call *call, struct prf_output *output)
     if (!prf_interval_spread(&output->interval, &module->area[PRF_COUNTER_AREA]))
         return false;
     prf_spread_baselines(output);
-    module->records.counters_gap = module->records.bitmap_gap = (struct prf_gap){0};
-    for (struct prf_area *area = module->area; area < module->area + PRF_AREAS; area++) {
-        area->size += area->gap.size;
-        area->gap = (struct prf_gap){0};
-    }
-    prf_follow_signature(call, output);
+    prf_module_switch_layout(module);
     return true;
 }
 
@@ -81,7 +79,7 @@ static void redirect(struct prf_output *output, enum prf_area_kind kind)
     area->data = window;
 }
 
-const char *prf_find_windows(const struct prf_call *call, struct prf_output *output)
+const char *prf_find_windows(struct prf_output *output)
 {
     const struct prf_binary *const binary = output->client->binary;
     const struct prf_bounds sections[] = {binary->counters, binary->bitmap};
@@ -101,7 +99,7 @@ const char *prf_find_windows(const struct prf_call *call, struct prf_output *out
         if (owns || output->live.has_tail[kind])
             windows[kind].data = area->data;
     }
-    if (!absorb_gaps(call, output))
+    if (!absorb_gaps(output))
         return prf_os_error_text(ENOMEM);
     for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++)
         if (windows[kind].size && !windows[kind].data &&

@@ -5,7 +5,7 @@
 #include "output/attempt.h"
 
 /* Sets `output->live.window`. Returns NULL, or why there is none. */
-const char *prf_find_windows(const struct prf_call *call, struct prf_output *output);
+const char *prf_find_windows(struct prf_output *output);
 
 /* Whether the raw version of the live file has a place for the area. */
 bool prf_is_mapped(const struct prf_output *output, enum prf_area_kind kind);

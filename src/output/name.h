@@ -21,7 +21,7 @@ void prf_name_set(const struct prf_call *call, struct prf_name *name, const char
 /* What a name comes to, whatever the working directory and however its path is spelt. */
 struct prf_name_keys {
     uint64_t here;       /* in this process */
-    uint64_t everywhere; /* but for the process id */
+    uint64_t everywhere; /* but for the process id and the module's layout */
 };
 
 /* Makes `call->path` the file that this process writes under the name now. */

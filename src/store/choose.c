@@ -49,6 +49,14 @@ static void consider_sparse(const struct prf_search *search, struct prf_choice *
     }
 }
 
+PRF_OWN_FRAME static bool has_other_layout(const struct prf_profile *profile,
+                                           const struct prf_module *module)
+{
+    struct prf_module other = *module;
+    return prf_module_switch_layout(&other) &&
+           prf_profile_likeness(profile, &other, PRF_SAME_MODULE) == PRF_SAME_MODULE;
+}
+
 /* Deals with the current profile, which is of the request's version. Returns where the next is. */
 static size_t visit(const struct prf_search *search, struct prf_choice *choice, size_t at)
 {
@@ -86,7 +94,8 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
         consider(search, choice, at, next);
     if (finding == PRF_OWN_SPARSE)
         consider_sparse(search, choice);
-    choice->saw_own |= finding >= PRF_OWN;
+    choice->saw_own |=
+        finding >= PRF_OWN || (request->exclusive && has_other_layout(profile, module));
     choice->saw_foreign |= finding < PRF_OWN;
     return next;
 }

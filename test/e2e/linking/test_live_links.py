@@ -1,6 +1,7 @@
 """Live mode under each way of linking, and what its alignment must leave alone."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from kit.commands import KILLED, run, run_profiled
@@ -210,6 +211,49 @@ def test_going_live_amid_the_objects_repeats_no_count(clang, linker, flags, coun
         assert run_profiled(name, program, *arguments, status=status).stderr == ""
         for profile, calls in (clang.read(), 111), (clang.read("interval"), 11):
             assert {profile[f"{side}{i}"] for side in ("pad", "far") for i in range(count)} == {calls}
+
+
+ON, OFF = (f"__llvm_profile_{verb}_continuous_mode();" for verb in ("enable", "disable"))
+SAVE, RESET = "__llvm_profile_write_file();", "__llvm_profile_reset_counters();"
+USE_FILE = '__llvm_profile_set_file_object(fopen("out/file.profraw", "w+b"), 1);'
+TO_BUFFER = """size_t size = __llvm_profile_get_size_for_buffer();
+    char *buffer = malloc(size);
+    __llvm_profile_write_buffer(buffer);"""
+MERGE = "if (__llvm_profile_merge_from_buffer(buffer, size)) return 1;"
+
+
+@pytest.mark.parametrize("steps", [
+    f"{USE_FILE} f(); {SAVE} {RESET} {ON} f(); f(); {OFF}",
+    f"{USE_FILE} f(); {SAVE} {RESET} if (!fork()) {{ {ON} f(); _exit(0); }} wait(NULL); f();",
+    f"""f(); {SAVE} __llvm_profile_set_filename("other/%m"); {ON} f(); f();
+        __llvm_profile_set_filename("{POOL}");""",
+    f"f(); {TO_BUFFER} {ON} {MERGE} f();",
+], ids=["file", "file-and-child", "pool-left", "buffer"])
+def test_the_layouts_with_and_without_padding_are_one_modules(clang, steps):
+    main = f"int second(int, int); void f(void) {{ second(0, 1); }} int main(void) {{ {steps} }}"
+    program = link(clang, "between", cached_object(clang, main, *MCDC), objects(MCDC)[1],
+                   "-fuse-ld=mold")
+    assert run_profiled(POOL, program).stderr == ""
+    assert (clang.read()["f"], clang.read()["second"]) == (3, 3)
+
+
+@pytest.mark.parametrize("script", [
+    "__llvm_prf_cnts : { *(__llvm_prf_cnts*) } __llvm_prf_bits : { *(__llvm_prf_bits*) }",
+    "__llvm_prf_cnts : { *(__llvm_prf_cnts) *(__llvm_prf_cnts_end) }",
+    "__llvm_prf_cnts : { *(__llvm_prf_cnts_end) *(__llvm_prf_cnts) *(__llvm_prf_cnts_end_page) }",
+    """__llvm_prf_cnts : { *(__llvm_prf_cnts) } .a : { *(__llvm_prf_cnts_end) *main.o(.data) }
+       .b : { *(__llvm_prf_cnts_end_page) }""",
+], ids=["pattern", "one-inside", "around", "data-between"])
+@pytest.mark.parametrize("flags", [COVERAGE, MCDC], ids=["coverage", "mcdc"])
+@pytest.mark.parametrize("order", ["last", "first", "between"])
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_linker_scripts_that_place_our_sections(clang, linker, order, flags, script):
+    Path("script").write_text(f"SECTIONS {{ {script} }} INSERT AFTER .data;")
+    program = link(clang, order, *objects(flags), f"-fuse-ld={linker}", "-Wl,-T,script")
+    for name in PLAIN, POOL, POOL, LIVE:
+        message = run_profiled(name, program).stderr
+        assert message.count("\n") == message.count("writing at exit instead") <= (name == LIVE)
+    assert (clang.read()["first"], clang.read()["second"]) == (20, 20)
 
 
 @pytest.mark.parametrize("count", [510, 511, 512, 1023])
