@@ -7,7 +7,7 @@ PRF_WARM static struct {
     /* This copy holds on to the process only while it has members there. */
     struct prf_process *process;
     uint32_t members, threads_inside, filters;
-    bool contended, watches_forks;
+    bool watches_forks;
     struct prf_member keeper;
 } own;
 
@@ -72,13 +72,14 @@ static struct prf_process *find_process(void)
 }
 
 /* False if this thread has the lock already. */
-static bool lock(struct prf_mutex *mutex, int32_t process)
+static bool lock(struct prf_process *shared, int32_t process)
 {
     enum { NAP_US = 20 };
+    struct prf_mutex *const mutex = &shared->mutex;
     const uintptr_t thread = (uintptr_t)&errno;
     uintptr_t *const holder = (uintptr_t *)(void *)mutex->native;
     /* A thread that keeps coming back lets a waiting one go first. */
-    if (PRF_LOAD(&own.contended))
+    if (PRF_LOAD(&shared->contended))
         prf_os_sleep(NAP_US);
     for (int32_t seen; (seen = PRF_LOAD(&mutex->process)) != process;) {
         const bool vacant =
@@ -86,12 +87,12 @@ static bool lock(struct prf_mutex *mutex, int32_t process)
         const bool taken = vacant && PRF_SWAP_IF(&mutex->process, &seen, -process);
         if (taken)
             PRF_STORE(holder, thread);
-        PRF_STORE(&own.contended, !taken);
+        PRF_STORE(&shared->contended, !taken);
         if (PRF_LOAD(holder) == thread)
             return taken;
         prf_os_sleep(NAP_US);
     }
-    PRF_STORE(&own.contended, false);
+    PRF_STORE(&shared->contended, false);
     return prf_os_use_mutex(mutex->native, true);
 }
 
@@ -152,7 +153,7 @@ bool prf_enter(struct prf_entry *entry)
         entry->ending = false;
         prf_os_pause(&entry->pause);
         entry->parent = prf_os_defer_death();
-        if (lock(&process->mutex, (int32_t)entry->call.process_id)) {
+        if (lock(process, (int32_t)entry->call.process_id)) {
             PRF_STORE(&own.process, process);
             return true;
         }

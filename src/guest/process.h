@@ -63,7 +63,7 @@ struct prf_process {
     const char *program_options; /* the executable's defaults, for modules that are loaded later */
     prf_signal_handler *displaced_handler;
     bool options_announced;
-    bool has_commons; /* in what was padding */
+    bool has_commons, contended; /* in what was padding */
     struct prf_commons commons;
 };
 

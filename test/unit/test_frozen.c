@@ -71,6 +71,7 @@ TEST(fields_are_where_they_were_released)
     assert_int_equal(sizeof(struct prf_seal), 48);
     /* 1.0 left zeros here, within its own struct. */
     assert_in_range(offsetof(struct prf_process, has_commons), 97, 103);
+    assert_in_range(offsetof(struct prf_process, contended), 98, 103);
 }
 
 TEST(numbers_mean_what_they_did)

@@ -1,16 +1,17 @@
 """Each kind of instrumentation and each call, in both Windows ABIs, under wine."""
 
+import os
 import re
 from pathlib import Path
 
 import pytest
 from kit.cmake import line_counts
-from kit.commands import run
+from kit.commands import run, run_profiled
 from kit.compilers import COVERAGE, MCDC, PGO, Clang
 from kit.config import FULL
 from kit.outputs import PLAIN, POOL, file_names, profiles
 from kit.ports import CALLS
-from kit.wine import MINGW, PRELUDE, quietly, windows_path, wine
+from kit.wine import MINGW, PRELUDE, TERMINATED, quietly, windows_path, wine
 
 PROGRAM = CALLS + "int main(void) { work(); return 0; }"
 PLUGIN = "void inner(void) {}\nEXPORT void plug(void) { inner(); }\n"
@@ -181,6 +182,18 @@ if FULL:
             while (!inside) Sleep(1);""", "-O1")
         quietly(PLAIN, timeout=30)
         assert clang.read()["inner"] == 1
+
+    def test_a_library_that_keeps_writing_lets_the_program_write(mingw, clang):
+        mingw.build_library("busy", """EXPORT unsigned loop(volatile int *writes) {
+            for (;; ++*writes) __llvm_profile_write_file(); }""")
+        mingw.build_main("""work(); static volatile int writes;
+            CreateThread(0, 0, GetProcAddress(LoadLibraryA("busy.dll"), "loop"), &writes, 0, 0);
+            while (!writes) Sleep(1);
+            TIMES(20) __llvm_profile_write_file();
+            die();""")
+        run_profiled(POOL, "taskset", "-c", min(os.sched_getaffinity(0)), "wine", "./app.exe",
+                     status=TERMINATED, timeout=60)
+        assert clang.read()["work"] == 1
 
     def gcov_calls(name, function):
         text = run(Clang(22).tool("llvm-cov"), "gcov", "-t", "-b", name).stdout
