@@ -111,6 +111,6 @@ int prf_os_map_zeros(struct prf_span memory)
 
 const char *prf_os_live_obstacle(void)
 {
-    return "an EXE or DLL has no counter bias (build each with -fprofile-continuous, or with "
-           "-mllvm -runtime-counter-relocation)";
+    return "an EXE or DLL has no counter bias (build each with -fprofile-continuous, which for "
+           "clang-cl is /clang:-fprofile-continuous, or with -mllvm -runtime-counter-relocation)";
 }

@@ -35,9 +35,11 @@ struct prf_wide_path prf_widen_path(const char *path)
     if (!result.memory.data)
         return (struct prf_wide_path){.error = ENOMEM};
     uint16_t *const given = prf_wide(result.memory), *const full = given + ROOM;
-    const uint32_t length = prf_widen(path, given, GIVEN)
-                                ? GetFullPathNameW(given, PRF_MAX_WIDE, full, NULL)
-                                : PRF_MAX_WIDE;
+    const bool fits = prf_widen(path, given, GIVEN) != 0;
+    /* The kernel's own spelling of the prefix, which tidying would take for a directory. */
+    if (given[0] == '\\' && given[1] == '?' && given[2] == '?' && given[3] == '\\')
+        given[1] = '\\';
+    const uint32_t length = fits ? GetFullPathNameW(given, PRF_MAX_WIDE, full, NULL) : PRF_MAX_WIDE;
     if (!length || length >= PRF_MAX_WIDE) {
         result.error = length ? ENAMETOOLONG : ERROR_PATH_NOT_FOUND;
     } else if (full[0] != '\\') {

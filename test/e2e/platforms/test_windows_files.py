@@ -58,6 +58,7 @@ if FULL:
             rf"{here[2:]}\out\rooted\p.profraw": "rooted/p.profraw",
             r"Z:out\on-drive\p.profraw": "on-drive/p.profraw",
             rf"\\?\{here}\out\verbatim\p.profraw": "verbatim/p.profraw",
+            rf"\??\{here}\out\kernel\p.profraw": "kernel/p.profraw",
             r"\\server\share\out\unc\p.profraw": "unc/p.profraw",
             "//server/share/out/unc2/p.profraw": "unc2/p.profraw",
             f"out/./gone/../{DEEP}/p.profraw": f"{DEEP}/p.profraw",
