@@ -22,7 +22,9 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
             ".hidden " #label "\n" #label ":\n" after "\n"                                         \
             ".popsection");                                                                        \
     extern uint8_t label[]
-#define RETAINED ", \"awR\", %progbits"
+/* The table below keeps them from collection. Before binutils 2.36, gold would make a second
+ * section of pieces with the flag for that. */
+#define FLAGS ", \"aw\", %progbits"
 #define ALIGN ".balign " LARGEST_PAGE
 
 /* Live mode maps a file over a section, which must therefore have its pages to itself.
@@ -32,10 +34,10 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
  * end. When we are linked before them, as lld and mold do under LTO, we are the first to name
  * these sections, so the two "_end" sections come straight after and fill the last page. */
 #define FENCE(name, section)                                                                       \
-    PIECE(name##_gap, section RETAINED ", unique, 1", "", "");                                     \
-    PIECE(name##_gap_end, section RETAINED ", unique, 2", ALIGN, "");                              \
-    PIECE(name##_next, section "_end" RETAINED, "", ".byte 0");                                    \
-    PIECE(name##_next_end, section "_end_page" RETAINED, ALIGN, ".byte 0")
+    PIECE(name##_gap, section FLAGS ", unique, 1", "", "");                                        \
+    PIECE(name##_gap_end, section FLAGS ", unique, 2", ALIGN, "");                                 \
+    PIECE(name##_next, section "_end" FLAGS, "", ".byte 0");                                       \
+    PIECE(name##_next_end, section "_end_page" FLAGS, ALIGN, ".byte 0")
 
 FENCE(prf_counters, "__llvm_prf_cnts");
 FENCE(prf_bitmap, "__llvm_prf_bits");

@@ -8,7 +8,7 @@ from kit.commands import KILLED, run, run_profiled
 from kit.compilers import (
     CLANGS, COVERAGE, LINKERS, MCDC, OURS, PGO, RELOCATION, RUNTIMES, Clang, each_runtime,
 )
-from kit.config import ARCHIVE
+from kit.config import ARCHIVE, FULL, TOOLS
 from kit.outputs import LIVE, PLAIN, POOL, file_names, pad_counts, profiles
 from kit.programs import build, cached_object, many_functions
 
@@ -103,6 +103,15 @@ def test_shared_object(clang, linker, runtime, lto):
 @pytest.mark.parametrize("linker", LINKERS)
 def test_runtime_before_the_objects(clang, linker, order):
     check_live(clang, link(clang, order, *objects(MCDC), f"-fuse-ld={linker}"))
+
+
+if FULL:
+
+    @pytest.mark.parametrize("flags", [[], ["-Wl,--gc-sections"]], ids=["plain", "gc"])
+    @pytest.mark.parametrize("order", ["last", "first"])
+    def test_gold_of_binutils_2_34(clang, order, flags):
+        gold = TOOLS / "binutils-2.34/bin/x86_64-conda-linux-gnu-ld.gold"
+        check_live(clang, link(clang, order, *objects(MCDC), f"--ld-path={gold}", *flags))
 
 
 @pytest.mark.parametrize("flags", [RELOCATION, ["-fprofile-continuous"]], ids=["mllvm", "flag"])
