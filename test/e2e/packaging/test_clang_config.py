@@ -48,6 +48,14 @@ def test_value_profiles_and_live_mode_with_the_flag_given_twice(clang, config, l
     assert clang.read("live.profraw")["target"] == 7
 
 
+@pytest.mark.parametrize("linker", LINKERS)
+def test_a_name_that_is_compiled_in_under_lto(clang, config, linker):
+    make(clang, f"--config={config}", "-flto", "-fprofile-instr-generate=named.profraw",
+         ldflags=f"-fuse-ld={linker} -Wl,--fatal-warnings")
+    run("./main")
+    assert clang.read("named.profraw")["work"] == 7
+
+
 def test_every_call_is_linked_although_the_archive_comes_first(clang, config):
     make(clang, f"--config={config}", *COVERAGE, ldflags="-fuse-ld=bfd",
          text="#include <libprofile/instr_prof.h>\n" + SEVEN_CALLS)
