@@ -22,8 +22,8 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
             ".hidden " #label "\n" #label ":\n" after "\n"                                         \
             ".popsection");                                                                        \
     extern uint8_t label[]
-/* The table below keeps them from collection. Before binutils 2.36, gold would make a second
- * section of pieces with the flag for that. */
+/* No "R": gold before binutils 2.36 puts pieces with that flag in a second section. The table of
+ * fences refers to them all, which keeps them from --gc-sections. */
 #define FLAGS ", \"aw\", %progbits"
 #define ALIGN ".balign " LARGEST_PAGE
 

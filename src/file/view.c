@@ -33,11 +33,12 @@ int prf_view_commit(const struct prf_view *view, struct prf_span part)
 int prf_overwrite(const struct prf_file *file, size_t at, struct prf_span bytes)
 {
     int error = prf_os_write(file, at, bytes.data, bytes.size);
+    if (!error)
+        return 0;
     /* A mapping gets past a file size limit, and completes a write that stopped half way. */
     const size_t lead = at % prf_os_page_size();
     struct prf_span mapping = {NULL, lead + bytes.size};
-    if (error && !prf_os_map(file, at - lead, &mapping) &&
-        prf_os_can_store(prf_span_from(mapping, lead))) {
+    if (!prf_os_map(file, at - lead, &mapping) && prf_os_can_store(prf_span_from(mapping, lead))) {
         prf_copy(mapping.data + lead, bytes.data, bytes.size);
         error = 0;
     }

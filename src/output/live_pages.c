@@ -10,8 +10,10 @@ static bool owns_pages(struct prf_bounds section, const struct prf_fence *fence,
 {
     const uintptr_t begin = (uintptr_t)section.begin;
     const size_t own = prf_span_of(section).size;
-    if (begin % prf_os_page_size() || size <= own)
-        return begin % prf_os_page_size() == 0;
+    if (begin % prf_os_page_size())
+        return false;
+    if (size <= own)
+        return true;
     /* A linker script may have put data between our pieces. */
     return fence->follows.begin == section.end && size <= (uintptr_t)fence->follows.end - begin &&
            prf_is_filled(section.end, size - own, 0);

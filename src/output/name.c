@@ -121,10 +121,11 @@ struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct p
 
     const uint64_t seed = hash(UINT64_C(0xCBF29CE484222325), name->directory);
     const uint64_t key = hash(seed, prf_path_shown(path));
-    if (!name->traits.by_process && !prf_signature_of_gaps(module))
+    const uint64_t of_gaps = prf_signature_of_gaps(module);
+    if (!name->traits.by_process && !of_gaps)
         return (struct prf_name_keys){key, key};
     inputs.process = 0;
-    inputs.signature -= prf_signature_of_gaps(module);
+    inputs.signature -= of_gaps;
     text = prf_text_in(call->spare->text, sizeof call->spare->text);
     prf_pattern_expand(name->pattern, &inputs, &text);
     return (struct prf_name_keys){key, hash(seed, text.data)};

@@ -122,7 +122,7 @@ def test_a_live_child_that_gets_no_slot_goes_on(clang, mode):
     assert clang.read("child").values() == ({"work": 1} if mode == PGO else {})
 
 
-@pytest.mark.parametrize("name", [POOL, "out/%m%c.profraw"])
+@pytest.mark.parametrize("name", [POOL, LIVE])
 def test_counters_that_are_cleared_by_hand_before_a_test(clang, name):
     app = build_main(clang, """char *counters = __llvm_profile_begin_counters();
         memset(counters, 0, __llvm_profile_end_counters() - counters);

@@ -246,7 +246,7 @@ def test_gcov_file(clang, earlier_runs):
     Sweep(PLAIN, [app], read).run()
 
 
-def on_small_disk(script, free_pages=0):
+def on_small_disk(script, free_pages=0, results="*.profraw"):
     """Runs a script in a private 1 MiB file system, where `fill` uses up the space."""
     Path("disk").mkdir()
     whole = f"""set -e
@@ -256,7 +256,7 @@ def on_small_disk(script, free_pages=0):
             cat /dev/zero >disk/filler 2>/dev/null || rm disk/spare
         }}
         {script}
-        mkdir out; find disk -name "*.profraw" -exec cp {{}} out ";" """
+        mkdir out; cp disk/{results} out"""
     return run("unshare", "-Urm", "sh", "-c", whole).stderr
 
 
@@ -305,8 +305,9 @@ def test_gcda_with_holes_on_a_full_disk(clang, then, calls):
             if (argc > 1) __gcov_dump(), remove(argv[1]);
         }}""")
     said = on_small_disk(f"""./main; cp --sparse=always main.gcda disk; fill
-        GCOV_PREFIX=disk GCOV_PREFIX_STRIP=99 ./main {then}; cp disk/main.gcda .""")
+        GCOV_PREFIX=disk GCOV_PREFIX_STRIP=99 ./main {then}""", results="main.gcda")
     assert "No space left" in said
+    shutil.copy("out/main.gcda", ".")
     assert gcov_calls(clang)["work"] == calls
 
 
