@@ -99,15 +99,24 @@ INLINE vector line_difference(const uint8_t *a, const uint8_t *b, size_t at)
     return (x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]);
 }
 
-/* There is no branch to mispredict, so the next lines are fetched meanwhile. */
+/* There is no branch to mispredict, so the next lines are fetched meanwhile. The bits of two lines
+ * at a time enter a vector from the top. */
 INLINE uint64_t differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
 {
-    uint64_t lines = 0;
+    const size_t paired = size / (2 * LINE) * 2;
+    vector pairs = {0, 0};
 #pragma GCC unroll 2
-    for (size_t line = 0; line < size / LINE; line++)
-        lines |= (uint64_t)!is_zero(line_difference(a, b, line * LINE)) << line;
+    for (size_t line = 0; line < paired; line += 2) {
+        const vector even = line_difference(a, b, line * LINE);
+        const vector odd = line_difference(a, b, line * LINE + LINE);
+        const vector both = (vector){even[0], odd[0]} | (vector){even[1], odd[1]};
+        pairs = pairs >> 2 | ((both | -both) & UINT64_C(1) << 63);
+    }
+    uint64_t lines = paired ? (pairs[0] >> 1 | pairs[1]) >> (64 - paired) : 0;
+    if (paired < size / LINE)
+        lines |= (uint64_t)!is_zero(line_difference(a, b, paired * LINE)) << paired;
     for (size_t at = size - size % LINE; at < size; at++)
-        lines |= (uint64_t)(a[at] != (b ? b[at] : 0)) << size / LINE;
+        lines |= (uint64_t)(a[at] != (b ? b[at] : 0)) << at / LINE;
     return lines;
 }
 

@@ -58,8 +58,10 @@ static void make_cover(struct cover *cover, const struct prf_draft *draft)
     prf_store_u32(cover->stretched, (uint32_t)(draft->size - layout->values_at));
 }
 
-/* The page cache takes a whole aligned window faster than a few pages of it. */
-enum { WINDOW = 64 * 1024, WORTH_FILLING = WINDOW / 4 };
+/* The page cache takes a whole aligned window faster than a few pages of it, and a wide one faster
+ * still. Only a long profile repays the memory for that. */
+enum { WINDOW = 64 * 1024, WIDE_WINDOW = 256 * 1024, WORTH_WIDENING = 4 * 1024 * 1024 };
+enum { MAX_STRETCHES = 64 };
 
 /* Holds the first page back, skips zeros that have their space, and gathers small pieces. Places
  * are the file's. */
@@ -67,10 +69,13 @@ struct body_sink {
     struct prf_sink sink;
     const struct prf_file *file;
     struct prf_span head;
-    uint8_t *buffer;
-    size_t start, at;
-    size_t opened;      /* where the buffer starts; it ends with that window */
-    size_t first, last; /* the part of it that is not known to be zeros */
+    uint8_t *buffer; /* zeros, but for the stretches */
+    size_t window, start, at;
+    size_t opened; /* where the buffer starts; it ends with that window */
+    size_t count;
+    struct stretch {
+        uint32_t begin, end;
+    } stretches[MAX_STRETCHES];
     bool reserved;
     int error;
 };
@@ -83,28 +88,28 @@ static void write_part(struct body_sink *body, size_t at, const uint8_t *data, s
 
 static void flush(struct body_sink *body)
 {
-    const size_t size = body->at - body->opened;
-    if (!body->reserved || body->last - body->first >= WORTH_FILLING) {
-        prf_fill(body->buffer, 0, body->first);
-        prf_fill(body->buffer + body->last, 0, size - body->last);
-        body->first = 0;
-        body->last = size;
+    const struct stretch *const all = body->stretches;
+    size_t begin = all->begin, end = body->count ? all[body->count - 1].end : begin;
+    if (!body->reserved || end - begin >= body->window / 4) {
+        begin = 0;
+        end = body->at - body->opened;
     }
-    write_part(body, body->opened + body->first, body->buffer + body->first,
-               body->last - body->first);
+    write_part(body, body->opened + begin, body->buffer + begin, end - begin);
+    for (size_t i = 0; i < body->count; i++)
+        prf_fill(body->buffer + all[i].begin, 0, all[i].end - all[i].begin);
     body->opened = body->at;
-    body->first = body->last = 0;
+    body->count = 0;
 }
 
 static void gather(struct body_sink *body, const uint8_t *data, size_t size)
 {
+    enum { NEARBY = 512 };
     const size_t place = body->at - body->opened;
-    if (body->last)
-        prf_fill(body->buffer + body->last, 0, place - body->last);
-    else
-        body->first = place;
+    if (!body->count ||
+        (body->count < MAX_STRETCHES && place > body->stretches[body->count - 1].end + NEARBY))
+        body->stretches[body->count++].begin = (uint32_t)place;
+    body->stretches[body->count - 1].end = (uint32_t)(place + size);
     prf_copy(body->buffer + place, data, size);
-    body->last = place + size;
 }
 
 static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
@@ -112,7 +117,7 @@ static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
     struct body_sink *const body = (struct body_sink *)sink;
     for (size_t done = 0, part; done < size; done += part) {
         const uint8_t *const data = piece ? (const uint8_t *)piece + done : NULL;
-        const bool is_long = size - done >= WINDOW;
+        const bool is_long = size - done >= body->window;
         if (body->at < body->opened) {
             part = prf_min(size - done, body->opened - body->at);
             prf_copy_or_zero(body->head.data + (body->at - body->start), data, part);
@@ -122,10 +127,10 @@ static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
             write_part(body, body->at, data, part = size - done);
             body->opened = body->at += part;
         } else {
-            part = prf_min(size - done, WINDOW - body->at % WINDOW);
+            part = prf_min(size - done, body->window - (body->at & (body->window - 1)));
             if (data)
                 gather(body, data, part);
-            if ((body->at += part) % WINDOW == 0)
+            if (!((body->at += part) & (body->window - 1)))
                 flush(body);
         }
     }
@@ -172,18 +177,23 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
     body->sink.put = put_body;
     body->file = file;
     body->head = prf_span_from(scratch, scratch.size - head_size);
-    const size_t buffer_size = prf_min(draft->size - head_size, WINDOW);
-    body->buffer = body->head.data - buffer_size;
-    if (buffer_size == WINDOW)
-        prf_os_prefault((struct prf_span){body->buffer, WINDOW}, WINDOW);
+    struct prf_span wide = prf_allocate(draft->size < WORTH_WIDENING ? 0 : WIDE_WINDOW);
+    body->window = wide.data ? WIDE_WINDOW : WINDOW;
+    const size_t buffer_size = prf_min(draft->size - head_size, body->window);
+    body->buffer = wide.data ? wide.data : body->head.data - buffer_size;
+    if (buffer_size == body->window)
+        prf_os_prefault((struct prf_span){body->buffer, buffer_size}, buffer_size);
     body->at = body->start = draft->start;
     body->opened = draft->start + head_size;
     if (draft->size > head_size)
         body->error = spread_cover(body, &end, draft, scratch);
     else if (end.room)
         body->error = prf_extend(file, size, draft->start + draft->size + end.room);
+    /* Only now, as the cover lay in the scratch too. */
+    prf_fill(body->buffer, 0, wide.data ? 0 : buffer_size);
     if (!body->error && prf_write(draft, &body->sink))
         flush(body);
+    prf_release(&wide);
     if (!body->error)
         body->error = prf_os_write(file, draft->start, body->head.data, head_size);
     if (body->error)

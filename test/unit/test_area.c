@@ -34,7 +34,7 @@ TEST(one_odd_byte_is_found_wherever_it_is)
 
 TEST(the_line_of_one_odd_byte_is_named)
 {
-    for (size_t size = PRF_CHUNK_SIZE - 70; size <= PRF_CHUNK_SIZE; size += 35) {
+    for (size_t size = PRF_CHUNK_SIZE; size <= PRF_CHUNK_SIZE; size -= 35) {
         const struct prf_span zeros = new_zeros(size), a = new_noise(size),
                               b = new_copy(a.data, size);
         for (size_t at = 0; at < size; at++) {

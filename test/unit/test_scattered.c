@@ -86,8 +86,11 @@ TEST(each_interval_has_its_own_counts_and_functions)
 TEST(a_packed_snapshot_is_appended_anywhere_as_the_module_would_be)
 {
     static uint64_t gains[PRF_LENGTH(counters)];
-    for (size_t round = 0; round < ROUNDS; round++) {
-        const struct prf_module module = new_module();
+    static uint8_t long_names[4 << 20]; /* which bring wider windows */
+    memset(long_names, 'n', sizeof long_names);
+    for (size_t round = 0; round < 2 * ROUNDS; round++) {
+        struct prf_module module = new_module();
+        module.names = (struct prf_span){long_names, round % 3 ? 0 : sizeof long_names};
         run_some(round, gains);
         struct prf_draft draft = prf_draft(&module, module.records.format);
         prf_plan(&draft);
