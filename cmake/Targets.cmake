@@ -57,7 +57,7 @@ endif()
 # The file layer spends its time in system calls and page faults, so less code is faster code.
 set(cold_sources ${runtime_sources})
 list(FILTER cold_sources INCLUDE REGEX "/(os|guest|file|store|output|gcov)/[a-z_]+\\.c$")
-list(FILTER cold_sources EXCLUDE REGEX "/(baseline|gcda|snapshot)\\.c$") # these loop over counters
+list(FILTER cold_sources EXCLUDE REGEX "/(baseline|gcda|gcov|snapshot)\\.c$") # these run long
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 function(libprofile_configure target)

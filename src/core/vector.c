@@ -46,9 +46,9 @@ enum { LINE = PRF_LINE_SIZE, VECTORS_PER_LINE = LINE / sizeof(vector) };
  * cut into lanes, which advance together. Lanes within a page or two are slower than none. */
 enum { LANES = 4 };
 
-static size_t lane_size(size_t size, size_t unit)
+static size_t lane_size(size_t size, size_t lanes, size_t unit)
 {
-    return size >= PRF_LONG_RANGE ? size / LANES / unit * unit : 0;
+    return size >= PRF_LONG_RANGE ? size / lanes / unit * unit : 0;
 }
 
 #define INLINE static inline __attribute__((always_inline))
@@ -84,7 +84,8 @@ bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte)
 {
     if (!HAVE_VECTORS || size < LINE)
         return prf_is_filled_portable(data, size, byte);
-    const size_t lane = lane_size(size, LINE), laned = LANES * lane, lined = size / LINE * LINE;
+    const size_t lane = lane_size(size, LANES, LINE), laned = LANES * lane,
+                 lined = size / LINE * LINE;
     return lanes_are_filled(data, LANES, lane, vector_of(byte)) &&
            lanes_are_filled(data + laned, 1, lined - laned, vector_of(byte)) &&
            prf_is_filled_portable(data + lined, size - lined, byte);
@@ -192,7 +193,8 @@ void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge
         prf_combine_portable(into, from, size, rule);
         return;
     }
-    const size_t lane = lane_size(size, LINE), laned = LANES * lane, lined = size / LINE * LINE;
+    const size_t lane = lane_size(size, LANES, LINE), laned = LANES * lane,
+                 lined = size / LINE * LINE;
     if (rule == PRF_ADD_WORDS) {
         combine_lanes(into, from, LANES, lane, PRF_ADD_WORDS);
         combine_lanes(into + laned, from + laned, 1, lined - laned, PRF_ADD_WORDS);
@@ -205,7 +207,6 @@ void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge
 INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, size_t size,
                             struct prf_span mask, size_t period)
 {
-    enum { AHEAD = 512 };
     for (size_t at = 0; at < size; at += mask.size) {
         vector difference = {0, 0};
         for (size_t i = 0; i < mask.size; i += LINE) {
@@ -214,8 +215,6 @@ INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, si
             for (size_t lane = 0; lane < lanes; lane++) {
                 const vector *const x = (const vector *)(a + lane * size + at + i);
                 const vector *const y = (const vector *)(b + lane * size + at + i);
-                __builtin_prefetch((const void *)((uintptr_t)x + AHEAD));
-                __builtin_prefetch((const void *)((uintptr_t)y + AHEAD));
                 difference |= ((x[0] ^ y[0]) & bits[0]) | ((x[1] ^ y[1]) & bits[1]) |
                               ((x[2] ^ y[2]) & bits[2]) | ((x[3] ^ y[3]) & bits[3]);
             }
@@ -230,13 +229,14 @@ bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf
 {
     if (!HAVE_VECTORS || size < mask.size)
         return prf_equal_under_portable(a, b, size, mask);
-    const size_t lane = lane_size(size, mask.size), laned = LANES * lane;
+    enum { PAIRS = LANES / 2 }; /* a lane is two streams here */
+    const size_t lane = lane_size(size, PAIRS, mask.size), laned = PAIRS * lane;
     const size_t masked = size - size % mask.size;
     /* A mask that is the same for every line stays in registers. */
     const bool by_line =
         prf_span_equal((struct prf_span){mask.data, mask.size - LINE}, prf_span_from(mask, LINE));
-    return (by_line ? lanes_are_equal(a, b, LANES, lane, mask, LINE)
-                    : lanes_are_equal(a, b, LANES, lane, mask, 0)) &&
+    return (by_line ? lanes_are_equal(a, b, PAIRS, lane, mask, LINE)
+                    : lanes_are_equal(a, b, PAIRS, lane, mask, 0)) &&
            lanes_are_equal(a + laned, b + laned, 1, masked - laned, mask, 0) &&
            prf_equal_under_portable(a + masked, b + masked, size - masked, mask);
 }

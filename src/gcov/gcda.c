@@ -10,16 +10,23 @@
 
 enum { WORD = 4, HEADER_SIZE = 3 * WORD, RECORD_HEADER_SIZE = 2 * WORD };
 
-/* Page faults would cost a large file more than all else. */
-static bool grow(struct prf_list *bytes, size_t more)
+/* Page faults would cost a large file more than all else. As a rule the last run has left one of
+ * just the size that is needed. */
+PRF_OWN_FRAME static bool grow(struct prf_gcda *gcda, size_t more)
 {
-    struct prf_span old = bytes->memory;
-    const struct prf_span larger = prf_allocate(prf_worth_allocating(4 * (bytes->size + more)));
+    enum { LARGEST_GUESS = 64 };
+    const size_t least = gcda->bytes.size + more;
+    struct prf_file_info last;
+    const bool known = gcda->path && !prf_os_path_info(gcda->path, true, &last).error &&
+                       last.size >= least && last.size / LARGEST_GUESS <= least;
+    const struct prf_span larger =
+        prf_allocate(prf_worth_allocating(known ? (size_t)last.size : 4 * least));
     if (!larger.data)
         return false;
-    prf_os_prefault(larger, bytes->size + more);
-    prf_copy_or_zero(larger.data, old.data, bytes->size);
-    bytes->memory = larger;
+    prf_os_prefault(larger, known ? (size_t)last.size : least);
+    struct prf_span old = gcda->bytes.memory;
+    prf_copy_or_zero(larger.data, old.data, gcda->bytes.size);
+    gcda->bytes.memory = larger;
     prf_release(&old);
     return true;
 }
@@ -31,7 +38,7 @@ static inline uint8_t *add_record(struct prf_gcda *gcda, uint32_t first, uint32_
     struct prf_list *const bytes = &gcda->bytes;
     const size_t size = (2 + length) * WORD;
     if (size > bytes->memory.size - bytes->size && !gcda->out_of_memory)
-        gcda->out_of_memory = !grow(bytes, size);
+        gcda->out_of_memory = !grow(gcda, size);
     if (gcda->out_of_memory)
         return NULL;
     uint8_t *const record = bytes->memory.data + bytes->size;
@@ -41,24 +48,31 @@ static inline uint8_t *add_record(struct prf_gcda *gcda, uint32_t first, uint32_
     return record + RECORD_HEADER_SIZE;
 }
 
-static void add_words(struct prf_gcda *gcda, uint32_t first, uint32_t second, uint32_t length,
-                      const uint32_t *words)
+static inline void add_words(struct prf_gcda *gcda, uint32_t first, uint32_t second,
+                             uint32_t length, const uint32_t *words)
 {
     uint8_t *const place = add_record(gcda, first, second, length);
-    for (size_t i = 0; place && i < length; i++)
+    if (!place)
+        return;
+#pragma GCC unroll 3
+    for (size_t i = 0; i < length; i++)
         prf_store_u32(place + i * WORD, words[i]);
 }
 
 /* The low word comes first, whatever the byte order. */
+static inline uint64_t in_file_order(uint64_t count)
+{
+    return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? count << 32 | count >> 32 : count;
+}
+
 static uint64_t load_count(const uint8_t *words)
 {
-    return prf_load_u32(words) | (uint64_t)prf_load_u32(words + WORD) << 32;
+    return in_file_order(prf_load_u64(words));
 }
 
 static void store_count(uint8_t *words, uint64_t count)
 {
-    prf_store_u32(words, (uint32_t)count);
-    prf_store_u32(words + WORD, (uint32_t)(count >> 32));
+    prf_store_u64(words, in_file_order(count));
 }
 
 /* "408*" is gcc 4.8, "A93*" is 9.3 and "B11*" is 11.1. */
@@ -71,8 +85,9 @@ static uint32_t decode_version(uint32_t version)
 
 void prf_gcda_start(struct prf_gcda *gcda, uint32_t version, uint32_t stamp)
 {
-    *gcda = (struct prf_gcda){.bytes.memory = gcda->bytes.memory,
-                              .gcc_version = decode_version(version)};
+    gcda->bytes.size = 0;
+    gcda->gcc_version = decode_version(version);
+    gcda->out_of_memory = false;
     add_words(gcda, MAGIC, version, 1, &stamp);
 }
 
@@ -80,8 +95,10 @@ void prf_gcda_add_function(struct prf_gcda *gcda, uint32_t id, uint32_t line_che
                            uint32_t graph_checksum)
 {
     const uint32_t words[] = {id, line_checksum, graph_checksum};
-    const uint32_t length = gcda->gcc_version >= 47 ? 3 : 2;
-    add_words(gcda, FUNCTION_TAG, length, length, words);
+    if (gcda->gcc_version >= 47)
+        add_words(gcda, FUNCTION_TAG, 3, 3, words);
+    else
+        add_words(gcda, FUNCTION_TAG, 2, 2, words);
 }
 
 size_t prf_gcda_add_arcs(struct prf_gcda *gcda, uint32_t count, const uint64_t *counters)

@@ -7,6 +7,7 @@
 /* One run's file, built in memory. */
 struct prf_gcda {
     struct prf_list bytes;
+    const char *path;     /* if set, where an earlier run's may tell how large it will be */
     uint32_t gcc_version; /* ten times the major number, plus the minor */
     bool out_of_memory;
 };

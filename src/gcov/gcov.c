@@ -168,6 +168,7 @@ void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name,
     if (!file_in_progress(client))
         return;
     prf_gcda_locate(&client->state->call, &client->state->origin, name);
+    client->state->gcda.path = client->state->call.path->text;
     client->state->arcs.size = 0;
     prf_gcda_start(file_in_progress(client), version, stamp);
 }
@@ -184,9 +185,10 @@ void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count, uint64_
     struct prf_gcda *const gcda = file_in_progress(client);
     if (!gcda)
         return;
-    const struct arcs arcs = {counters, count, prf_gcda_add_arcs(gcda, count, counters)};
+    const size_t at = prf_gcda_add_arcs(gcda, count, counters);
     if (!client->state->ending)
-        gcda->out_of_memory |= !prf_list_add(&client->state->arcs, &arcs, sizeof arcs);
+        gcda->out_of_memory |= !prf_list_add(
+            &client->state->arcs, &(struct arcs){counters, count, at}, sizeof(struct arcs));
 }
 
 void prf_gcov_summary(const struct prf_gcov_client *client)

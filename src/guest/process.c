@@ -115,10 +115,11 @@ static struct prf_call call_in(struct prf_process *process)
 {
     struct prf_commons *const commons =
         process->has_commons ? &process->commons : &resident.commons;
+    const bool first = !own.filters;
     note_filters();
     if (!commons->filters)
         commons->filters = own.filters;
-    if (!prf_os_is_confined() && prf_os_filters() != commons->filters)
+    if (!prf_os_is_confined() && (first ? own.filters : prf_os_filters()) != commons->filters)
         prf_os_confine();
     return (struct prf_call){process,          commons,          prf_os_process_id(),
                              prf_scratch(),    &buffers()->path, &buffers()->sibling,

@@ -23,7 +23,7 @@ enum { UNITS = 32, UNIT_SIZE = 256, POCKET_SIZE = UNITS * UNIT_SIZE };
 #ifdef PRF_BUILDING_SHARED
 enum { POCKETS = 128 };
 #else
-enum { POCKETS = 1 };
+enum { POCKETS = 4 };
 #endif
 
 static _Alignas(16) uint8_t pockets[POCKETS * POCKET_SIZE];

@@ -37,10 +37,12 @@ bool prf_os_sleep(uint32_t microseconds)
     return PRF_UNLESS_CONFINED(PRF_WIDE_CALL(nanosleep, &time, NULL)) == 0;
 }
 
+#define BIT(signal) (1UL << ((signal) - 1))
+#define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS))
+
 bool prf_is_fault(int signal)
 {
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-           signal == SIGTRAP || signal == SIGSYS;
+    return signal > 0 && signal <= WORD_BITS && (FAULTS & BIT(signal));
 }
 
 void prf_os_pause(struct prf_pause *pause)
@@ -48,8 +50,7 @@ void prf_os_pause(struct prf_pause *pause)
     struct prf_pause all;
     prf_fill(all.signals, 0xFF, sizeof all.signals);
     /* Blocking a fault would turn the program's handler for it into sudden death. */
-    for (int signal = 1; signal <= WORD_BITS; signal++)
-        all.signals[0] ^= (unsigned long)prf_is_fault(signal) << (signal - 1);
+    all.signals[0] = ~FAULTS;
     pause->error = errno;
     pause->blocked = PRF_UNLESS_CONFINED(SET_MASK(SIG_BLOCK, all.signals, pause->signals)) == 0;
 }
@@ -65,7 +66,7 @@ int prf_write_error_of(long result)
 {
     const int signal = result == -EPIPE ? SIGPIPE : result == -EFBIG ? SIGXFSZ : 0;
     if (signal) {
-        const struct prf_pause one = {.signals = {1UL << (signal - 1)}};
+        const struct prf_pause one = {.signals = {BIT(signal)}};
         (void)PRF_UNLESS_CONFINED(TAKE_SIGNAL(one.signals));
     }
     return prf_error_of(result);
