@@ -13,7 +13,12 @@ struct mark {
 
 static bool set_mark(const struct prf_call *call, const struct prf_opened *opened)
 {
-    const struct mark mark = {call->process_id, prf_os_stamp()};
+    /* A stamp takes more to get than a file takes to make. */
+    PRF_WARM static struct mark mark;
+    if (mark.process != call->process_id || !mark.stamp) {
+        mark.stamp = prf_os_stamp();
+        mark.process = call->process_id;
+    }
     return mark.stamp && prf_os_set_attribute(&opened->file, attribute, &mark, sizeof mark);
 }
 
