@@ -1,18 +1,22 @@
 #include "file/view.h"
 
+int prf_view_open_tail(struct prf_view *view, const struct prf_opened *opened, size_t start)
+{
+    *view = (struct prf_view){&opened->file, prf_allocate((size_t)opened->info.size - start), start,
+                              false};
+    return prf_os_read(view->file, start, view->bytes.data, view->bytes.size);
+}
+
 int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool map)
 {
     const size_t size = (size_t)opened->info.size;
-    *view = (struct prf_view){&opened->file, {NULL, size}, false};
+    *view = (struct prf_view){.file = &opened->file, .bytes.size = size};
     if (!size || size != opened->info.size || opened->file.write_only)
         return 0;
     /* On a full disk, touching a hole through a mapping is SIGBUS. */
     view->mapped = map && (!opened->info.has_holes || prf_os_reserve(view->file, 0, size)) &&
                    !prf_os_map(view->file, 0, &view->bytes);
-    if (view->mapped)
-        return 0;
-    view->bytes.data = prf_allocate(size).data;
-    return view->bytes.data ? prf_os_read(view->file, 0, view->bytes.data, size) : 0;
+    return view->mapped ? 0 : prf_view_open_tail(view, opened, 0);
 }
 
 void prf_view_close(struct prf_view *view)

@@ -6,6 +6,22 @@
 
 enum { FIRST_FEW = 32 };
 
+static size_t file_size(const struct prf_search *search)
+{
+    return search->view->start + search->view->bytes.size;
+}
+
+static bool open_at(const struct prf_search *search, struct prf_profile *profile, size_t at)
+{
+    return prf_scan_open(profile, search->view->bytes, at - search->view->start);
+}
+
+static size_t next_after(const struct prf_search *search, struct prf_profile *profile,
+                         bool examined)
+{
+    return search->view->start + prf_scan_next(profile, search->view->bytes, examined);
+}
+
 /* A slot's owner counts without locks, and would undo additions to its counters. */
 static bool counters_are_free(const struct prf_search *search, size_t at)
 {
@@ -26,7 +42,7 @@ static void consider(const struct prf_search *search, struct prf_choice *choice,
         tally ? prf_tally_missing(tally, profile->value_data, prf_value_limit(module)) : 0;
     const size_t reach = prf_growth_reach(profile, missing);
     if (missing &&
-        (search->request->unguarded || (next < search->file.size && at + reach > next))) {
+        (search->request->unguarded || (next < file_size(search) && at + reach > next))) {
         /* Doubling keeps the number of such repeats logarithmic. */
         choice->room = prf_max(choice->room, 2 * (reach - profile->layout.part[PRF_NAMES].at));
         return;
@@ -89,7 +105,7 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
         choice->refusal = PRF_FILE_DAMAGED;
         return at;
     }
-    const size_t next = prf_scan_next(profile, search->file, examined);
+    const size_t next = next_after(search, profile, examined);
     if (finding == PRF_OWN && candidate)
         consider(search, choice, at, next);
     if (finding == PRF_OWN_SPARSE)
@@ -100,13 +116,10 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
     return next;
 }
 
-/* A plain file of many profiles is not read from its start: see prf_request. */
 static size_t first_to_visit(const struct prf_search *search, struct prf_choice *choice)
 {
-    const struct prf_request *const request = search->request;
-    const size_t lead = request->known_at == PRF_NOWHERE ? request->hint_at : request->known_at;
-    choice->far = !request->pool && request->hint_at && lead &&
-                  prf_scan_open(&choice->current, search->file, lead);
+    const size_t lead = prf_lead_of(search->request);
+    choice->far = lead && open_at(search, &choice->current, lead);
     return choice->far ? lead : 0;
 }
 
@@ -114,23 +127,23 @@ void prf_choose(const struct prf_search *search, struct prf_choice *choice)
 {
     const struct prf_request *const request = search->request;
     struct prf_profile *const profile = &choice->current;
-    choice->end = search->file.size;
+    choice->end = file_size(search);
     if (request->unguarded) {
-        if (prf_scan_open(profile, search->file, request->known_at) &&
+        if (open_at(search, profile, request->known_at) &&
             profile->layout.format == request->format)
             visit(search, choice, request->known_at);
         return;
     }
     for (size_t at = first_to_visit(search, choice), seen = 0;
-         at < search->file.size && !choice->refusal; seen++) {
+         at < file_size(search) && !choice->refusal; seen++) {
         if (!request->pool && (choice->far || seen >= FIRST_FEW) && choice->found)
             break;
         choice->far |= !request->pool && seen == FIRST_FEW;
-        if (!prf_scan_open(profile, search->file, at)) {
+        if (!open_at(search, profile, at)) {
             choice->refusal = PRF_FILE_DAMAGED;
         } else if (prf_is_cover(profile)) {
-            const size_t next = prf_scan_next(profile, search->file, false);
-            choice->end = next == search->file.size ? at : choice->end;
+            const size_t next = next_after(search, profile, false);
+            choice->end = next == file_size(search) ? at : choice->end;
             at = next;
         } else if (profile->layout.format != request->format) {
             choice->refusal =

@@ -227,22 +227,43 @@ static enum prf_reason refusal_at_sight(const struct job *job)
                                                                  : PRF_NO_REASON;
 }
 
-static struct prf_outcome choose_and_store(struct job *job, struct prf_opened *opened)
+/* As many modules append to one file, each needs to see only the last few profiles. */
+static bool view_tail(struct job *job, const struct prf_opened *opened)
+{
+    const size_t lead = prf_lead_of(job->request);
+    if (!lead || opened->info.size - lead >= PRF_OWN_MAPPING || opened->file.write_only)
+        return false;
+    if (!prf_view_open_tail(&job->view, opened, lead) &&
+        prf_scan_open(&job->choice.current, job->view.bytes, 0))
+        return true;
+    prf_view_close(&job->view);
+    return false;
+}
+
+static int open_view(struct job *job, const struct prf_opened *opened)
 {
     const struct prf_request *const request = job->request;
     /* Reading and writing less than a page costs a fraction of mapping it. But growing value data
      * switches in one store, which only a mapping can make together with the others. */
-    const bool wants_mapping = opened->info.size >= PRF_OWN_MAPPING || request->drain ||
-                               (request->counts.tally && request->counts.tally->count);
+    const bool needs_one_step =
+        request->drain || (request->counts.tally && request->counts.tally->count);
+    const bool wants_mapping = opened->info.size >= PRF_OWN_MAPPING || needs_one_step;
     job->view = (struct prf_view){.file = &opened->file};
-    const int error = request->blind || (request->unguarded && request->known_at == PRF_NOWHERE)
-                          ? 0
-                          : prf_view_open(&job->view, opened, wants_mapping && request->may_map);
+    if (request->blind || (request->unguarded && request->known_at == PRF_NOWHERE) ||
+        (!needs_one_step && view_tail(job, opened)))
+        return 0;
+    const int error = prf_view_open(&job->view, opened, wants_mapping && request->may_map);
+    job->placement->copied =
+        !error && job->view.bytes.data && !job->view.mapped && (wants_mapping || !request->may_map);
+    return error;
+}
+
+static struct prf_outcome choose_and_store(struct job *job, struct prf_opened *opened)
+{
+    const struct prf_request *const request = job->request;
+    const int error = open_view(job, opened);
     if (error)
         return prf_stored_unless(error);
-    job->placement->copied =
-        job->view.bytes.data && !job->view.mapped && (wants_mapping || !request->may_map);
-    job->search.file = job->view.bytes;
     if (job->view.bytes.data)
         prf_choose(&job->search, &job->choice);
     else if ((job->choice.end = (size_t)opened->info.size))
@@ -272,9 +293,8 @@ struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request
                         prf_subset_that_ran(&job->ran, module, request->counts.area);
     const bool seals = request->may_seal && prf_is_worth_sealing(module);
     const bool sealed = seals && prf_seal_read(&job->seal, module, opened);
-    job->search =
-        (struct prf_search){request, sparse ? &job->ran : NULL, opened,
-                            .sealed_at = sealed ? (size_t)job->seal.profile_at : PRF_NOWHERE};
+    job->search = (struct prf_search){request, sparse ? &job->ran : NULL, opened, &job->view,
+                                      sealed ? (size_t)job->seal.profile_at : PRF_NOWHERE};
     const struct prf_outcome outcome = choose_and_store(job, opened);
     const bool compared = !request->trusted && (job->view.bytes.data || !opened->info.size);
     prf_view_close(&job->view);
