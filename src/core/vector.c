@@ -209,7 +209,7 @@ INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, si
 {
     for (size_t at = 0; at < size; at += mask.size) {
         vector difference = {0, 0};
-        for (size_t i = 0; i < mask.size; i += LINE) {
+        for (size_t i = 0; i < prf_min(mask.size, size - at); i += LINE) {
             const vector *const bits = (const vector *)(mask.data + (period == LINE ? 0 : i));
 #pragma GCC unroll 4
             for (size_t lane = 0; lane < lanes; lane++) {
@@ -227,16 +227,17 @@ INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, si
 
 bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf_span mask)
 {
-    if (!HAVE_VECTORS || size < mask.size)
+    if (!HAVE_VECTORS || size < LINE)
         return prf_equal_under_portable(a, b, size, mask);
     enum { PAIRS = LANES / 2 }; /* a lane is two streams here */
     const size_t lane = lane_size(size, PAIRS, mask.size), laned = PAIRS * lane;
-    const size_t masked = size - size % mask.size;
+    const size_t lined = size / LINE * LINE;
     /* A mask that is the same for every line stays in registers. */
     const bool by_line =
         prf_span_equal((struct prf_span){mask.data, mask.size - LINE}, prf_span_from(mask, LINE));
     return (by_line ? lanes_are_equal(a, b, PAIRS, lane, mask, LINE)
                     : lanes_are_equal(a, b, PAIRS, lane, mask, 0)) &&
-           lanes_are_equal(a + laned, b + laned, 1, masked - laned, mask, 0) &&
-           prf_equal_under_portable(a + masked, b + masked, size - masked, mask);
+           lanes_are_equal(a + laned, b + laned, 1, lined - laned, mask, 0) &&
+           prf_equal_under_portable(a + lined, b + lined, size - lined,
+                                    prf_span_from(mask, lined % mask.size));
 }

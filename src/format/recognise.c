@@ -82,6 +82,8 @@ static uint32_t llvm_of_rust(uint32_t minor)
 const struct prf_format *prf_format_by_comment(struct prf_span comment, prf_version_set candidates)
 {
     for (size_t at = 0; at < comment.size; at++) {
+        if (comment.data[at] != 'c' && comment.data[at] != 'r')
+            continue;
         const struct prf_span text = prf_span_from(comment, at);
         uint32_t llvm = number_after(text, "clang version ");
         if (!llvm)

@@ -6,7 +6,7 @@
 enum { WORTH_SCANNING = PRF_CHUNK_SIZE, WORTH_ASKING = 256 * PRF_CHUNK_SIZE };
 
 /* A chunk with more busy lines is quicker to take whole. */
-enum { MANY_LINES = 16 };
+enum { MANY_LINES = 32 };
 
 static void flag_range(void *context, size_t at, size_t size)
 {
@@ -23,9 +23,10 @@ static void flag_range(void *context, size_t at, size_t size)
 /* Where nearly all ran, the start of a chunk is enough to tell. */
 static bool starts_busy(const struct prf_area *counters, size_t at)
 {
-    enum { START = MANY_LINES / 2 * PRF_LINE_SIZE };
+    enum { LINES = 8 };
     return prf_is_plain_chunk(counters, at) &&
-           prf_count_bits(prf_differing_lines(counters->data + at, NULL, START)) == MANY_LINES / 2;
+           prf_count_bits(prf_differing_lines(counters->data + at, NULL, LINES * PRF_LINE_SIZE)) ==
+               LINES;
 }
 
 /* Asking which pages were written is of no use if nearly all were. These few pages say. */

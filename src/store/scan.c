@@ -76,9 +76,12 @@ bool prf_may_have_slot(struct prf_span file, size_t page_size)
 
 uint64_t prf_fingerprint(struct prf_span names)
 {
+    const size_t size = prf_min(names.size, PRF_NAMES_SAMPLE);
     uint64_t fingerprint = names.size;
-    for (size_t at = 0; at < prf_min(names.size, PRF_NAMES_SAMPLE); at++)
-        fingerprint =
-            (fingerprint << 7 | fingerprint >> 57) + names.data[at] * UINT64_C(0x9E3779B97F4A7C15);
+    for (size_t at = 0, step; at < size; at += step) {
+        step = size - at < sizeof(uint64_t) ? 1 : sizeof(uint64_t);
+        fingerprint += step == 1 ? names.data[at] : prf_load_u64(names.data + at);
+        fingerprint = (fingerprint ^ fingerprint >> 32) * UINT64_C(0x9E3779B97F4A7C15);
+    }
     return fingerprint;
 }
