@@ -3,6 +3,7 @@
 #include "guest/message.h"
 #include "output/destination.h"
 #include "output/version.h"
+#include "store/known.h"
 
 enum { MAX_ATTEMPTS = 128 };
 

@@ -6,6 +6,7 @@
 #include "store/append.h"
 #include "store/choose.h"
 #include "store/grow.h"
+#include "store/known.h"
 #include "store/scan.h"
 #include "store/seal.h"
 
@@ -261,6 +262,12 @@ static int open_view(struct job *job, const struct prf_opened *opened)
 static struct prf_outcome choose_and_store(struct job *job, struct prf_opened *opened)
 {
     const struct prf_request *const request = job->request;
+    const struct prf_outcome patched = prf_patch_known(opened, request, job->scratch);
+    if (patched.verdict != PRF_AGAIN) {
+        job->placement->at = request->known_at;
+        job->placement->fingerprint = prf_fingerprint(request->module->names);
+        return patched;
+    }
     const int error = open_view(job, opened);
     if (error)
         return prf_stored_unless(error);
@@ -303,27 +310,4 @@ struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request
     if (seals && outcome.verdict == PRF_STORED && !outcome.error && (sealed || compared))
         prf_seal_write(&job->seal, placement->at, &opened->file);
     return outcome;
-}
-
-bool prf_is_still_there(const struct prf_opened *opened, size_t at, uint64_t fingerprint,
-                        struct prf_span scratch)
-{
-    const size_t size = (size_t)opened->info.size;
-    if (size <= at || opened->file.write_only)
-        return size > at;
-    struct prf_layout *const layout = prf_carve(&scratch, sizeof *layout);
-    uint8_t *const bytes = prf_carve(&scratch, PRF_NAMES_SAMPLE);
-    /* Only a file that can be read counts as evidence. */
-    if (prf_os_read(&opened->file, at, bytes, prf_min(size - at, PRF_MAX_HEADER_SIZE)))
-        return true;
-    const struct prf_format *const format = prf_format_of((uint32_t)prf_load_u64(bytes + 8));
-    if (prf_load_u64(bytes) != PRF_MAGIC || !format)
-        return false;
-    prf_layout_decode(layout, format, bytes);
-    if (!prf_layout_place(layout, size - at))
-        return false;
-    const struct prf_span names = {bytes, layout->part[PRF_NAMES].size};
-    return prf_os_read(&opened->file, at + layout->part[PRF_NAMES].at, bytes,
-                       prf_min(names.size, PRF_NAMES_SAMPLE)) ||
-           prf_fingerprint(names) == fingerprint;
 }

@@ -13,8 +13,4 @@
 struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request *request,
                              struct prf_placement *placement);
 
-/* Whether the profile that was stored at `at` still seems to be there. */
-bool prf_is_still_there(const struct prf_opened *opened, size_t at, uint64_t fingerprint,
-                        struct prf_span scratch);
-
 #endif

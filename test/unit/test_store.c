@@ -2,6 +2,7 @@
 #include "specimen.h"
 #include "unit.h"
 
+#include "store/known.h"
 #include "store/scan.h"
 #include "store/store.h"
 
