@@ -215,16 +215,60 @@ TEST(a_receipt_stands_until_the_file_is_emptied_or_has_another_module_there)
 
 TEST(a_huge_counter_in_a_pool_is_capped)
 {
-    struct specimen *const specimen = start(full_shape(10));
+    for (uint32_t trusted = 0; trusted < 2; trusted++) {
+        struct shape shape = full_shape(10);
+        shape.sites = !trusted;
+        struct specimen *const specimen = start(shape);
+        struct prf_request request = usual();
+        request.pool = true;
+        must_store(specimen, request);
+        uint64_t count = UINT64_C(1) << 60;
+        assert_int_equal(prf_os_write(&opened.file, placement.area_at[0], &count, sizeof count), 0);
+        request.trusted = trusted;
+        request.known_at = 0;
+        must_store(specimen, request);
+        assert_true(placement.capped);
+        expected.of[0].counters[0] = UINT64_C(1) << 55;
+        assert_int_equal(finish(specimen), 1);
+    }
+}
+
+TEST(a_trusted_profile_takes_counters_without_a_view_and_a_slot_does_not)
+{
+    for (uint64_t round = 0; round < 60; round++) {
+        struct shape shape = random_shape(&(uint64_t){round + 1});
+        shape.sites = shape.vtables = false;
+        shape.functions += !shape.functions;
+        struct specimen *const specimen = start(shape);
+        struct prf_request request = usual();
+        const bool slot = request.claim = round % 3 == 0;
+        must_store(specimen, request);
+        const uint64_t fingerprint = placement.fingerprint;
+        request = (struct prf_request){.known_at = 0, .slot_at = PRF_NOWHERE, .trusted = true};
+        must_store(specimen, request);
+        assert_int_equal(placement.copied, slot);
+        assert_int_equal(placement.fingerprint, fingerprint);
+        assert_int_equal(finish(specimen), 1);
+    }
+}
+
+TEST(a_hint_is_followed_only_to_a_profile)
+{
+    struct specimen *const specimen =
+        start((struct shape){.version = 10, .functions = 4, .seed = 1});
     struct prf_request request = usual();
-    request.pool = true;
-    must_store(specimen, request);
-    uint64_t count = UINT64_C(1) << 60;
-    assert_int_equal(prf_os_write(&opened.file, placement.area_at[0], &count, sizeof count), 0);
-    must_store(specimen, request);
-    assert_true(placement.capped);
-    expected.of[0].counters[0] = UINT64_C(1) << 55;
-    assert_int_equal(finish(specimen), 1);
+    request.blind = true;
+    for (size_t run = 0; run < 20; run++)
+        must_store(specimen, request);
+    const size_t last = placement.at, size = (size_t)opened.info.size;
+    const size_t hints[] = {last, last + 8, size, size + 8};
+    request = usual();
+    for (size_t i = 0; i < PRF_LENGTH(hints); i++) {
+        request.hint_at = hints[i];
+        must_store(specimen, request);
+        assert_int_equal(placement.at, i ? 0 : last);
+    }
+    assert_int_equal(finish(specimen), 20);
 }
 
 int main(void)
@@ -237,6 +281,8 @@ int main(void)
         CASE(without_locks_only_the_known_profile_is_added_to),
         CASE(a_receipt_stands_until_the_file_is_emptied_or_has_another_module_there),
         CASE(a_huge_counter_in_a_pool_is_capped),
+        CASE(a_trusted_profile_takes_counters_without_a_view_and_a_slot_does_not),
+        CASE(a_hint_is_followed_only_to_a_profile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

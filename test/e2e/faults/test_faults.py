@@ -183,6 +183,20 @@ def test_pool_of_less_than_a_page(clang, earlier_runs):
     Sweep(POOL, [app], reader(clang, in_part=True)).run()
 
 
+@pytest.mark.parametrize("name", [PLAIN, POOL])
+def test_counts_of_a_destructor(clang, name):
+    """They lie on either side of the pads. With no memory they are left out, as with stock."""
+    def but_memory(call):
+        return ["kill"] if call == "mmap" else faults_for(call)
+
+    app = build(clang, "void early0(void) {}" + many_functions(2100) + """void late0(void) {}
+        __attribute__((destructor)) void last(void) { early0(); late0(); }
+        int main(void) { all_pads(); }""", *COVERAGE, "-Wl,--build-id")
+    run_profiled(name, app)
+    read = reader(clang, ("pad", "early", "late"))
+    Sweep(name, [app], read, accumulates=name != PLAIN, faults=but_memory).run()
+
+
 @pytest.mark.parametrize("pads", [20, 300])
 def test_snapshot_that_fails_is_made_up_for(clang, pads):
     main = "int main(void) { TIMES(2) { all_pads(); __llvm_profile_write_file(); } }"

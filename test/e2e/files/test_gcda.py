@@ -66,6 +66,14 @@ def test_a_file_cut_short_is_set_aside(clang, size):
     assert [path.read_bytes() for path in Path().glob("*damaged*")] == [damaged]
 
 
+def test_a_large_file_replaces_a_larger_or_a_smaller_one(clang):
+    for count in 3000, 20_000, 4000:
+        text = many_functions(count) + "int main(void) { all_pads(); }"
+        assert run(build_gcov(clang, text)).stderr == ""
+        calls = gcov_calls(clang)
+        assert len(calls) == count + 2 and set(calls.values()) == {1}
+
+
 def test_a_large_file_with_late_damage_is_set_aside_as_it_was(clang):
     program = build_gcov(clang, many_functions(6000) + "int main(void) { all_pads(); }")
     run(program)

@@ -23,6 +23,20 @@ def test_a_large_module_is_written_before_and_after_destructors(clang, name, end
     assert pad_counts(clang.read(), "wide") == {1 + late}
 
 
+@pytest.mark.parametrize("name", [PLAIN, POOL])
+@pytest.mark.parametrize("count, step", [(1, 1), (12, 3), (13, 3), (12, 1), (20, 1)])
+def test_destructors_count_in_few_places_or_many(clang, name, count, step):
+    large = cached_object(clang, megabytes_of_counters() + many_functions(2100), *COVERAGE)
+    late = [f"wide{number * step}" for number in range(count)]
+    before = f"""void all_wides(void), {", ".join(f"{each}(int)" for each in late)};
+        __attribute__((destructor)) void late(void) {{ {"".join(f"{each}(0);" for each in late)} }}"""
+    app = build_main(clang, "all_wides();", *COVERAGE, large, "-Wl,--build-id", before=before)
+    for _ in range(2):
+        assert run_profiled(name, app).stderr == ""
+    profile, runs = clang.read(), 2 if name == POOL else 1
+    assert all(profile[f"wide{n}"] == runs * (1 + (f"wide{n}" in late)) for n in range(600))
+
+
 # The parent has the file's lock, and dies with it once the child has put off its own death.
 ORPHAN = """
     int file = open(__llvm_profile_get_filename(), O_RDWR | O_CREAT, 0666);

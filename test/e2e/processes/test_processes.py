@@ -152,6 +152,21 @@ def test_exec_continues_the_run(clang):
         assert clang.read()["work"] == 10
 
 
+@needs("attributes", "proc", "locks")
+def test_exec_continues_the_run_of_an_orphan_that_named_its_own_file(clang):
+    body = """TIMES(5) work();
+        if (argc == 1) return 0;
+        pid_t parent = getpid();
+        if (fork()) _exit(0);
+        while (getppid() == parent) usleep(1000);
+        __llvm_profile_set_filename(argv[1]);
+        __llvm_profile_write_file();
+        setenv("LLVM_PROFILE_FILE", argv[1], 1);
+        execl(argv[0], argv[0], (char *)0);"""
+    run_profiled("first.profraw", build_main(clang, body), PLAIN)
+    assert clang.read()["work"] == 10
+
+
 @needs("locks")
 def test_children_of_two_raw_versions_share_a_plain_name(clang):
     old = build_main(Clang(14), "TIMES(3) work();", name="old")
