@@ -78,6 +78,15 @@ def inputs_of(program: str, mode: str, functions: int, distinct: bool) -> list[P
     return [compile_once(HERE / f"{program}.c", "none"), *modules]
 
 
+def settle(*paths: Path) -> None:
+    """The page cache has a new file in whatever pieces its writer happened to leave, and those can
+    change a ratio by a third. Read from the disk, all files are alike."""
+    os.sync()
+    for path in paths:
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def link_with(runtime: str, mode: str, output: Path, *inputs: Path | str) -> Path:
     libraries: dict[str, list[Path | str]] = {
         "stock": [],
@@ -94,12 +103,16 @@ def link_with(runtime: str, mode: str, output: Path, *inputs: Path | str) -> Pat
 
 @cache
 def link(program: str, mode: str, functions: int, runtime: str, build_id: bool = True,
-         distinct: bool = False) -> Path:
+         distinct: bool = False, hint: bool = False) -> Path:
     """What llvm-profdata and trimming take follows the names, which repeat unless `distinct`."""
     # Names of one length, as even the size of the arguments shifts timings.
-    output = WORK / f"{program}-{mode}-{functions}-{build_id:d}{distinct:d}-{runtime[:4]}"
-    return link_with(runtime, mode, output, *inputs_of(program, mode, functions, distinct),
-                     "-Wl,--build-id" if build_id else "-Wl,--build-id=none")
+    output = WORK / f"{program}-{mode}-{functions}-{build_id:d}{distinct:d}{hint:d}-{runtime[:4]}"
+    inputs = inputs_of(program, mode, functions, distinct)
+    if hint:
+        inputs.append(compile_once(generated("hint.c", "#include <libprofile/hint.h>"), "none"))
+    settle(link_with(runtime, mode, output, *inputs,
+                     "-Wl,--build-id" if build_id else "-Wl,--build-id=none"))
+    return output
 
 
 @cache
@@ -120,6 +133,7 @@ def libraries(mode: str, runtime: str) -> Path:
         for old, new in zip(marks(0), marks(number)):
             contents = contents.replace(old, new)
         (directory / f"{number}.so").write_bytes(contents)
+    settle(*directory.iterdir())
     return directory
 
 

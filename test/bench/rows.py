@@ -42,10 +42,14 @@ LOADED = Row("1,000 libraries, plain name (CPU)", "loader", "load 1000", name=PL
              rounds=15)
 RELOADED = replace(LOADED, title="10,000 dlopen and dlclose, plain name (CPU)",
                    arguments="reload 10000")
+# Stock needs relocation for this, and its children share the counters.
+FORKED = replace(LOADED, title="300 live modules and 10 forks (CPU)", arguments="fork 300",
+                 mode="relocation", name="p%m%c.profraw")
 PROGRAMS = [
     TESTS,
     replace(TESTS, title="googletest, a process a test, new file", name=PLAIN, fresh=True),
     SMALL,
+    replace(SMALL, title="ten functions, pool, with the hint", hint=True),
     replace(SMALL, title="ten functions, new pool", fresh=True),
     replace(SMALL, title="ten functions, new plain file", name=PLAIN, fresh=True),
     replace(SMALL, title="ten functions, over the last run's file", name=PLAIN),
@@ -59,9 +63,8 @@ PROGRAMS = [
     replace(LOADED, title="1,000 libraries, pools, shared runtime (CPU)", name=SMALL.name, shared=True),
     RELOADED,
     replace(RELOADED, title="10,000 dlopen and dlclose, pool (CPU)", name=SMALL.name),
-    # Stock needs relocation for this, and its children share the counters.
-    replace(LOADED, title="300 live modules and 10 forks (CPU)", arguments="fork 300",
-            mode="relocation", name="p%m%c.profraw"),
+    FORKED,
+    replace(FORKED, title="300 live modules and 10 forks, shared runtime (CPU)", shared=True),
 ]
 
 HOOK_CALLS = 4_000_000  # as in loops.c

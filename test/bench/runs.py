@@ -24,6 +24,7 @@ class Row:
     options: str = ""
     fresh: bool = False  # every run makes a new file
     build_id: bool = True
+    hint: bool = False  # so that .comment need not be read
     shared: bool = False  # ours is the shared library
     functions: int = 0  # zero for the size that the command line gives
     rounds: int = 25
@@ -82,7 +83,8 @@ def arguments_of(row: Row, runtime: str, turn: int) -> list[str]:
 def measure(row: Row, runtime: str, directory: Path, turn: int = 0) -> Sample:
     for path in directory.iterdir() if row.fresh else ():
         path.unlink()
-    program = link(row.program, row.mode, row.functions, linked(row, runtime), row.build_id)
+    program = link(row.program, row.mode, row.functions, linked(row, runtime), row.build_id,
+                   hint=row.hint)
     variables = {"LLVM_PROFILE_FILE": str(directory / row.name), "LIBPROFILE_OPTIONS": row.options}
     if row.mode == "gcov":
         variables |= {"GCOV_PREFIX": str(directory), "GCOV_PREFIX_STRIP": "99"}
