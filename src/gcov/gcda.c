@@ -10,25 +10,30 @@
 
 enum { WORD = 4, HEADER_SIZE = 3 * WORD, RECORD_HEADER_SIZE = 2 * WORD };
 
-/* Page faults would cost a large file more than all else. As a rule the last run has left one of
- * just the size that is needed. */
+/* Page faults would cost a large file more than all else. */
+static bool move_to_room(struct prf_list *bytes, size_t room, size_t needed)
+{
+    struct prf_span old = bytes->memory;
+    const struct prf_span larger = prf_allocate(prf_worth_allocating(room));
+    if (!larger.data)
+        return false;
+    prf_os_prefault(larger, needed);
+    prf_copy_or_zero(larger.data, old.data, bytes->size);
+    bytes->memory = larger;
+    prf_release(&old);
+    return true;
+}
+
+/* As a rule the last run has left a file of just the size that is needed. */
 PRF_OWN_FRAME static bool grow(struct prf_gcda *gcda, size_t more)
 {
     enum { LARGEST_GUESS = 64 };
     const size_t least = gcda->bytes.size + more;
     struct prf_file_info last;
-    const bool known = gcda->path && !prf_os_path_info(gcda->path, true, &last).error &&
-                       last.size >= least && last.size / LARGEST_GUESS <= least;
-    const struct prf_span larger =
-        prf_allocate(prf_worth_allocating(known ? (size_t)last.size : 4 * least));
-    if (!larger.data)
-        return false;
-    prf_os_prefault(larger, known ? (size_t)last.size : least);
-    struct prf_span old = gcda->bytes.memory;
-    prf_copy_or_zero(larger.data, old.data, gcda->bytes.size);
-    gcda->bytes.memory = larger;
-    prf_release(&old);
-    return true;
+    return (gcda->path && !prf_os_path_info(gcda->path, true, &last).error && last.size >= least &&
+            last.size / LARGEST_GUESS <= least &&
+            move_to_room(&gcda->bytes, (size_t)last.size, (size_t)last.size)) ||
+           move_to_room(&gcda->bytes, 4 * least, least);
 }
 
 /* Adds two words and then `length` more, which the caller fills unless this returns NULL. */

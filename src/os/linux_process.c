@@ -70,16 +70,17 @@ PRF_OWN_FRAME static uint64_t serial_number(uint32_t process, bool *unique)
 /* Each boot repeats the same serial numbers. Zero if this one has no name. */
 PRF_OWN_FRAME static uint64_t boot_number(void)
 {
+    PRF_WARM static uint64_t number;
     uint64_t words[4];
     struct prf_file file;
-    if (prf_os_open("/proc/sys/kernel/random/boot_id", PRF_OPEN_TO_READ, &file).error)
-        return 0;
+    if (number || prf_os_open("/proc/sys/kernel/random/boot_id", PRF_OPEN_TO_READ, &file).error)
+        return number;
     const bool known = prf_os_receive(&file, words, sizeof words) == sizeof words;
     prf_os_close(&file);
     uint64_t hash = 0;
     for (size_t i = 0; known && i < PRF_LENGTH(words); i++)
         hash = (hash ^ hash >> 32 ^ words[i]) * UINT64_C(0x9E3779B97F4A7C15);
-    return hash >> 16;
+    return number = hash >> 16;
 }
 
 /* "id (name) state", 18 more fields, and the start in ticks. Zero if unknown, or dead. */

@@ -165,13 +165,11 @@ void prf_join_run(const struct prf_call *call, struct prf_output *output)
 void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
                            struct prf_destination *destination, const struct prf_name *name)
 {
-    const bool has_counts = destination->ledger.receipt.process && !destination->sibling;
-    if (destination->run.created && !has_counts &&
-        expand(call, output, name).here == destination->keys.here) {
+    if (destination->run.created && expand(call, output, name).here == destination->keys.here) {
         apply_kept_number(call, destination->kept_number);
         prf_run_abandon(call, &destination->run, call->path);
+        destination->run.created = false;
     }
-    destination->run.created = false;
     /* The children that we spawn will still use a name from the environment. */
     if (!destination->named_from_outside)
         prf_hold_release(&destination->run.hold);

@@ -13,12 +13,7 @@ struct mark {
 
 static bool set_mark(const struct prf_call *call, const struct prf_opened *opened)
 {
-    /* A stamp takes more to get than a file takes to make. */
-    PRF_WARM static struct mark mark;
-    if (mark.process != call->process_id || !mark.stamp) {
-        mark.stamp = prf_os_stamp();
-        mark.process = call->process_id;
-    }
+    const struct mark mark = {call->process_id, prf_os_stamp()};
     return mark.stamp && prf_os_set_attribute(&opened->file, attribute, &mark, sizeof mark);
 }
 
@@ -180,7 +175,8 @@ void prf_run_abandon(const struct prf_call *call, struct prf_run *run, struct pr
 {
     struct prf_opened opened;
     prf_hold_release(&run->hold);
-    if (prf_open(call, path, PRF_OPEN_EXISTING, 0, &opened).error)
+    if (prf_os_path_info(path->text, true, &opened.info).error || opened.info.size ||
+        prf_open(call, path, PRF_OPEN_EXISTING, 0, &opened).error)
         return;
     const uint64_t place = prf_lock_place(&opened, PRF_PRESENCE_LOCK);
     if (!prf_hold_on(call, opened.info.id) &&

@@ -52,6 +52,12 @@ struct plan {
     } patches[MAX_PATCHES];
 };
 
+/* Values, times and repeated records take more than adding. */
+static bool has_only_counts(const struct prf_module *module)
+{
+    return !module->traits.has_sites && !prf_is_temporal(module) && !module->redirected;
+}
+
 /* A slot may be another process's by now. */
 static bool takes_patches(const struct prf_layout *layout, const struct prf_request *request)
 {
@@ -98,10 +104,9 @@ struct prf_outcome prf_patch_known(const struct prf_opened *opened,
                                    const struct prf_request *request, struct prf_span scratch)
 {
     const struct prf_outcome declined = {PRF_AGAIN, PRF_NO_REASON, 0};
-    const struct prf_tally *const tally = request->counts.tally;
     /* On a full disk, a hole would leave the counts added in part. */
-    if (!request->trusted || request->sparse || !tally || tally->count ||
-        prf_is_temporal(request->module) || opened->info.has_holes)
+    if (!request->trusted || request->sparse || !has_only_counts(request->module) ||
+        opened->info.has_holes)
         return declined;
     struct plan *const plan = prf_carve(&scratch, sizeof *plan);
     if (read_layout(opened, request->known_at, &plan->layout, scratch) != READ ||

@@ -98,6 +98,17 @@ def test_another_runtimes_pool_and_buffer(clang, maker, mode):
     assert profile.values() == ({"target": earlier + 10} if mode == "pgo" else {})
 
 
+def test_stock_adds_to_our_pool_from_a_destructor(clang):
+    late = """void more(void);
+        __attribute__((destructor)) void late(void) {
+            if (getenv("CHILD")) system(getenv("CHILD")), more();
+        }"""
+    objects = objects_of(COVERAGE, texts=[MAIN, OTHER, late])
+    stock = clang.link("stock", *objects, *COVERAGE, runtime="stock")
+    run_profiled(POOL, clang.link("app", *objects), env={"CHILD": f"env -u CHILD {stock}"})
+    assert clang.read()["work"] == 5 + 5 + 2
+
+
 def test_stock_can_add_to_our_pool(clang):
     objects = [*objects_of(COVERAGE), *COVERAGE]
     ours, stock = clang.link("ours", *objects), clang.link("stock", *objects, runtime="stock")

@@ -120,3 +120,14 @@ def test_a_file_object_that_the_program_has_locked(clang, lock, merge):
     for _ in range(2):
         assert run_profiled(PLAIN, program).stderr == ""
     assert clang.read("object")["work"] == 4
+
+
+def test_a_name_that_is_left_unwritten_keeps_no_empty_file(clang):
+    body = """__llvm_profile_set_filename("out/a.profraw");
+        __llvm_profile_write_file();
+        __llvm_profile_set_filename("out/b.profraw");
+        unlink("out/a.profraw");
+        __llvm_profile_set_filename("out/a.profraw");
+        __llvm_profile_set_filename("out/b.profraw");"""
+    run_profiled(PLAIN, build_main(clang, body))
+    assert file_names() == ["b.profraw"]

@@ -1,5 +1,7 @@
 """A program that is short of stack, of address space, or of memory that it may lock."""
 
+from pathlib import Path
+
 import pytest
 from kit.commands import UNPRIVILEGED, run, run_profiled
 from kit.compilers import COVERAGE, PGO, each_mode, each_runtime
@@ -99,6 +101,18 @@ def test_gcov_with_no_memory_to_be_had(clang, limit):
     app = build_gcov(clang, f"{WORK}{EXHAUST}int main(void) {{ work(); exhaust({limit}); }}")
     assert run(*UNPRIVILEGED, app).stderr + run(*UNPRIVILEGED, app).stderr == ""
     assert gcov_calls(clang)["work"] == 2
+
+
+def test_gcov_with_too_little_memory_for_a_stale_larger_file(clang):
+    app = build_gcov(clang, many_functions(3000) + """int main(void) {
+        char pages[64] = "";
+        read(open("/proc/self/statm", O_RDONLY), pages, sizeof pages - 1);
+        all_pads();
+        return setrlimit(RLIMIT_AS, &(struct rlimit){atol(pages) * 4096 + (1 << 20), -1});
+    }""")
+    Path("main.gcda").write_bytes(b"adcg" + bytes(4_000_000))
+    assert run(app).stderr == ""
+    assert set(gcov_calls(clang).values()) == {1}
 
 
 @needs("mappings")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from kit.commands import run_profiled
-from kit.compilers import COVERAGE, each_runtime
+from kit.compilers import COVERAGE, PGO, each_runtime
 from kit.environments import once
 from kit.outputs import PLAIN, POOL, each_name, pad_counts
 from kit.programs import build_main, cached_object, many_functions, megabytes_of_counters
@@ -35,6 +35,20 @@ def test_destructors_count_in_few_places_or_many(clang, name, count, step):
         assert run_profiled(name, app).stderr == ""
     profile, runs = clang.read(), 2 if name == POOL else 1
     assert all(profile[f"wide{n}"] == runs * (1 + (f"wide{n}" in late)) for n in range(600))
+
+
+def test_value_data_that_is_cut_during_exit_is_written_again(clang):
+    before = """void (*volatile hook)(void) = work;
+        __attribute__((destructor)) void late(void) {
+            struct stat status;
+            stat(__llvm_profile_get_filename(), &status);
+            truncate(__llvm_profile_get_filename(), status.st_size - 16);
+            work();
+        }"""
+    app = build_main(clang, "hook();", *PGO, before=before)
+    assert "is damaged" in run_profiled(PLAIN, app).stderr
+    profile = clang.read()
+    assert (profile["work"], profile.values()) == (2, {"work": 1})
 
 
 # The parent has the file's lock, and dies with it once the child has put off its own death.

@@ -167,6 +167,20 @@ def test_exec_continues_the_run_of_an_orphan_that_named_its_own_file(clang):
     assert clang.read()["work"] == 10
 
 
+@needs("attributes", "proc", "locks")
+def test_exec_continues_the_run_of_a_child_that_has_its_parents_id(clang):
+    body = """TIMES(5) work();
+        if (argc == 1) return 0;
+        if (unshare(CLONE_NEWPID)) return 1;
+        if (fork()) return wait(NULL) < 0;
+        __llvm_profile_set_filename(argv[1]);
+        __llvm_profile_write_file();
+        setenv("LLVM_PROFILE_FILE", argv[1], 1);
+        execl(argv[0], argv[0], (char *)0);"""
+    run_profiled("first.profraw", "unshare", "-Urpf", build_main(clang, body), PLAIN)
+    assert clang.read()["work"] == 10
+
+
 @needs("locks")
 def test_children_of_two_raw_versions_share_a_plain_name(clang):
     old = build_main(Clang(14), "TIMES(3) work();", name="old")
