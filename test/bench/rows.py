@@ -50,6 +50,7 @@ PROGRAMS = [
     replace(TESTS, title="googletest, a process a test, new file", name=PLAIN, fresh=True),
     SMALL,
     replace(SMALL, title="ten functions, pool, with the hint", hint=True),
+    replace(SMALL, title="ten functions, pool, hardened container", hardened=True),
     replace(SMALL, title="ten functions, new pool", fresh=True),
     replace(SMALL, title="ten functions, new plain file", name=PLAIN, fresh=True),
     replace(SMALL, title="ten functions, over the last run's file", name=PLAIN),

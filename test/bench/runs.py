@@ -25,6 +25,7 @@ class Row:
     fresh: bool = False  # every run makes a new file
     build_id: bool = True
     hint: bool = False  # so that .comment need not be read
+    hardened: bool = False  # under a system call filter, with no new privileges
     shared: bool = False  # ours is the shared library
     functions: int = 0  # zero for the size that the command line gives
     rounds: int = 25
@@ -86,6 +87,8 @@ def measure(row: Row, runtime: str, directory: Path, turn: int = 0) -> Sample:
     program = link(row.program, row.mode, row.functions, linked(row, runtime), row.build_id,
                    hint=row.hint)
     variables = {"LLVM_PROFILE_FILE": str(directory / row.name), "LIBPROFILE_OPTIONS": row.options}
+    if row.hardened:
+        variables["HARDENED"] = "1"
     if row.mode == "gcov":
         variables |= {"GCOV_PREFIX": str(directory), "GCOV_PREFIX_STRIP": "99"}
     words = output_of(stopwatch(), program, *arguments_of(row, runtime, turn), **variables).split()
