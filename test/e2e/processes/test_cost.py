@@ -9,7 +9,7 @@ import pytest
 from kit.commands import need, run_profiled
 from kit.compilers import COVERAGE
 from kit.environments import needs, once
-from kit.outputs import LIVE_PLAIN, PLAIN, pad_counts, profiles
+from kit.outputs import LIVE_PLAIN, PLAIN, POOL, pad_counts, profiles
 from kit.programs import (
     build_main, cached_build, cached_object, many_functions, megabytes_of_counters,
 )
@@ -58,6 +58,17 @@ def test_rotation_keeps_only_the_counters_that_ran(clang):
     early, late = map(int, re.findall(r"(\d+) kB", printed))
     assert (late - early) / 25 < 100  # KiB for each name, of the megabytes that the counters take
     assert pad_counts(clang.read("out/49.profraw"), "wide") == {50}
+
+
+@needs("mappings", "locks")
+def test_a_large_pool_is_mapped_in_step_with_the_page_tables(clang):
+    large = cached_object(clang, megabytes_of_counters() + many_functions(2100), *COVERAGE)
+    app = build_main(clang, "all_wides();", *COVERAGE, large, before="void all_wides(void);")
+    for _ in range(2):
+        run_profiled(POOL, need("strace"), "-e", "trace=mmap", "-o", "calls", app)
+    *_, address = re.findall(r"MAP_SHARED, .* = (0x\w+)", Path("calls").read_text())
+    assert int(address, 16) % (2 << 20) == 0
+    assert pad_counts(clang.read(), "wide") == {2}
 
 
 def make_modules(clang, count):
