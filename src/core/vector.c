@@ -104,7 +104,7 @@ INLINE vector line_difference(const uint8_t *a, const uint8_t *b, size_t at)
  * at a time enter a vector from the top. */
 INLINE uint64_t differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
 {
-    const size_t paired = size / (2 * LINE) * 2;
+    const size_t paired = HAVE_VECTORS ? size / (2 * LINE) * 2 : 0;
     vector pairs = {0, 0};
 #pragma GCC unroll 2
     for (size_t line = 0; line < paired; line += 2) {
@@ -114,8 +114,8 @@ INLINE uint64_t differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
         pairs = pairs >> 2 | ((both | -both) & UINT64_C(1) << 63);
     }
     uint64_t lines = paired ? (pairs[0] >> 1 | pairs[1]) >> (64 - paired) : 0;
-    if (paired < size / LINE)
-        lines |= (uint64_t)!is_zero(line_difference(a, b, paired * LINE)) << paired;
+    for (size_t line = paired; line < size / LINE; line++)
+        lines |= (uint64_t)!is_zero(line_difference(a, b, line * LINE)) << line;
     for (size_t at = size - size % LINE; at < size; at++)
         lines |= (uint64_t)(a[at] != (b ? b[at] : 0)) << at / LINE;
     return lines;
