@@ -2,9 +2,9 @@
 
 int prf_view_open_tail(struct prf_view *view, const struct prf_opened *opened, size_t start)
 {
-    *view = (struct prf_view){&opened->file, prf_allocate((size_t)opened->info.size - start), start,
-                              false};
-    return prf_os_read(view->file, start, view->bytes.data, view->bytes.size);
+    const size_t size = (size_t)opened->info.size - start;
+    *view = (struct prf_view){&opened->file, {prf_allocate(size).data, size}, start, false};
+    return view->bytes.data ? prf_os_read(view->file, start, view->bytes.data, size) : 0;
 }
 
 int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool map)

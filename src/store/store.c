@@ -234,7 +234,7 @@ static bool view_tail(struct job *job, const struct prf_opened *opened)
     const size_t lead = prf_lead_of(job->request);
     if (!lead || opened->info.size - lead >= PRF_OWN_MAPPING || opened->file.write_only)
         return false;
-    if (!prf_view_open_tail(&job->view, opened, lead) &&
+    if (!prf_view_open_tail(&job->view, opened, lead) && job->view.bytes.data &&
         prf_scan_open(&job->choice.current, job->view.bytes, 0))
         return true;
     prf_view_close(&job->view);

@@ -2,6 +2,7 @@
 #include "specimen.h"
 #include "unit.h"
 
+#include "file/view.h"
 #include "store/known.h"
 #include "store/scan.h"
 #include "store/store.h"
@@ -271,6 +272,25 @@ TEST(a_hint_is_followed_only_to_a_profile)
     assert_int_equal(finish(specimen), 20);
 }
 
+TEST(with_no_memory_a_file_may_have_a_slot_and_still_takes_a_run)
+{
+    struct specimen *const specimen =
+        start((struct shape){.version = 10, .functions = 4, .seed = 1});
+    struct prf_request request = usual();
+    request.blind = true;
+    for (size_t run = 0; run < 4; run++)
+        must_store(specimen, request);
+    request = (struct prf_request){
+        .known_at = PRF_NOWHERE, .slot_at = PRF_NOWHERE, .hint_at = placement.at};
+    struct prf_view view;
+    host_is_out_of_memory = true;
+    assert_int_equal(prf_view_open(&view, &opened, false), 0);
+    assert_true(prf_may_have_slot(view.bytes, PAGE));
+    must_store(specimen, request);
+    host_is_out_of_memory = false;
+    assert_int_equal(finish(specimen), 5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +303,7 @@ int main(void)
         CASE(a_huge_counter_in_a_pool_is_capped),
         CASE(a_trusted_profile_takes_counters_without_a_view_and_a_slot_does_not),
         CASE(a_hint_is_followed_only_to_a_profile),
+        CASE(with_no_memory_a_file_may_have_a_slot_and_still_takes_a_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
