@@ -89,19 +89,25 @@ enum libprofile_status prf_profile_check_values(struct prf_profile *profile,
     return LIBPROFILE_OK;
 }
 
-bool prf_profile_counts_are_possible(const struct prf_profile *profile, struct prf_range range)
+bool prf_counts_are_possible(struct prf_span counters)
 {
     enum { MAX_COUNT_BITS = 56 };
+    uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (size_t at = 0; at < counters.size; at += sizeof bits)
+        bits |= prf_load_u64(counters.data + at);
+    return !(bits >> MAX_COUNT_BITS);
+}
+
+bool prf_profile_counts_are_possible(const struct prf_profile *profile, struct prf_range range)
+{
     if (prf_layout_variant(&profile->layout) &
         (LIBPROFILE_VARIANT_BYTE_COUNTERS | LIBPROFILE_VARIANT_TEMPORAL))
         return true;
     const struct prf_span counters = prf_profile_part(profile, PRF_COUNTERS);
     const size_t end = prf_min(range.at + range.size, counters.size);
-    uint64_t bits = 0;
-#pragma GCC unroll 8
-    for (size_t at = range.at; at < end; at += sizeof bits)
-        bits |= prf_load_u64(counters.data + at);
-    return !(bits >> MAX_COUNT_BITS);
+    return range.at >= end ||
+           prf_counts_are_possible((struct prf_span){counters.data + range.at, end - range.at});
 }
 
 /* Takes a LEB128 number off `data`. SIZE_MAX if there is none. */

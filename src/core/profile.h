@@ -29,8 +29,9 @@ enum libprofile_status prf_profile_open(struct prf_profile *profile, struct prf_
 enum libprofile_status prf_profile_check_values(struct prf_profile *profile,
                                                 const struct prf_records *records);
 
-/* No run counts to 2^56, and recent readers refuse a whole file for one such counter. `range` is
- * of the counters, and may reach past their end. */
+/* No run counts to 2^56, and recent readers refuse a whole file for one such counter. */
+bool prf_counts_are_possible(struct prf_span counters);
+/* The same for a `range` of a profile's counters, which may reach past their end. */
 bool prf_profile_counts_are_possible(const struct prf_profile *profile, struct prf_range range);
 
 /* The names that one object adds to a module's. */

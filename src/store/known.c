@@ -91,15 +91,6 @@ static bool find_patches(struct plan *plan, const struct prf_request *request)
     return plan->size <= MAX_PATCHED_SIZE;
 }
 
-/* Readers refuse a counter that has reached its last byte, and a view knows what to do about it. */
-static bool has_huge_count(const struct patch *patch)
-{
-    uint64_t bits = 0;
-    for (size_t at = 0; at < patch->range.size; at += sizeof bits)
-        bits |= prf_load_u64(patch->bytes + at);
-    return bits >> 56 != 0;
-}
-
 struct prf_outcome prf_patch_known(const struct prf_opened *opened,
                                    const struct prf_request *request, struct prf_span scratch)
 {
@@ -119,7 +110,9 @@ struct prf_outcome prf_patch_known(const struct prf_opened *opened,
         if (prf_os_read(&opened->file, patch->at, patch->bytes, patch->range.size))
             return declined;
         prf_area_merge_out(area, patch->range.at, patch->range.size, patch->bytes);
-        if (area->rule == PRF_ADD_WORDS && has_huge_count(patch))
+        /* Capping takes a view. */
+        if (area->rule == PRF_ADD_WORDS &&
+            !prf_counts_are_possible((struct prf_span){patch->bytes, patch->range.size}))
             return declined;
     }
     int error = 0;
