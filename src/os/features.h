@@ -93,10 +93,15 @@ bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *v
 
 /* Processes */
 
-/* A stamp tells this process from all others that have had its id, here or in another container.
- * It outlasts exec. Zero if there can be none. */
-uint64_t prf_os_stamp(void);
-bool prf_os_lives(uint32_t process, uint64_t stamp);
+/* Tells a process from all others that have had its id, here or in another container, and outlasts
+ * exec. Without `serial` it can be wrong. Each part is zero if there can be none. */
+struct prf_stamp {
+    uint64_t time;
+    uint32_t serial;
+};
+
+struct prf_stamp prf_os_stamp(void);
+bool prf_os_lives(uint32_t process, struct prf_stamp stamp);
 
 /* Holds off the SIGKILL that a parent's death would bring. Returns the parent if there is one to
  * hold off, for the second call, which with `deliver` makes up for a missed one. */

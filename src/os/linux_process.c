@@ -40,9 +40,9 @@ uint32_t prf_os_filters(void)
     return PRF_CALL(prctl, PR_GET_NO_NEW_PRIVS) <= 0 ? 2 : 3 + status_number("Seccomp_filters:\t");
 }
 
-/* A stamp is a time in nanoseconds since boot, in whole ticks. Its next three digits tell a process
- * from others that have had its id. Its last four say which time it is: the start, or with LATER
- * some time since. Release 1.0 gave such a time with all its digits, and reads ours as one. */
+/* A stamp's time is in nanoseconds since boot, in whole ticks. Its next three digits come from the
+ * serial number, for releases that read no more. Its last four say which time it is: the start, or
+ * with LATER some time since. Release 1.0 gave such a time with all its digits. */
 enum { LATER = 1, DIGITS_UNIT = 10000, TICK = 1000 * DIGITS_UNIT };
 
 static uint64_t digits_of(uint64_t number)
@@ -109,30 +109,35 @@ PRF_OWN_FRAME static uint64_t start_of(uint32_t process)
 }
 
 /* A process's first look at its own part of /proc costs as much as making a file. */
-uint64_t prf_os_stamp(void)
+struct prf_stamp prf_os_stamp(void)
 {
     bool unique;
     struct timespec now = {0};
     const uint32_t process = prf_os_process_id();
     const uint64_t serial = serial_number(process, &unique), boot = unique ? boot_number() : 0;
-    if (boot && !PRF_WIDE_CALL(clock_gettime, CLOCK_BOOTTIME, &now))
-        return ((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) / TICK * TICK +
-               digits_of(boot + serial) + LATER;
+    if (boot && !PRF_WIDE_CALL(clock_gettime, CLOCK_BOOTTIME, &now)) {
+        const uint64_t time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+        return (struct prf_stamp){time / TICK * TICK + digits_of(boot + serial) + LATER,
+                                  (uint32_t)(boot + serial)};
+    }
     const uint64_t start = start_of(process);
-    return start ? start + digits_of(serial) : 0;
+    return (struct prf_stamp){start ? start + digits_of(serial) : 0, unique ? (uint32_t)serial : 0};
 }
 
-bool prf_os_lives(uint32_t process, uint64_t stamp)
+bool prf_os_lives(uint32_t process, struct prf_stamp stamp)
 {
     bool unique;
     const uint64_t start = start_of(process);
-    if (!start || start > stamp)
+    if (!start || start > stamp.time)
         return false;
-    const uint64_t serial = serial_number(process, &unique);
-    if (stamp % DIGITS_UNIT == LATER)
-        return stamp % TICK == digits_of(boot_number() + serial) + LATER;
-    return stamp % DIGITS_UNIT ? process == prf_os_process_id()
-                               : stamp == start + digits_of(serial);
+    const bool later = stamp.time % DIGITS_UNIT == LATER;
+    const uint64_t serial = serial_number(process, &unique) + (later ? boot_number() : 0);
+    if (stamp.serial)
+        return stamp.serial == (uint32_t)serial;
+    if (later)
+        return stamp.time % TICK == digits_of(serial) + LATER;
+    return stamp.time % DIGITS_UNIT ? process == prf_os_process_id()
+                                    : stamp.time == start + digits_of(serial);
 }
 
 /* One more than the parent's id, which is zero from inside a container. */

@@ -6,12 +6,12 @@ uint32_t prf_os_filters(void)
     return 1;
 }
 
-uint64_t prf_os_stamp(void)
+struct prf_stamp prf_os_stamp(void)
 {
-    return 0;
+    return (struct prf_stamp){0};
 }
 
-bool prf_os_lives(uint32_t process, uint64_t stamp)
+bool prf_os_lives(uint32_t process, struct prf_stamp stamp)
 {
     (void)process, (void)stamp;
     return false;

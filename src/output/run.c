@@ -4,31 +4,50 @@
 #include "guest/message.h"
 #include "store/scan.h"
 
-static const char attribute[] = "user.libprofile.run";
+/* As stored. Earlier releases read only a mark of this size, so the serial number lies beside it,
+ * with enough of the time to show whether one of them has replaced the mark since. Both fit in an
+ * inode of ext4, with no byte to spare. */
+static const char mark_name[] = "user.libprofile.run", serial_name[] = "user.libprofile.by";
 
-/* As stored. */
 struct mark {
-    uint64_t process, stamp;
+    uint64_t process, time;
+};
+
+struct serial {
+    uint32_t number, time;
 };
 
 static bool set_mark(const struct prf_call *call, const struct prf_opened *opened)
 {
-    const struct mark mark = {call->process_id, prf_os_stamp()};
-    return mark.stamp && prf_os_set_attribute(&opened->file, attribute, &mark, sizeof mark);
+    const struct prf_stamp stamp = prf_os_stamp();
+    const struct mark mark = {call->process_id, stamp.time};
+    const struct serial serial = {stamp.serial, (uint32_t)stamp.time};
+    if (!mark.time || !prf_os_set_attribute(&opened->file, mark_name, &mark, sizeof mark))
+        return false;
+    if (serial.number)
+        prf_os_set_attribute(&opened->file, serial_name, &serial, sizeof serial);
+    return true;
 }
 
 static bool starter_lives(const struct prf_opened *opened)
 {
     struct mark mark;
-    return !opened->created && prf_os_get_attribute(&opened->file, attribute, &mark, sizeof mark) &&
-           prf_os_lives((uint32_t)mark.process, mark.stamp);
+    struct serial serial;
+    if (opened->created || !prf_os_get_attribute(&opened->file, mark_name, &mark, sizeof mark))
+        return false;
+    const bool paired = prf_os_get_attribute(&opened->file, serial_name, &serial, sizeof serial) &&
+                        serial.time == (uint32_t)mark.time;
+    return prf_os_lives((uint32_t)mark.process,
+                        (struct prf_stamp){mark.time, paired ? serial.number : 0});
 }
 
 void prf_run_unmark(const struct prf_call *call, struct prf_run *run,
                     const struct prf_opened *opened)
 {
-    if (run->marked && run->starter == call->process_id)
-        prf_os_set_attribute(&opened->file, attribute, NULL, 0);
+    if (run->marked && run->starter == call->process_id) {
+        prf_os_set_attribute(&opened->file, mark_name, NULL, 0);
+        prf_os_set_attribute(&opened->file, serial_name, NULL, 0);
+    }
     run->marked = false;
 }
 
