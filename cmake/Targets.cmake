@@ -41,7 +41,7 @@ if(NOT LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources core annex interval list names)
     libprofile_sources(runtime_sources guest message options process text)
     libprofile_sources(runtime_sources file file hold lock path view)
-    libprofile_sources(runtime_sources store append choose grow known scan seal store)
+    libprofile_sources(runtime_sources store append choose cover grow known scan seal store)
     libprofile_sources(runtime_sources output annex_file attempt baseline checkpoint client
                        destination live live_offset live_pages name naming pattern run save setup
                        snapshot steer stream targets version)

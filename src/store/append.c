@@ -2,61 +2,9 @@
 
 #include "file/view.h"
 #include "guest/process.h"
+#include "store/cover.h"
 
-enum { PAGE = 4096, MAX_COVER_SIZE = 256 };
-
-/* Readers before LLVM 16 fail on a later profile with no records. Their cover has one function
- * that never ran: the sizes of a names section, a name, and the first half of its MD5. */
-static const char cover_names[] = "\x15\0libprofile.unfinished";
-#define COVER_NAME_HASH UINT64_C(0x0560AD5304AE9701)
-
-bool prf_is_cover(const struct prf_profile *profile)
-{
-    if (profile->records.count == 1)
-        return prf_record_at(&profile->records, 0).name_hash == COVER_NAME_HASH;
-    return !profile->records.count && !profile->layout.part[PRF_COUNTERS].size;
-}
-
-struct cover {
-    struct prf_layout layout;
-    uint8_t bytes[MAX_COVER_SIZE];
-    size_t size;
-    size_t stretch_at, stretch_size; /* the field that makes it longer */
-    uint8_t stretched[8];
-};
-
-static void make_cover(struct cover *cover, const struct prf_draft *draft)
-{
-    const struct prf_format *const format = draft->format;
-    struct prf_layout *const layout = &cover->layout;
-    prf_layout_init(layout, format, draft->module->variant);
-    if (format->skips_empty_profiles || draft->start == 0) {
-        cover->size = format->header_size;
-        cover->stretch_at = format->field_at[PRF_PADDING_AFTER_COUNTERS];
-        cover->stretch_size = sizeof(uint64_t);
-        prf_store_u64(cover->stretched, draft->size - cover->size);
-        prf_layout_encode(layout, cover->bytes);
-        return;
-    }
-    /* Padding would lie before the name. A value block comes last, and can have slack. */
-    const struct prf_record record = {
-        .name_hash = COVER_NAME_HASH, .counter_count = 1, .sites = {1}};
-    layout->field[PRF_RECORD_COUNT] = 1;
-    layout->field[PRF_COUNTER_COUNT] = record.counter_count;
-    layout->field[PRF_NAMES_SIZE] = sizeof cover_names - 1;
-    prf_layout_pad(layout, 8, 0);
-    prf_layout_encode(layout, cover->bytes);
-    prf_record_encode(&(struct prf_records){.format = format}, 0, &record,
-                      cover->bytes + layout->part[PRF_RECORDS].at);
-    prf_copy(cover->bytes + layout->part[PRF_NAMES].at, cover_names, sizeof cover_names - 1);
-    const uint32_t block[] = {PRF_BLOCK_HEADER_SIZE + (uint32_t)prf_kind_prefix_size(1), 1,
-                              LIBPROFILE_CALL_TARGETS, 1};
-    prf_copy(cover->bytes + layout->values_at, block, sizeof block);
-    cover->size = layout->values_at + block[0];
-    cover->stretch_at = layout->values_at;
-    cover->stretch_size = sizeof(uint32_t);
-    prf_store_u32(cover->stretched, (uint32_t)(draft->size - layout->values_at));
-}
+enum { PAGE = 4096 };
 
 /* The page cache takes a whole aligned window faster than a few pages of it, and a wide one faster
  * still. Only a long profile repays the memory for that. */
@@ -153,8 +101,8 @@ static int make_space(struct body_sink *body, const struct prf_file_end *end, si
 PRF_OWN_FRAME static int spread_cover(struct body_sink *body, const struct prf_file_end *end,
                                       const struct prf_draft *draft, struct prf_span scratch)
 {
-    struct cover *const cover = prf_carve(&scratch, sizeof *cover);
-    make_cover(cover, draft);
+    struct prf_cover *const cover = prf_carve(&scratch, sizeof *cover);
+    prf_make_cover(cover, draft);
     /* Zeros may follow a profile, but may not open a file. */
     int error = end->size ? 0 : prf_os_write(body->file, 0, cover->bytes, cover->size);
     if (!error)
@@ -168,7 +116,7 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
 {
     const size_t size = end.size;
     draft->start = prf_round_up(size, 8);
-    if (draft->start % PAGE + MAX_COVER_SIZE > PAGE)
+    if (draft->start % PAGE + PRF_MAX_COVER_SIZE > PAGE)
         draft->start = prf_round_up(size, PAGE);
     prf_plan(draft);
 

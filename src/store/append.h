@@ -25,7 +25,4 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
 int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_draft *draft,
                        struct prf_span scratch);
 
-/* Whether a killed writer left this, or a module with no counters. */
-bool prf_is_cover(const struct prf_profile *profile);
-
 #endif

@@ -1,6 +1,6 @@
 #include "store/choose.h"
 
-#include "store/append.h"
+#include "store/cover.h"
 #include "store/grow.h"
 #include "store/scan.h"
 
