@@ -45,6 +45,9 @@ uint32_t prf_os_filters(void)
  * with LATER some time since. Release 1.0 gave such a time with all its digits. */
 enum { LATER = 1, DIGITS_UNIT = 10000, TICK = 1000 * DIGITS_UNIT };
 
+/* In place of a start or a serial number, where zero says only that it is not to be had. */
+#define ENDED UINT64_MAX
+
 static uint64_t digits_of(uint64_t number)
 {
     return number % (TICK / DIGITS_UNIT) * DIGITS_UNIT;
@@ -64,7 +67,7 @@ PRF_OWN_FRAME static uint64_t serial_number(uint32_t process, bool *unique)
         prf_os_close(&handle);
     }
     *unique = system.f_type == PID_FILE_SYSTEM;
-    return info.id.inode;
+    return handle.descriptor == -ESRCH ? ENDED : info.id.inode;
 }
 
 /* Each boot repeats the same serial numbers. Zero if this one has no name. */
@@ -83,7 +86,7 @@ PRF_OWN_FRAME static uint64_t boot_number(void)
     return number = hash >> 16;
 }
 
-/* "id (name) state", 18 more fields, and the start in ticks. Zero if unknown, or dead. */
+/* "id (name) state", 18 more fields, and the start in ticks. */
 PRF_OWN_FRAME static uint64_t start_of(uint32_t process)
 {
     enum { FIELDS_BETWEEN = 19 };
@@ -101,8 +104,10 @@ PRF_OWN_FRAME static uint64_t start_of(uint32_t process)
     const char *field = text + size;
     while (field > text && *field != ')')
         field--;
-    if (field == text || field[2] == 'Z')
+    if (field == text)
         return 0;
+    if (field[2] == 'Z')
+        return ENDED;
     for (int spaces = 0; *field && spaces <= FIELDS_BETWEEN; field++)
         spaces += *field == ' ';
     return prf_take_number(&field, 10) * TICK;
@@ -124,20 +129,23 @@ struct prf_stamp prf_os_stamp(void)
     return (struct prf_stamp){start ? start + digits_of(serial) : 0, unique ? (uint32_t)serial : 0};
 }
 
+/* A filter or a full table of descriptors can hide the start or the serial number. That is no sign
+ * of another process, and to take it for one would lose the run's counts. */
 bool prf_os_lives(uint32_t process, struct prf_stamp stamp)
 {
     bool unique;
-    const uint64_t start = start_of(process);
-    if (!start || start > stamp.time)
+    const uint64_t start = start_of(process), kind = stamp.time % DIGITS_UNIT;
+    if (start > stamp.time || (start && !kind && stamp.time - start >= TICK))
         return false;
-    const bool later = stamp.time % DIGITS_UNIT == LATER;
-    const uint64_t serial = serial_number(process, &unique) + (later ? boot_number() : 0);
-    if (stamp.serial)
-        return stamp.serial == (uint32_t)serial;
-    if (later)
-        return stamp.time % TICK == digits_of(serial) + LATER;
-    return stamp.time % DIGITS_UNIT ? process == prf_os_process_id()
-                                    : stamp.time == start + digits_of(serial);
+    if (kind > LATER)
+        return process == prf_os_process_id();
+    const uint64_t serial = serial_number(process, &unique), boot = kind ? boot_number() : 0;
+    if (serial == ENDED)
+        return false;
+    if (!serial || (kind && !boot))
+        return start || process == prf_os_process_id();
+    return stamp.serial ? stamp.serial == (uint32_t)(boot + serial)
+                        : stamp.time % TICK == digits_of(boot + serial) + kind;
 }
 
 /* One more than the parent's id, which is zero from inside a container. */
