@@ -39,6 +39,11 @@ def in_namespaces(*flags):
     return ["unshare", *([] if os.geteuid() == 0 else ["-Ur"]), *flags]
 
 
+def without_proc():
+    """The start of a command that sees an empty /proc."""
+    return [*in_namespaces("-m"), "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh"]
+
+
 def need(program):
     """The path of a program. Its absence is a skip, which CI counts as a failure."""
     return shutil.which(str(program)) or pytest.skip(f"{program} is not installed")

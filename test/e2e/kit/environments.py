@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pytest
-from kit.commands import launching
+from kit.commands import launching, without_proc
 from kit.config import FULL
 from kit.mounts import mounted
 from kit.syscalls import refusing
@@ -50,7 +50,7 @@ class Environment:
 
     def launcher(self):
         if "proc" in self.lacks:
-            return ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh"]
+            return without_proc()
         return refusing(self.refused) if self.refused else []
 
     @contextmanager

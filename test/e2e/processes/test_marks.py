@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from kit.commands import KILLED, in_namespaces, run_profiled
+from kit.commands import KILLED, in_namespaces, run_profiled, without_proc
 from kit.environments import needs, once
 from kit.outputs import LIVE_PLAIN, PLAIN, profiles
 from kit.programs import build_main
@@ -82,7 +82,7 @@ def hiding(what):
     """The start of a command in which a process cannot find that out."""
     return {
         "serial": refusing([("pidfd_open", errno.EPERM)]),
-        "proc": [*in_namespaces("-m"), "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh"],
+        "proc": without_proc(),
         "all": ["sh", "-c", 'ulimit -n 4 && exec "$@"', "sh"],
     }[what]
 
