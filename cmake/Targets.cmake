@@ -43,7 +43,7 @@ if(NOT LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources file file hold lock path view)
     libprofile_sources(runtime_sources store append choose cover grow known scan seal store)
     libprofile_sources(runtime_sources output annex_file attempt baseline checkpoint client
-                       destination live live_offset live_pages name naming pattern run save setup
+                       destination live live_offset live_pages name naming pattern plain save setup
                        snapshot steer stream targets version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources abi default_file_name file_api file_name_api gcov_api
@@ -134,13 +134,15 @@ endif()
 
 # libprofile.so is a linker script, as libc.so is. Section bounds belong to one module, so the
 # script gives each its start-up and its API, beside the shared runtime.
-set(soname libprofile.so.${PROJECT_VERSION_MAJOR})
+file(STRINGS ${source_dir}/os/abi.h abi REGEX "define PRF_ABI [0-9]")
+string(REGEX MATCH "[0-9]+" abi "${abi}")
+set(soname libprofile.so.${abi})
 add_library(libprofile_runtime SHARED ${runtime_sources})
 libprofile_configure(libprofile_runtime)
 target_compile_options(libprofile_runtime PRIVATE ${system_runtime_options})
 target_compile_definitions(libprofile_runtime PRIVATE PRF_BUILDING_SHARED)
 set_target_properties(libprofile_runtime PROPERTIES
-    OUTPUT_NAME profile PREFIX lib SUFFIX .so.${PROJECT_VERSION_MAJOR} DEBUG_POSTFIX ""
+    OUTPUT_NAME profile PREFIX lib SUFFIX .so.${abi} DEBUG_POSTFIX ""
     EXPORT_NAME runtime LIBRARY_OUTPUT_DIRECTORY $<1:${library_dir}>)
 
 add_library(libprofile_nonshared STATIC $<TARGET_OBJECTS:libprofile_module>)

@@ -46,7 +46,7 @@ function(libprofile_test_program target source)
                         LINKER:--wrap=prf_allocate,--wrap=prf_release,--wrap=prf_build_id)
 endfunction()
 
-foreach(topic area buffer frozen gcda layout memory mixture names options pattern properties
+foreach(topic area buffer gcda layout memory mixture names options pattern properties
         recognise scattered snapshot store tally values writer)
     libprofile_test_program(test_${topic} unit/test_${topic}.c)
     target_include_directories(test_${topic} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})

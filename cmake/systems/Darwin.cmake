@@ -1,7 +1,7 @@
 libprofile_sources(runtime_sources os posix_file posix_fork posix_handler posix_lock posix_mapping
                    posix_memory posix_pause posix_process posix_transfer)
 libprofile_sources(runtime_sources os darwin darwin_modules without_attributes without_habits
-                   without_lineage without_module_path without_paging without_tokens)
+                   without_lineage without_module_path without_paging)
 libprofile_sources(module_sources abi macho_anchor macho_client macho_exit)
 set(runtime_symbol ___llvm_profile_runtime)
 

@@ -11,7 +11,7 @@ libprofile_sources(runtime_sources os windows_file windows_image windows_lock wi
                    windows_memory windows_modules windows_process windows_text windows_transfer
                    windows_variables)
 libprofile_sources(runtime_sources os without_attributes without_fork without_lineage
-                   without_old_modules without_paging without_sandbox without_sections
+                   without_paging without_sandbox without_sections
                    without_signals)
 libprofile_sources(runtime_sources core own_memory)
 libprofile_sources(module_sources abi coff_anchor coff_client coff_libc_api coff_sections)

@@ -6,9 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LIBPROFILE_VERSION "1.0.0"
+#define LIBPROFILE_VERSION "1.1.0"
 #define LIBPROFILE_VERSION_MAJOR 1
-#define LIBPROFILE_VERSION_MINOR 0
+#define LIBPROFILE_VERSION_MINOR 1
 #define LIBPROFILE_VERSION_PATCH 0
 
 #ifdef __cplusplus

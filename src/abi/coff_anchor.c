@@ -1,5 +1,5 @@
 #include "abi/this_module.h"
-#include "os/anchor.h"
+#include "os/abi.h"
 #include "os/windows.h"
 
 extern __typeof__(libprofile_default_options) libprofile_default_options __attribute__((weak));

@@ -32,9 +32,6 @@ struct list {
 
 PRF_EXPORTED struct list writeout_fn_list, reset_fn_list;
 
-/* Stock's owners are addresses. All our modules have this one, since they meet in another way. */
-enum { LIBPROFILE = 1 };
-
 static void write_own(void)
 {
     prf_gcov_write(&self);
@@ -45,8 +42,10 @@ static void reset_own(void)
     prf_gcov_reset(&self);
 }
 
-static struct node write_node = {LIBPROFILE, write_own, NULL};
-static struct node reset_node = {LIBPROFILE, reset_own, NULL};
+/* Stock's owners are addresses. All modules of this release have the ABI number as theirs, since
+ * they reach each other through their shared state. */
+static struct node write_node = {PRF_ABI, write_own, NULL};
+static struct node reset_node = {PRF_ABI, reset_own, NULL};
 
 static void insert(struct list *list, struct node *node)
 {
@@ -68,10 +67,10 @@ static void take_out(struct list *list, const struct node *node)
     }
 }
 
-static void call_stocks(const struct list *list)
+static void call_strangers(const struct list *list)
 {
     for (const struct node *node = list->head; node; node = node->next)
-        if (node->owner != LIBPROFILE)
+        if (node->owner != PRF_ABI)
             node->call();
 }
 
@@ -128,20 +127,20 @@ void llvm_reset_counters(void)
 PRF_EXPORTED void __gcov_dump(void)
 {
     prf_gcov_write_all();
-    call_stocks(&writeout_fn_list);
+    call_strangers(&writeout_fn_list);
 }
 
 PRF_EXPORTED void __gcov_reset(void)
 {
     prf_gcov_reset_all();
-    call_stocks(&reset_fn_list);
+    call_strangers(&reset_fn_list);
 }
 
 /* Weak, since stock dropped it in version 12, and programs have supplied their own. */
 __attribute__((weak)) void __gcov_flush(void)
 {
     __gcov_dump();
-    call_stocks(&reset_fn_list);
+    call_strangers(&reset_fn_list);
 }
 
 int __gcov_fork(void)

@@ -165,8 +165,7 @@ struct elf_section elf_section(const struct elf *elf, const char *name)
     return section_at(elf, find_section(elf, name));
 }
 
-static bool notes_have(const struct elf *elf, struct prf_span notes, const char *owner,
-                       uint32_t type)
+static bool notes_have(const struct elf *elf, struct prf_span notes, const char *owner)
 {
     /* Not the segment's alignment: mold has one segment for notes of both. */
     enum { UNIT = 4, HEADER = sizeof(Elf32_Nhdr) };
@@ -174,20 +173,19 @@ static bool notes_have(const struct elf *elf, struct prf_span notes, const char 
         const uint8_t *const note = notes.data + at;
         const uint64_t name_size = MEMBER(elf, note, Elf32_Nhdr, n_namesz);
         const uint64_t size = MEMBER(elf, note, Elf32_Nhdr, n_descsz);
-        if (MEMBER(elf, note, Elf32_Nhdr, n_type) == type &&
-            equal(owner, string_at(slice(notes, at + HEADER, name_size), 0)))
+        if (equal(owner, string_at(slice(notes, at + HEADER, name_size), 0)))
             return true;
         at += HEADER + name_size + -name_size % UNIT + size + -size % UNIT;
     }
     return false;
 }
 
-bool elf_has_note(const struct elf *elf, const char *owner, uint32_t type)
+bool elf_has_note(const struct elf *elf, const char *owner)
 {
     for (size_t i = 0; i < elf->segments.count; i++) {
         const uint8_t *const segment = row(elf->segments, i);
         if (FIELD(elf, segment, Phdr, p_type) == PT_NOTE &&
-            notes_have(elf, segment_bytes(elf, segment), owner, type))
+            notes_have(elf, segment_bytes(elf, segment), owner))
             return true;
     }
     return false;

@@ -40,7 +40,7 @@ bool elf_is_native(const struct elf *elf);
 struct elf_section elf_section(const struct elf *elf, const char *name);
 
 /* Goes by the segments, which no stripping removes. */
-bool elf_has_note(const struct elf *elf, const char *owner, uint32_t type);
+bool elf_has_note(const struct elf *elf, const char *owner);
 
 /* False if the symbol is not defined, or stripped. A variable that starts as zeros has value 0. */
 bool elf_read_variable(const struct elf *elf, const char *name, size_t size, uint64_t *value);

@@ -3,7 +3,7 @@
 #include "command/files.h"
 #include "command/other_binary.h"
 #include "format/mixture.h"
-#include "os/anchor.h"
+#include "os/abi.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +23,7 @@ static bool has_text(const struct elf *elf, const char *head, const char *tail)
 
 static void find_runtime(const struct elf *elf, struct inspection *result)
 {
-    const bool ours = elf_has_note(elf, PRF_ANCHOR_NOTE_OWNER, PRF_ANCHOR_NOTE_TYPE);
+    const bool ours = elf_has_note(elf, PRF_ANCHOR_NOTE_OWNER);
     const bool stock = !ours && has_text(elf, "LLVM Profile Error: ", "Failed to write file");
     const bool stock_gcov = has_text(elf, "profiling: %s: ", "cannot map");
     result->runtime = ours ? OUR_RUNTIME : stock || stock_gcov ? STOCK_RUNTIME : NO_RUNTIME;

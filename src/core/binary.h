@@ -60,20 +60,22 @@ enum prf_fact {
     PRF_FACT_IDS_SIZE
 };
 
-PRF_ENTRY uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact);
-PRF_ENTRY uint64_t prf_count_records(struct prf_binary *binary, size_t size);
-PRF_ENTRY uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind);
+uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact) PRF_ENTRY(prf_fact);
+uint64_t prf_count_records(struct prf_binary *binary, size_t size) PRF_ENTRY(prf_count_records);
+uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind) PRF_ENTRY(prf_area_end);
 /* Where the program finds its counts, which live mode may have moved out of their section. */
-PRF_ENTRY struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind kind);
-PRF_ENTRY bool prf_is_dumped(const struct prf_binary *binary);
-PRF_ENTRY void prf_mark_dumped(struct prf_binary *binary, bool dumped);
-PRF_ENTRY enum libprofile_status prf_set_version(struct prf_binary *binary, uint32_t version);
-PRF_ENTRY void prf_reset(struct prf_binary *binary);
-PRF_ENTRY void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,
-                               struct prf_binary *binary);
-PRF_ENTRY void prf_set_value_limit(struct prf_binary *binary, uint32_t limit);
-PRF_ENTRY void prf_expect_sites(struct prf_binary *binary);
-PRF_ENTRY void prf_stamp(struct prf_binary *binary, void *timestamp);
-PRF_ENTRY const char *prf_status_text(enum libprofile_status status);
+struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind kind)
+    PRF_ENTRY(prf_area_bounds);
+bool prf_is_dumped(const struct prf_binary *binary) PRF_ENTRY(prf_is_dumped);
+void prf_mark_dumped(struct prf_binary *binary, bool dumped) PRF_ENTRY(prf_mark_dumped);
+enum libprofile_status prf_set_version(struct prf_binary *binary, uint32_t version)
+    PRF_ENTRY(prf_set_version);
+void prf_reset(struct prf_binary *binary) PRF_ENTRY(prf_reset);
+void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,
+                     struct prf_binary *binary) PRF_ENTRY(prf_count_value);
+void prf_set_value_limit(struct prf_binary *binary, uint32_t limit) PRF_ENTRY(prf_set_value_limit);
+void prf_expect_sites(struct prf_binary *binary) PRF_ENTRY(prf_expect_sites);
+void prf_stamp(struct prf_binary *binary, void *timestamp) PRF_ENTRY(prf_stamp);
+const char *prf_status_text(enum libprofile_status status) PRF_ENTRY(prf_status_text);
 
 #endif

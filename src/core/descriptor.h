@@ -1,16 +1,10 @@
 /* What a module tells the runtime about itself. With the shared library the two were built at
- * different times, so this is an ABI: a change needs a new soname. */
+ * different times, so a change here needs a new PRF_ABI. */
 #ifndef PRF_CORE_DESCRIPTOR_H
 #define PRF_CORE_DESCRIPTOR_H
 
 #include "format/bytes.h"
-
-/* Marks the functions that a module's own code in abi/ calls. */
-#ifdef PRF_BUILDING_SHARED
-#define PRF_ENTRY __attribute__((visibility("default")))
-#else
-#define PRF_ENTRY
-#endif
+#include "os/abi.h"
 
 struct prf_bounds {
     uint8_t *begin, *end;
@@ -29,8 +23,8 @@ enum { PRF_STATE_WORDS = 12 * sizeof(void *) };
 #endif
 
 struct prf_binary {
-    /* Where a record keeps its sites. While zero, the value hooks leave everything to the
-     * runtime, which is how one with another kind of node would stay compatible. */
+    /* Where a record keeps its sites. While zero, the value hooks leave everything to the runtime.
+     */
     uint32_t heads_offset;
     struct prf_bounds records, counters, bitmap, names, nodes, vtables, vtable_names;
     const struct prf_fence *fences; /* for the counters and the bitmap */

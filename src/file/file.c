@@ -11,12 +11,12 @@ static bool use_hold(const struct prf_call *call, struct prf_opened *opened)
     return opened->held;
 }
 
-static bool has_classic_holds(const struct prf_commons *commons)
+static bool has_classic_holds(const struct prf_process *process)
 {
-    for (size_t i = 0; i < commons->hold_count; i++)
-        if (commons->holds[i].users && commons->holds[i].file.locks == PRF_CLASSIC_LOCKS)
-            return true;
-    return false;
+    const struct prf_hold *hold = process->holds;
+    while (hold && hold->file.locks != PRF_CLASSIC_LOCKS)
+        hold = hold->next;
+    return hold != NULL;
 }
 
 static struct prf_reply create(struct prf_path *path, unsigned directory_mode,
@@ -36,7 +36,7 @@ struct prf_reply prf_open(const struct prf_call *call, struct prf_path *path,
     *opened = (struct prf_opened){0};
     if (path->too_long)
         return (struct prf_reply){PRF_TROUBLE, ENAMETOOLONG};
-    if (has_classic_holds(call->commons) &&
+    if (has_classic_holds(call->process) &&
         !prf_os_path_info(path->text, true, &opened->info).error && use_hold(call, opened))
         return (struct prf_reply){0};
     const bool either = mode == PRF_OPEN_EITHER;
@@ -72,9 +72,17 @@ int prf_open_borrowed(const struct prf_call *call, int descriptor, struct prf_fi
 
 enum prf_locking prf_lock_for_writing(struct prf_opened *opened)
 {
-    const enum prf_locking locking = prf_wait_for_lock(opened, PRF_WRITER_LOCK, PRF_EXCLUSIVE);
+    const enum prf_locking locking = prf_wait_for_lock(opened, PRF_EXCLUSIVE);
     opened->locked = locking == PRF_TAKEN;
     return locking;
+}
+
+bool prf_has_live_slot(const struct prf_call *call, struct prf_opened *opened)
+{
+    /* A process is not told of its own classic locks. */
+    return opened->info.size > prf_os_page_size() &&
+           (prf_hold_on(call, opened->info.id) ||
+            prf_os_is_locked_from(&opened->file, PRF_SLOT_LOCKS));
 }
 
 void prf_unlock(struct prf_opened *opened)

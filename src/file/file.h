@@ -16,6 +16,11 @@ int prf_open_borrowed(const struct prf_call *call, int descriptor, struct prf_fi
 
 /* Takes the writer lock. Whatever the result, `info` is out of date by then. */
 enum prf_locking prf_lock_for_writing(struct prf_opened *opened);
+
+/* Whether a process has a slot of the file locked. Cutting the file would bring that one SIGBUS.
+ * The answer holds while we have the writer lock. */
+bool prf_has_live_slot(const struct prf_call *call, struct prf_opened *opened);
+
 void prf_unlock(struct prf_opened *opened);
 int prf_close(struct prf_opened *opened);
 

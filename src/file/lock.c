@@ -8,36 +8,43 @@ bool prf_has_habit(struct prf_opened *opened, unsigned habit)
     return (opened->habits & habit) != 0;
 }
 
-uint64_t prf_lock_place(struct prf_opened *opened, uint64_t place)
+uint64_t prf_slot_lock_place(struct prf_opened *opened, size_t at)
 {
-    const bool far = place != PRF_WRITER_LOCK && prf_has_habit(opened, PRF_LOCKS_BAR_WRITES);
-    return place + ((uint64_t)far << 62);
+    return PRF_SLOT_LOCKS + at + ((uint64_t)prf_has_habit(opened, PRF_LOCKS_BAR_WRITES) << 62);
 }
 
-bool prf_nap(struct prf_wait *wait, const struct prf_file *file)
+bool prf_nap(struct prf_wait *wait, const struct prf_opened *opened)
 {
-    enum { FIRST_NAP = 20, LONGEST_NAP = 5000, SECOND = 1000000 };
+    enum { FIRST_NAP = 20, LONGEST_NAP = 5000, BRIEF = 100000, SECOND = 1000000 };
     struct prf_file_info info;
-    if (!prf_os_file_info(file, &info) && info.modified != wait->modified) {
+    if (!prf_os_file_info(&opened->file, &info) && info.modified != wait->modified) {
         wait->modified = info.modified;
         wait->idle = 0;
     }
+    const bool lasts = wait->total > BRIEF, admits = lasts && opened->patience;
+    if (wait->idle >= prf_max(opened->patience, 1) * SECOND ||
+        wait->total >= PRF_LONGEST_WAIT * SECOND || (lasts && !admits && prf_os_is_told_to_end()))
+        return false;
+
     wait->nap = (uint32_t)prf_min(FIRST_NAP + wait->nap + wait->nap / 4, LONGEST_NAP);
-    wait->idle += wait->nap;
-    wait->total += wait->nap;
-    return wait->idle < SECOND && wait->total < 10 * SECOND && prf_os_sleep(wait->nap);
+    if (admits)
+        prf_os_admit_signals(true);
+    const uint32_t slept = prf_os_sleep(wait->nap);
+    if (admits)
+        prf_os_admit_signals(false);
+    wait->idle += slept;
+    wait->total += slept;
+    return slept != 0;
 }
 
-enum prf_locking prf_wait_for_lock(struct prf_opened *opened, uint64_t place,
-                                   enum prf_lock_mode mode)
+enum prf_locking prf_wait_for_lock(struct prf_opened *opened, enum prf_lock_mode mode)
 {
     /* A program that may not sleep waits as stock does. */
     const bool block = prf_os_is_confined();
-    place = prf_lock_place(opened, place);
     enum prf_locking locking;
     for (struct prf_wait wait = {0};
-         (locking = prf_os_lock(&opened->file, place, mode, block)) == PRF_BUSY;)
-        if (!prf_nap(&wait, &opened->file))
+         (locking = prf_os_lock(&opened->file, PRF_WRITER_LOCK, mode, block)) == PRF_BUSY;)
+        if (!prf_nap(&wait, opened))
             return PRF_STUCK;
     return locking;
 }

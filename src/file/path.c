@@ -1,5 +1,14 @@
 #include "file/path.h"
 
+bool prf_path_unanchor(struct prf_path *path)
+{
+    const size_t prefix = path->shown_at;
+    for (char *to = path->text; prefix && (*to = to[prefix]); to++) {
+    }
+    path->shown_at = 0;
+    return prefix && !path->too_long;
+}
+
 size_t prf_base_name_at(const char *path)
 {
     size_t at = prf_length(path);

@@ -14,6 +14,10 @@ static inline const char *prf_path_shown(const struct prf_path *path)
     return path->text + path->shown_at;
 }
 
+/* Leaves only what the user gave, which is then relative to the working directory, as with stock.
+ * False if that is all there was. */
+bool prf_path_unanchor(struct prf_path *path);
+
 /* Where the file's own name starts. */
 size_t prf_base_name_at(const char *path);
 

@@ -120,13 +120,13 @@ static struct result set_aside(const struct prf_call *call, const struct prf_gcd
 static enum prf_locking lock_foreign(struct prf_opened *opened)
 {
     for (struct prf_wait wait = {0};;) {
-        const enum prf_locking locking = prf_wait_for_lock(opened, PRF_WRITER_LOCK, PRF_SHARED);
+        const enum prf_locking locking = prf_wait_for_lock(opened, PRF_SHARED);
         opened->locked = locking == PRF_TAKEN;
-        if (!opened->locked || !prf_os_lock_holder(&opened->file, PRF_WRITER_LOCK))
+        if (!opened->locked || !prf_os_is_locked(&opened->file, PRF_WRITER_LOCK))
             return locking;
         prf_unlock(opened);
         /* Those that met here must not keep meeting. */
-        if (!prf_os_sleep((uint32_t)(prf_os_noise() % 1000)) || !prf_nap(&wait, &opened->file))
+        if (!prf_os_sleep((uint32_t)(prf_os_noise() % 1000)) || !prf_nap(&wait, opened))
             return PRF_STUCK;
     }
 }
@@ -180,6 +180,7 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
     if (!opened->info.regular)
         return (struct result){
             false, prf_os_send(&opened->file, gcda->bytes.memory.data, gcda->bytes.size)};
+    opened->patience = PRF_LONGEST_WAIT;
     if ((foreign ? lock_foreign(opened) : prf_lock_for_writing(opened)) == PRF_STUCK)
         return write_aside(call, gcda, "its lock is not being released");
     struct result result = {false, prf_os_file_info(&opened->file, &opened->info)};
@@ -228,7 +229,9 @@ int prf_gcda_store(const struct prf_call *call, const struct prf_gcda *gcda)
 {
     enum { MAX_ATTEMPTS = 128 };
     struct result result = {!gcda->out_of_memory, ENOMEM};
-    for (size_t count = 0; result.again && count < MAX_ATTEMPTS; count++)
+    for (size_t count = 0; result.again && count < MAX_ATTEMPTS; count++) {
         result = attempt(call, gcda);
+        result.again |= result.error && prf_path_unanchor(call->path);
+    }
     return result.again ? EAGAIN : result.error;
 }

@@ -21,7 +21,7 @@ struct prf_gcov {
     bool writing; /* clang 11's second function reports before it resets, and is then ignored */
     bool ending;  /* so that what is written need not be taken off the counters */
     struct prf_gcda gcda;
-    struct prf_call call; /* in which it is writing */
+    const struct prf_call *call; /* in which it is writing */
     struct prf_gcda_origin origin;
 };
 
@@ -31,15 +31,15 @@ static struct object *object_at(const struct prf_gcov *gcov, size_t index)
     return index < gcov->objects.size / sizeof *objects ? &objects[index] : NULL;
 }
 
-static int act(struct prf_member *member, enum prf_action action, const char *text)
+static int act(const struct prf_call *call, struct prf_member *member, struct prf_order order)
 {
     struct prf_gcov *const gcov = (struct prf_gcov *)member;
-    (void)text;
+    const enum prf_action action = order.action;
     if (action != PRF_GCOV_WRITE && action != PRF_GCOV_RESET)
         return 0;
     gcov->writing = action == PRF_GCOV_WRITE;
-    if (gcov->writing)
-        gcov->call = prf_call_in_progress();
+    gcov->call = call;
+    prf_attend(call);
     const struct object *object;
     for (size_t i = 0; (object = object_at(gcov, i)); i++) {
         if (action == PRF_GCOV_WRITE && object->report)
@@ -111,7 +111,7 @@ void prf_gcov_finish(struct prf_gcov_client *client)
         return;
     struct prf_gcov *const gcov = client->state;
     entry.ending = gcov->ending = true;
-    act(&gcov->member, PRF_GCOV_WRITE, NULL);
+    act(&entry.call, &gcov->member, (struct prf_order){.action = PRF_GCOV_WRITE});
     prf_depart(&entry.call, &gcov->member);
     client->state = NULL;
     if (!prf_os_runs_in_main_program())
@@ -125,7 +125,7 @@ static void act_alone(const struct prf_gcov_client *client, enum prf_action acti
     if (!prf_enter(&entry))
         return;
     if (client->state)
-        act(&client->state->member, action, NULL);
+        act(&entry.call, &client->state->member, (struct prf_order){.action = action});
     prf_leave(&entry);
 }
 
@@ -167,8 +167,8 @@ void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name,
 {
     if (!file_in_progress(client))
         return;
-    prf_gcda_locate(&client->state->call, &client->state->origin, name);
-    client->state->gcda.path = client->state->call.path->text;
+    prf_gcda_locate(client->state->call, &client->state->origin, name);
+    client->state->gcda.path = client->state->call->path->text;
     client->state->arcs.size = 0;
     prf_gcda_start(file_in_progress(client), version, stamp);
 }
@@ -217,9 +217,9 @@ void prf_gcov_end_file(const struct prf_gcov_client *client)
     if (!file_in_progress(client))
         return;
     prf_gcda_end(&gcov->gcda);
-    const int error = prf_gcda_store(&gcov->call, &gcov->gcda);
+    const int error = prf_gcda_store(gcov->call, &gcov->gcda);
     if (error)
-        prf_say_write_failed(prf_path_shown(gcov->call.path), error);
+        prf_say_write_failed(prf_path_shown(gcov->call->path), error);
     else
         take_away_written(gcov);
 }

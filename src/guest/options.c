@@ -30,6 +30,13 @@ static bool parse_switch(char *word, uint32_t *value)
     return index < PRF_LENGTH(words);
 }
 
+static bool parse_inverse(char *word, uint32_t *value)
+{
+    const bool valid = parse_switch(word, value);
+    *value = !*value;
+    return valid;
+}
+
 static bool parse_version(char *word, uint32_t *value)
 {
     return prf_parse_number(word + (*word == 'v'), value) && (!*value || prf_format_of(*value));
@@ -79,6 +86,8 @@ static const struct option {
     {"sparse", FIELD(sparse), SWITCH, "leave out functions that did not run"},
     {"trim", FIELD(trim), SWITCH, "as sparse, and leave out those functions' names too"},
     {"keep", FIELD(keep), SWITCH, "never replace an earlier run's file"},
+    {"environment", FIELD(leaves_environment), parse_inverse, "1", "0 or 1",
+     "set the variable that tells child processes to add to the profile"},
     {"atomic", FIELD(atomic), SWITCH, "count value profiles exactly under threads"},
     {"dump_signal", FIELD(dump_signal), parse_signal, "0", "a signal that can be caught",
      "write a snapshot on this signal (number or name)"},
@@ -114,8 +123,9 @@ static bool apply(struct prf_options *options, const struct word *key, struct wo
         return false;
     }
     /* A switch that is merely named is on. */
-    uint32_t parsed = 1;
-    if (value->text ? !option->parse(value->folded, &parsed) : option->parse != parse_switch) {
+    const bool is_switch = option->parse == parse_switch || option->parse == parse_inverse;
+    uint32_t parsed = option->parse == parse_switch;
+    if (value->text ? !option->parse(value->folded, &parsed) : !is_switch) {
         if (complain)
             prf_say(PRF_WARNING, "LIBPROFILE_OPTIONS: bad value \"%.*s\" for %s; expected %s",
                     value->size, value->text ? value->text : "", option->name, option->expects);

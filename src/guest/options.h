@@ -8,6 +8,7 @@
 struct prf_options {
     uint32_t help, verbose, raw_version, live, whole_process, sparse, trim, keep, atomic,
         dump_signal;
+    uint32_t leaves_environment; /* environment=0 */
 };
 
 /* Applies every valid item of `text`, which may be NULL. Returns the number of the others, and

@@ -13,7 +13,8 @@ PRF_WARM static struct {
 
 /* The main program outlasts every module, so it can hold the process without a mapping. A member
  * that never departs, the keeper, stops any copy of the runtime from releasing that. */
-static struct prf_process resident;
+PRF_WARM static struct prf_process resident;
+_Static_assert(sizeof resident <= PRF_OWN_MAPPING, "a library maps this much for it");
 
 struct buffers {
     _Alignas(16) uint8_t scratch[80 * 1024];
@@ -37,30 +38,28 @@ __attribute__((constructor(101))) static void note_filters(void)
         own.filters = prf_os_filters();
 }
 
-static int ignore(struct prf_member *member, enum prf_action action, const char *text)
+static int ignore(const struct prf_call *call, struct prf_member *member, struct prf_order order)
 {
-    (void)member;
-    (void)action;
-    (void)text;
+    (void)call, (void)member, (void)order;
     return 0;
 }
 
+/* A mapping of its own outlasts the module that made it. */
 static void release(struct prf_process *process)
 {
-    prf_release(&(struct prf_span){(uint8_t *)process,
-                                   process->has_commons ? sizeof *process : PRF_OWN_MAPPING});
+    prf_release(&(struct prf_span){(uint8_t *)process, PRF_OWN_MAPPING});
 }
 
-static struct prf_process *find_process(void)
+static struct prf_process *find_process(uint32_t id)
 {
     struct prf_process *known = PRF_LOAD(&own.process), *process = known;
     if (known || (process = prf_os_find_anchored()))
         return known || !PRF_SWAP_IF(&own.process, &known, process) ? known : process;
     const bool in_main = prf_os_runs_in_main_program();
-    process = in_main ? &resident : (void *)prf_allocate(sizeof *process).data;
+    process = in_main ? &resident : (void *)prf_allocate(PRF_OWN_MAPPING).data;
     if (!process)
         return NULL;
-    process->has_commons = true;
+    process->owner = id;
     own.keeper.act = ignore;
     if (in_main)
         PRF_SWAP_IF(&process->members, &(struct prf_member *){NULL}, &own.keeper);
@@ -71,94 +70,103 @@ static struct prf_process *find_process(void)
     return known;
 }
 
-/* False if this thread has the lock already. */
-static bool lock(struct prf_process *shared, int32_t process)
+enum locking { LOCKED, BUSY, REENTERED };
+
+static enum locking try_lock(struct prf_process *process, bool abandoned)
 {
-    enum { NAP_US = 20 };
-    struct prf_mutex *const mutex = &shared->mutex;
     const uintptr_t thread = (uintptr_t)&errno;
-    uintptr_t *const holder = (uintptr_t *)(void *)mutex->native;
+    const uint32_t owner = PRF_LOAD(&process->owner);
+    uint32_t seen = PRF_LOAD(&process->locked_in);
+    if (seen == owner && PRF_LOAD(&process->holder) == thread)
+        return REENTERED;
+    const bool vacant = seen != owner || abandoned || prf_os_is_sole_survivor();
+    const bool taken = vacant && PRF_SWAP_IF(&process->locked_in, &seen, owner);
+    if (taken)
+        PRF_STORE(&process->holder, thread);
+    PRF_STORE(&process->contended, !taken);
+    return taken ? LOCKED : BUSY;
+}
+
+/* Takes the lock and holds off signals, which still get through while it waits. False if this
+ * thread has the lock already. */
+static bool lock(const struct prf_call *call, struct prf_pause *pause)
+{
+    enum { NAP_US = 20, LONGEST_NAP_US = 2000, LONGEST_CALL_US = 12000000 };
+    struct prf_process *const process = call->process;
+    /* A vfork child runs in its parent's memory, and takes turns with its parent's threads. A child
+     * of a bare clone looks the same but has a copy, in which nobody will ever unlock. */
+    const bool cloned = PRF_LOAD(&process->owner) != call->process_id && prf_os_is_cloned();
+    if (!cloned)
+        PRF_STORE(&process->owner, call->process_id);
     /* A thread that keeps coming back lets a waiting one go first. */
-    if (PRF_LOAD(&shared->contended))
+    if (PRF_LOAD(&process->contended))
         prf_os_sleep(NAP_US);
-    for (int32_t seen; (seen = PRF_LOAD(&mutex->process)) != process;) {
-        const bool vacant =
-            seen != -process || (PRF_LOAD(holder) != thread && prf_os_is_sole_survivor());
-        const bool taken = vacant && PRF_SWAP_IF(&mutex->process, &seen, -process);
-        if (taken)
-            PRF_STORE(holder, thread);
-        PRF_STORE(&shared->contended, !taken);
-        if (PRF_LOAD(holder) == thread)
-            return taken;
-        prf_os_sleep(NAP_US);
+
+    bool abandoned = false;
+    for (uint64_t waited = 0;;) {
+        prf_os_pause(pause);
+        const enum locking locking = try_lock(process, abandoned);
+        if (locking == LOCKED)
+            return true;
+        prf_os_resume(pause);
+        if (locking == REENTERED)
+            return false;
+        abandoned = cloned && (waited > LONGEST_CALL_US || prf_os_has_own_memory());
+        const uint32_t slept = prf_os_sleep(waited < 100000 ? NAP_US : LONGEST_NAP_US);
+        waited += slept ? slept : 1;
     }
-    PRF_STORE(&shared->contended, false);
-    return prf_os_use_mutex(mutex->native, true);
 }
 
-static void unlock(struct prf_mutex *mutex)
+/* Whether the program has put a system call filter on itself since its first module started. */
+static bool notice_confinement(struct prf_process *process)
 {
-    if (PRF_LOAD(&mutex->process) > 0) {
-        prf_os_use_mutex(mutex->native, false);
-        return;
-    }
-    PRF_STORE((uintptr_t *)(void *)mutex->native, 0);
-    PRF_STORE(&mutex->process, 0);
-}
-
-struct prf_span prf_scratch(void)
-{
-    return (struct prf_span){buffers()->scratch, sizeof buffers()->scratch};
-}
-
-static struct prf_call call_in(struct prf_process *process)
-{
-    struct prf_commons *const commons =
-        process->has_commons ? &process->commons : &resident.commons;
     const bool first = !own.filters;
     note_filters();
-    if (!commons->filters)
-        commons->filters = own.filters;
-    if (!prf_os_is_confined() && (first ? own.filters : prf_os_filters()) != commons->filters)
+    if (!process->filters)
+        process->filters = own.filters;
+    if (!prf_os_is_confined() && (first ? own.filters : prf_os_filters()) != process->filters)
         prf_os_confine();
-    return (struct prf_call){process,          commons,          prf_os_process_id(),
-                             prf_scratch(),    &buffers()->path, &buffers()->sibling,
-                             &buffers()->spare};
+    return prf_os_is_confined();
 }
 
-struct prf_call prf_call_in_progress(void)
+void prf_attend(const struct prf_call *call)
 {
-    return call_in(PRF_LOAD(&own.process));
+    if (call->confined)
+        prf_os_confine();
+    prf_os_use_pause(call->pause);
 }
 
 void *prf_carve(struct prf_span *scratch, size_t size)
 {
+    if (prf_round_up(size, 16) > scratch->size)
+        __builtin_trap();
     scratch->size -= prf_round_up(size, 16);
     prf_fill(scratch->data + scratch->size, 0, size);
     return scratch->data + scratch->size;
 }
 
-static void resume(const struct prf_entry *entry)
-{
-    if (entry->parent)
-        prf_os_allow_death(entry->parent, !entry->ending);
-    prf_os_resume(&entry->pause);
-}
-
 bool prf_enter(struct prf_entry *entry)
 {
     PRF_ADD(&own.threads_inside, 1);
-    struct prf_process *const process = find_process();
+    const uint32_t id = prf_os_process_id();
+    struct prf_process *const process = find_process(id);
     if (process) {
-        entry->call = call_in(process);
-        entry->ending = false;
-        prf_os_pause(&entry->pause);
-        entry->parent = prf_os_defer_death();
-        if (lock(process, (int32_t)entry->call.process_id)) {
+        struct buffers *const space = buffers();
+        entry->call = (struct prf_call){.process = process,
+                                        .process_id = id,
+                                        .confined = notice_confinement(process),
+                                        .pause = &entry->pause,
+                                        .scratch = {space->scratch, sizeof space->scratch},
+                                        .path = &space->path,
+                                        .sibling = &space->sibling,
+                                        .spare = &space->spare};
+        if (lock(&entry->call, &entry->pause)) {
+            entry->ending = false;
+            entry->parent = prf_os_defer_death();
             PRF_STORE(&own.process, process);
+            prf_attend(&entry->call);
             return true;
         }
-        resume(entry);
     } else {
         prf_say(PRF_ERROR, "Failed to write file : %s", prf_os_error_text(ENOMEM));
     }
@@ -171,10 +179,13 @@ void prf_leave(const struct prf_entry *entry)
     struct prf_process *const process = entry->call.process;
     const bool deserted = !process->members;
     PRF_STORE(&own.process, own.members ? process : NULL);
-    unlock(&process->mutex);
+    PRF_STORE(&process->holder, 0);
+    PRF_STORE(&process->locked_in, 0);
     if (PRF_ADD(&own.threads_inside, UINT32_MAX) == 0 && deserted)
         release(process);
-    resume(entry);
+    if (entry->parent)
+        prf_os_allow_death(entry->parent, !entry->ending);
+    prf_os_resume(&entry->pause);
 }
 
 void prf_join(const struct prf_call *call, struct prf_member *member)
@@ -207,15 +218,15 @@ void prf_depart(const struct prf_call *call, struct prf_member *member)
     if (member->signal && prf_os_handler(member->signal, NULL) == member->on_signal)
         prf_os_set_handler(member->signal,
                            heir ? heir->on_signal : call->process->displaced_handler,
-                           heir ? NULL : &call->commons->displaced);
+                           heir ? NULL : &call->process->displaced);
     own.members--;
 }
 
-int prf_broadcast(const struct prf_call *call, enum prf_action action, const char *text)
+int prf_broadcast(const struct prf_call *call, struct prf_order order)
 {
     int result = 0;
     for (struct prf_member *member = call->process->members; member; member = member->next)
-        if (member->act(member, action, text))
+        if (member->act(call, member, order))
             result = -1;
     return result;
 }
@@ -225,13 +236,14 @@ int prf_enter_and_broadcast(enum prf_action action)
     struct prf_entry entry;
     if (!prf_enter(&entry))
         return -1;
-    struct prf_commons *const commons = entry.call.commons;
-    const bool announced = action == PRF_FORKED && commons->forked_in == entry.call.process_id;
+    struct prf_process *const process = entry.call.process;
+    const bool announced = action == PRF_FORKED && process->forked_in == entry.call.process_id;
     if (action == PRF_FORKED && !announced) {
-        commons->forked_in = entry.call.process_id;
-        commons->hint_at = 0;
+        process->forked_in = entry.call.process_id;
+        process->hint_at = 0;
     }
-    const int result = announced ? 0 : prf_broadcast(&entry.call, action, NULL);
+    const int result =
+        announced ? 0 : prf_broadcast(&entry.call, (struct prf_order){.action = action});
     prf_leave(&entry);
     return result;
 }
@@ -252,7 +264,7 @@ void prf_write_on_signal(const struct prf_call *call, struct prf_member *member,
     member->on_signal = on_signal;
     if (taken)
         return;
-    call->process->displaced_handler = prf_os_handler(signal, &call->commons->displaced);
+    call->process->displaced_handler = prf_os_handler(signal, &call->process->displaced);
     prf_os_set_handler(signal, on_signal, NULL);
 }
 

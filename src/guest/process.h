@@ -1,6 +1,5 @@
 /* What all modules of a process share, whichever copy of the runtime serves them: one lock and a
- * list of members. Copies of different releases meet here, so these layouts can only be added to.
- */
+ * list of members. */
 #ifndef PRF_GUEST_PROCESS_H
 #define PRF_GUEST_PROCESS_H
 
@@ -15,56 +14,56 @@ enum prf_action {
     PRF_FORKED,
     PRF_GCOV_WRITE,
     PRF_GCOV_RESET,
-    /* These carry a request in place of a text. */
     PRF_CHECKPOINT,
     PRF_IDENTIFY,
-    PRF_UNLOADING /* the member that is */
+    PRF_UNLOADING
 };
+
+struct prf_order {
+    enum prf_action action;
+    union {
+        const char *name;                  /* PRF_RENAME */
+        struct prf_checkpoint *checkpoint; /* PRF_CHECKPOINT */
+        struct prf_identity *identity;     /* PRF_IDENTIFY */
+        struct prf_member *leaving;        /* PRF_UNLOADING */
+    };
+};
+
+struct prf_call;
+typedef int prf_actor(const struct prf_call *call, struct prf_member *member,
+                      struct prf_order order);
 
 struct prf_member {
     struct prf_member *next;
-    int (*act)(struct prf_member *member, enum prf_action action, const char *text);
+    prf_actor *act;
     void **anchor;
     prf_signal_handler *on_signal;
     int signal;
 };
 
-/* While `process` is minus our id, the lock is taken, by the thread in `native[0]`. A module of 1.0
- * waits for that to end, sets our id, and makes `native` a pthread mutex, which all then use. Any
- * other value is free, so a forked child starts afresh. */
-struct prf_mutex {
-    int32_t process;
-    uint64_t native[8];
-};
+struct prf_process {
+    /* The lock is taken while `locked_in` equals `owner`, the process whose memory this is. A
+     * forked child becomes the owner, and so finds free a lock that a thread of its parent had. */
+    uint32_t owner, locked_in;
+    uintptr_t holder;
+    bool contended;
 
-/* See file/hold.h. */
-struct prf_hold {
-    struct prf_file_id id;
-    uint32_t process, users;
-    struct prf_file file;
-    struct prf_span mapping;
-};
-
-enum { PRF_MAX_HOLDS = 1024 };
-
-/* What 1.0 did not share. In a process that it set up, each copy of the runtime has its own. */
-struct prf_commons {
+    struct prf_member *members;
+    struct prf_hold *holds;
+    const char *program_options; /* the executable's defaults, for modules that are loaded later */
+    bool options_announced;
     uint32_t filters;   /* at the first start-up */
     uint32_t forked_in; /* several copies of the runtime may each announce one fork */
     size_t hint_at;     /* see prf_request */
-    struct prf_disposition displaced;
-    size_t hold_count;
-    struct prf_hold holds[PRF_MAX_HOLDS];
-};
-
-struct prf_process {
-    struct prf_mutex mutex;
-    struct prf_member *members;
-    const char *program_options; /* the executable's defaults, for modules that are loaded later */
     prf_signal_handler *displaced_handler;
-    bool options_announced;
-    bool has_commons, contended; /* in what was padding */
-    struct prf_commons commons;
+    struct prf_disposition displaced;
+
+    struct prf_run {
+        bool known;
+        uint32_t starter;        /* zero if the run was going on before this process */
+        struct prf_file_id file; /* the last that we emptied, or chose under keep=1 */
+        uint64_t kept_number;    /* in the name of that file */
+    } run;
 };
 
 struct prf_path {
@@ -76,17 +75,16 @@ struct prf_path {
 /* One call from the program. Nothing in its buffers outlasts it. */
 struct prf_call {
     struct prf_process *process;
-    struct prf_commons *commons;
     uint32_t process_id;
+    bool confined;
+    const struct prf_pause *pause;
     struct prf_span scratch;
     struct prf_path *path, *sibling, *spare;
 };
 
-/* For a member that needs no more of the call than this. */
-struct prf_span prf_scratch(void);
-
 /* Takes memory for what is too large for a signal's stack. It is zeroed, and is the caller's until
- * `scratch`, which it has a copy of, goes out of use. */
+ * `scratch`, which it has a copy of, goes out of use. All sizes have fixed limits, so only a fault
+ * of ours can use the scratch up, and that traps. */
 void *prf_carve(struct prf_span *scratch, size_t size);
 
 struct prf_entry {
@@ -101,14 +99,15 @@ struct prf_entry {
 bool prf_enter(struct prf_entry *entry);
 void prf_leave(const struct prf_entry *entry);
 
-/* The call in which a member is asked to act. */
-struct prf_call prf_call_in_progress(void);
+/* A member's copy of the runtime may not be the one that was entered. Calling this first tells it
+ * about the program's sandbox and signals. */
+void prf_attend(const struct prf_call *call);
 
 void prf_join(const struct prf_call *call, struct prf_member *member);
 void prf_depart(const struct prf_call *call, struct prf_member *member);
 
 /* Returns -1 if any member fails. The second is for use from outside. */
-int prf_broadcast(const struct prf_call *call, enum prf_action action, const char *text);
+int prf_broadcast(const struct prf_call *call, struct prf_order order);
 int prf_enter_and_broadcast(enum prf_action action);
 
 /* Makes a signal write every member's profile. */

@@ -1,5 +1,5 @@
 /* The loaded images and their sections. */
-#include "os/anchor.h"
+#include "os/abi.h"
 #include "os/features.h"
 
 #include <mach-o/dyld.h>

@@ -1,4 +1,4 @@
-#include "os/anchor.h"
+#include "os/abi.h"
 #include "os/elf_notes.h"
 #include "os/features.h"
 
@@ -151,9 +151,9 @@ static int read_anchor(struct dl_phdr_info *module, size_t size, void *context)
 {
     (void)size;
     void **const found = context;
-    const struct prf_span note = prf_elf_find_note(
-        module->dlpi_phdr, module->dlpi_phnum, module->dlpi_addr, PRF_ANCHOR_NOTE_OWNER,
-        sizeof PRF_ANCHOR_NOTE_OWNER, PRF_ANCHOR_NOTE_TYPE);
+    const struct prf_span note =
+        prf_elf_find_note(module->dlpi_phdr, module->dlpi_phnum, module->dlpi_addr,
+                          PRF_ANCHOR_NOTE_OWNER, sizeof PRF_ANCHOR_NOTE_OWNER, PRF_ABI);
     if (note.size == sizeof(int32_t))
         *found = *(void **)((uintptr_t)note.data + (uintptr_t)(int32_t)prf_load_u32(note.data));
     return *found != NULL;

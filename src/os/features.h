@@ -14,8 +14,8 @@ uint32_t prf_os_filters(void);
 void prf_os_confine(void);
 bool prf_os_is_confined(void);
 
-/* False if we may not sleep, and so did not. */
-bool prf_os_sleep(uint32_t microseconds);
+/* Returns about how long it slept, which is zero if we may not sleep. */
+uint32_t prf_os_sleep(uint32_t microseconds);
 
 /* Names */
 
@@ -35,14 +35,12 @@ enum prf_locking { PRF_TAKEN, PRF_BUSY, PRF_STUCK, PRF_UNSUPPORTED };
 /* With `block`, waits without limit. A lock that the program itself has counts as taken. */
 enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_lock_mode mode,
                              bool block);
-/* How somebody else has the place. */
-enum prf_lock_mode prf_os_lock_holder(const struct prf_file *file, uint64_t place);
+/* Whether somebody else has the place, or any place from `first` on. */
+bool prf_os_is_locked(const struct prf_file *file, uint64_t place);
+bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first);
+
 /* Gives the file a descriptor that can stay open without getting in the program's way. */
 bool prf_os_move_aside(struct prf_file *file);
-/* Makes a token, which counts as a shared lock on the place and needs no open file. Undone by
- * prf_release. */
-bool prf_os_make_token(const struct prf_file *file, uint64_t place, struct prf_span *token);
-
 enum { PRF_MAPPINGS_KEEP_LOCKS = 1, PRF_LOCKS_BAR_WRITES = 2, PRF_MAPPINGS_BAR_CUTS = 4 };
 /* Those of the three that are known to hold on the file's file system. */
 unsigned prf_os_habits(const struct prf_file *file);
@@ -86,22 +84,21 @@ bool prf_os_find_written(struct prf_span section, const void *image, const void 
 uint64_t prf_os_birth(const struct prf_file *file);
 bool prf_os_touch(const char *path);
 bool prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds);
-/* An empty value removes the attribute. A get succeeds only for one of just that size. */
+/* A get succeeds only for one of just that size. */
 bool prf_os_set_attribute(const struct prf_file *file, const char *name, const void *value,
                           size_t size);
 bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *value, size_t size);
 
 /* Processes */
 
-/* Tells a process from all others that have had its id, here or in another container, and outlasts
- * exec. Without `serial` it can be wrong. Each part is zero if there can be none. */
-struct prf_stamp {
-    uint64_t time;
-    uint32_t serial;
-};
+/* Gives the environment, which lacks it, a variable whose value is its name. It stays there when
+ * this module is unloaded. */
+bool prf_os_add_variable(const char *name);
 
-struct prf_stamp prf_os_stamp(void);
-bool prf_os_lives(uint32_t process, struct prf_stamp stamp);
+/* Whether vfork or a bare clone made this process, which may then run in its parent's memory. The
+ * second call is surer but unusual, and is false if it cannot tell. */
+bool prf_os_is_cloned(void);
+bool prf_os_has_own_memory(void);
 
 /* Holds off the SIGKILL that a parent's death would bring. Returns the parent if there is one to
  * hold off, for the second call, which with `deliver` makes up for a missed one. */
@@ -112,9 +109,6 @@ int prf_os_fork(void);
 void prf_os_call_in_forked_child(void (*function)(void));
 /* From a destructor: calls `function` after those of all other modules. False if it cannot. */
 bool prf_os_call_last(void (*function)(void *), void *argument);
-
-/* Takes or gives back the pthread mutex that modules of 1.0 use. False if this thread has it. */
-bool prf_os_use_mutex(void *mutex, bool take);
 
 /* Signals */
 
@@ -127,6 +121,15 @@ struct prf_pause {
 /* Holds off signals, and saves errno. */
 void prf_os_pause(struct prf_pause *pause);
 void prf_os_resume(const struct prf_pause *pause);
+
+/* The next two calls go by the mask that `pause` saved.  */
+void prf_os_use_pause(const struct prf_pause *pause);
+
+/* Lets the program's signals through while a long wait lasts, so that it can still be ended. */
+void prf_os_admit_signals(bool admit);
+
+/* Whether we are holding back a SIGTERM, SIGINT, SIGQUIT or SIGHUP. */
+bool prf_os_is_told_to_end(void);
 
 /* The number of a signal named in lower case without "sig", such as "usr1" or "rtmin"; or zero. */
 int prf_os_signal_named(struct prf_span name);
@@ -144,7 +147,7 @@ void prf_os_set_handler(int signal, prf_signal_handler *handler,
 
 /* Loaded modules */
 
-/* The first value other than NULL among the anchors of all modules: see anchor.h. */
+/* The first value other than NULL among the anchors of all modules: see abi.h. */
 void *prf_os_find_anchored(void);
 const char *prf_os_module_path(const void *image);
 /* Reads a module's .comment section from `at` on. Returns how much of `buffer` it fills. */

@@ -81,8 +81,7 @@ bool prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds)
 bool prf_os_set_attribute(const struct prf_file *file, const char *name, const void *value,
                           size_t size)
 {
-    return !PRF_UNLESS_CONFINED(size ? PRF_CALL(fsetxattr, file->descriptor, name, value, size, 0)
-                                     : PRF_CALL(fremovexattr, file->descriptor, name));
+    return !PRF_UNLESS_CONFINED(PRF_CALL(fsetxattr, file->descriptor, name, value, size, 0));
 }
 
 bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *value, size_t size)

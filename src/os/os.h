@@ -99,7 +99,7 @@ int prf_os_read(const struct prf_file *file, uint64_t at, void *data, size_t siz
 /* NULL `data` means zeros. */
 int prf_os_write(const struct prf_file *file, uint64_t at, const void *data, size_t size);
 
-/* These two use the file's own position. A send fails if nothing is taken for ten seconds. */
+/* These two use the file's own position. A send waits for a slow reader. */
 size_t prf_os_receive(const struct prf_file *file, void *data, size_t size);
 int prf_os_send(const struct prf_file *file, const void *data, size_t size);
 /* Sends to the end of the file, in one piece whoever else is doing so, and corrects `*at`. */
@@ -110,7 +110,7 @@ void prf_os_print_error(const char *text, size_t size);
 
 int prf_os_stream_descriptor(void *stream);
 int64_t prf_os_stream_position(void *stream);
-/* With no data, flushes. */
+/* With no data, flushes. Either can block. */
 int prf_os_stream_write(void *stream, const void *data, size_t size);
 
 /* The process */

@@ -96,8 +96,11 @@ struct prf_reply prf_os_open(const char *path, enum prf_open_mode mode, struct p
                                 [PRF_OPEN_TO_WRITE] = O_WRONLY};
     long descriptor = open_with(path, flags[mode] | O_NONBLOCK);
     /* The file is leased. Its holder has been asked for it, and the kernel limits the wait. */
-    if (descriptor == -EWOULDBLOCK)
+    if (descriptor == -EWOULDBLOCK) {
+        prf_os_admit_signals(true);
         descriptor = open_with(path, flags[mode]);
+        prf_os_admit_signals(false);
+    }
     /* The program closed a standard stream. What it prints there must not reach our file. */
     if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
         const int low = (int)descriptor;
@@ -151,6 +154,7 @@ int prf_os_send_to_end(const struct prf_file *file, const void *data, size_t siz
         return prf_os_write(file, *at, data, size);
     const int error = prf_os_send(file, data, size);
     const long end = PRF_WIDE_CALL(lseek, file->descriptor, 0, SEEK_CUR);
+    set_appending(file->descriptor, false);
     if (!error && end > 0)
         *at = (size_t)end - size;
     return error;

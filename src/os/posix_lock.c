@@ -24,10 +24,10 @@ bool prf_os_move_aside(struct prf_file *file)
     return file->aside;
 }
 
-/* What would stand in the way of an exclusive lock. */
-static struct flock obstacle(const struct prf_file *file, uint64_t place)
+/* What would stand in the way of an exclusive lock. A size of zero has no end. */
+static struct flock obstacle(const struct prf_file *file, uint64_t place, off_t size)
 {
-    struct flock lock = {.l_type = F_WRLCK, .l_start = (off_t)place, .l_len = 1};
+    struct flock lock = {.l_type = F_WRLCK, .l_start = (off_t)place, .l_len = size};
     if ((file->locks == PRF_CLASSIC_LOCKS ||
          PRF_WIDE_CALL(fcntl, file->descriptor, F_OFD_GETLK, &lock)) &&
         PRF_WIDE_CALL(fcntl, file->descriptor, F_GETLK, &lock))
@@ -40,12 +40,19 @@ static bool is_programs(struct flock lock)
     return lock.l_type != F_UNLCK && lock.l_pid > 0 && (uint32_t)lock.l_pid == prf_os_process_id();
 }
 
-enum prf_lock_mode prf_os_lock_holder(const struct prf_file *file, uint64_t place)
+static bool is_anothers(struct flock lock)
 {
-    const struct flock lock = obstacle(file, place);
-    return lock.l_type == F_UNLCK || is_programs(lock) ? PRF_UNLOCKED
-           : lock.l_type == F_RDLCK                    ? PRF_SHARED
-                                                       : PRF_EXCLUSIVE;
+    return lock.l_type != F_UNLCK && !is_programs(lock);
+}
+
+bool prf_os_is_locked(const struct prf_file *file, uint64_t place)
+{
+    return is_anothers(obstacle(file, place, 1));
+}
+
+bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first)
+{
+    return is_anothers(obstacle(file, first, 0));
 }
 
 static enum prf_locking try_lock(struct prf_file *file, enum prf_lock_kind kind, bool block,
@@ -57,7 +64,7 @@ static enum prf_locking try_lock(struct prf_file *file, enum prf_lock_kind kind,
     if (result && result != -EAGAIN && result != -EACCES)
         return PRF_UNSUPPORTED;
     file->locks = (uint8_t)kind;
-    return !result || is_programs(obstacle(file, (uint64_t)lock.l_start)) ? PRF_TAKEN : PRF_BUSY;
+    return !result || is_programs(obstacle(file, (uint64_t)lock.l_start, 1)) ? PRF_TAKEN : PRF_BUSY;
 }
 
 enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_lock_mode mode,

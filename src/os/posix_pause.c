@@ -10,7 +10,9 @@
 #ifdef __linux__
 #define SET_MASK(how, set, old) PRF_CALL(rt_sigprocmask, how, set, old, _NSIG / CHAR_BIT)
 #define TAKE_SIGNAL(set) PRF_CALL(rt_sigtimedwait, set, NULL, (long[2]){0}, _NSIG / CHAR_BIT)
+#define GET_PENDING(set) PRF_CALL(rt_sigpending, set, _NSIG / CHAR_BIT)
 #else
+#define GET_PENDING(set) sigpending((void *)(set))
 #define SET_MASK(how, set, old) pthread_sigmask(how, (const void *)(set), (void *)(old))
 #define TAKE_SIGNAL(set)                                                                           \
     (sigpending(&pending) || !(pending & *(set)) || sigwait((const void *)(set), &(int){0}))
@@ -31,10 +33,10 @@ bool prf_os_is_confined(void)
     return PRF_LOAD(&confined);
 }
 
-bool prf_os_sleep(uint32_t microseconds)
+uint32_t prf_os_sleep(uint32_t microseconds)
 {
     const struct timespec time = {0, (long)microseconds * 1000};
-    return PRF_UNLESS_CONFINED(PRF_WIDE_CALL(nanosleep, &time, NULL)) == 0;
+    return PRF_UNLESS_CONFINED(PRF_WIDE_CALL(nanosleep, &time, NULL)) ? 0 : microseconds;
 }
 
 #define BIT(signal) (1UL << ((signal) - 1))
@@ -60,6 +62,30 @@ void prf_os_resume(const struct prf_pause *pause)
     if (pause->blocked)
         SET_MASK(SIG_SETMASK, pause->signals, NULL);
     errno = pause->error;
+}
+
+/* The signals that the program had not blocked before the call in progress. Those that a failed
+ * write raises are left out: they would kill it for an error that is ours. */
+PRF_WARM static unsigned long admissible;
+
+void prf_os_use_pause(const struct prf_pause *pause)
+{
+    const unsigned long never = FAULTS | BIT(SIGPIPE) | BIT(SIGXFSZ);
+    admissible = pause->blocked ? ~(pause->signals[0] | never) : 0;
+}
+
+void prf_os_admit_signals(bool admit)
+{
+    const struct prf_pause set = {.signals = {admissible}};
+    if (admissible)
+        SET_MASK(admit ? SIG_UNBLOCK : SIG_BLOCK, set.signals, NULL);
+}
+
+bool prf_os_is_told_to_end(void)
+{
+    const unsigned long endings = BIT(SIGTERM) | BIT(SIGINT) | BIT(SIGQUIT) | BIT(SIGHUP);
+    struct prf_pause held = {0};
+    return admissible && !GET_PENDING(held.signals) && held.signals[0] & admissible & endings;
 }
 
 int prf_write_error_of(long result)

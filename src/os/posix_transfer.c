@@ -1,6 +1,7 @@
 /* Bytes to and from files and the program's streams. */
 #include "os/posix.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -70,24 +71,41 @@ size_t prf_os_receive(const struct prf_file *file, void *data, size_t size)
 
 int prf_os_send(const struct prf_file *file, const void *data, size_t size)
 {
-    enum { NAP_US = 200, MAX_NAPS = 50000 };
-    for (size_t done = 0, naps = 0; done < size;) {
+    enum { NAP_US = 200 };
+    for (size_t done = 0; done < size;) {
         const long put = PRF_CALL(write, file->descriptor, (const char *)data + done, size - done);
         if (put > 0) {
             done += (size_t)put;
-            naps = 0;
-        } else if (put != -EAGAIN) {
+        } else if (put == -EAGAIN) {
+            prf_os_admit_signals(true);
+            prf_os_sleep(NAP_US);
+            prf_os_admit_signals(false);
+        } else {
             return put ? prf_write_error_of(put) : EIO;
-        } else if ((naps += prf_os_sleep(NAP_US)) > MAX_NAPS) {
-            return ETIMEDOUT;
         }
     }
     return 0;
 }
 
+/* A signal is let through only if the write would block, as its handler could not save a profile.
+ */
 void prf_os_print_error(const char *text, size_t size)
 {
-    prf_os_send(&(struct prf_file){.descriptor = STDERR_FILENO}, text, size);
+    struct pollfd error = {STDERR_FILENO, POLLOUT, 0};
+#ifdef SYS_ppoll
+    const bool is_full = !PRF_UNLESS_CONFINED(PRF_CALL(ppoll, &error, 1, (long[2]){0}));
+#else
+    const bool is_full = !PRF_CALL(poll, &error, 1, 0);
+#endif
+    if (is_full)
+        prf_os_admit_signals(true);
+    for (long put = 0; size && (put = PRF_CALL(write, STDERR_FILENO, text, size)); text += put) {
+        if (prf_write_error_of(put))
+            break;
+        size -= (size_t)put;
+    }
+    if (is_full)
+        prf_os_admit_signals(false);
 }
 
 int prf_os_stream_descriptor(void *stream)

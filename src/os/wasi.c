@@ -36,9 +36,16 @@ bool prf_os_is_set_id(void)
     return false;
 }
 
-bool prf_os_sleep(uint32_t microseconds)
+uint32_t prf_os_sleep(uint32_t microseconds)
 {
-    return PRF_CALL(usleep, microseconds) == 0;
+    return PRF_CALL(usleep, microseconds) ? 0 : microseconds;
+}
+
+/* No child could inherit it. */
+bool prf_os_add_variable(const char *name)
+{
+    (void)name;
+    return false;
 }
 
 const char *prf_os_live_obstacle(void)

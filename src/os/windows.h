@@ -121,10 +121,10 @@ KERNEL32 uint32_t RemoveVectoredExceptionHandler(void *handler);
 
 /* The process and its modules */
 
-KERNEL32 void *CreateEventW(const void *security, int manual, int signalled, const uint16_t *name);
-KERNEL32 void *OpenEventW(uint32_t access, int inherited, const uint16_t *name);
 KERNEL32 uint32_t GetCurrentProcessId(void);
 KERNEL32 int QueryPerformanceCounter(int64_t *count);
+KERNEL32 int QueryPerformanceFrequency(int64_t *per_second);
+KERNEL32 int SetEnvironmentVariableW(const uint16_t *name, const uint16_t *value);
 KERNEL32 int GetComputerNameExW(int kind, uint16_t *name, uint32_t *capacity);
 KERNEL32 uint32_t GetEnvironmentVariableW(const uint16_t *name, uint16_t *value, uint32_t capacity);
 KERNEL32 void *GetModuleHandleW(const uint16_t *name);

@@ -1,5 +1,5 @@
 /* What a loaded PE image says of itself. */
-#include "os/anchor.h"
+#include "os/abi.h"
 #include "os/windows.h"
 
 /* Offsets in the headers of a 64-bit image, and sizes of their entries. */

@@ -16,9 +16,7 @@ struct prf_span prf_allocate(size_t size)
 void prf_release(struct prf_span *memory)
 {
     const int error = errno;
-    if (memory->data && !memory->size)
-        CloseHandle(memory->data); /* a token */
-    else if (memory->data && !VirtualFree(memory->data, 0, MEM_RELEASE))
+    if (memory->data && !VirtualFree(memory->data, 0, MEM_RELEASE))
         UnmapViewOfFile(memory->data);
     *memory = (struct prf_span){0};
     errno = error;

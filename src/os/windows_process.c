@@ -5,10 +5,15 @@ uint32_t prf_os_process_id(void)
     return GetCurrentProcessId();
 }
 
-bool prf_os_sleep(uint32_t microseconds)
+/* Sleep waits for a tick of the system's clock, which as a rule comes every 15.6 ms. */
+uint32_t prf_os_sleep(uint32_t microseconds)
 {
+    int64_t before = 0, after = 0, per_second = 1;
+    QueryPerformanceFrequency(&per_second);
+    QueryPerformanceCounter(&before);
     Sleep((microseconds + 999) / 1000);
-    return true;
+    QueryPerformanceCounter(&after);
+    return (uint32_t)prf_max(microseconds, (size_t)((after - before) * 1000000 / per_second));
 }
 
 uint64_t prf_os_noise(void)

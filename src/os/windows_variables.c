@@ -50,3 +50,9 @@ const char *prf_os_variable(const char *name)
     }
     return (const char *)known->value.data;
 }
+
+bool prf_os_add_variable(const char *name)
+{
+    uint16_t wide[LONGEST_NAME];
+    return prf_widen(name, wide, LONGEST_NAME) && SetEnvironmentVariableW(wide, wide);
+}

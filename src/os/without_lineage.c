@@ -1,4 +1,4 @@
-/* Nothing is known of a process's start, its parent or its sandbox. */
+/* Nothing is known of a process's parent or its sandbox. */
 #include "os/features.h"
 
 uint32_t prf_os_filters(void)
@@ -6,15 +6,14 @@ uint32_t prf_os_filters(void)
     return 1;
 }
 
-struct prf_stamp prf_os_stamp(void)
+bool prf_os_is_cloned(void)
 {
-    return (struct prf_stamp){0};
+    return false;
 }
 
-bool prf_os_lives(uint32_t process, struct prf_stamp stamp)
+bool prf_os_has_own_memory(void)
 {
-    (void)process, (void)stamp;
-    return false;
+    return true;
 }
 
 int32_t prf_os_defer_death(void)

@@ -9,10 +9,16 @@ enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_loc
     return PRF_TAKEN;
 }
 
-enum prf_lock_mode prf_os_lock_holder(const struct prf_file *file, uint64_t place)
+bool prf_os_is_locked(const struct prf_file *file, uint64_t place)
 {
     (void)file, (void)place;
-    return PRF_UNLOCKED;
+    return false;
+}
+
+bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first)
+{
+    (void)file, (void)first;
+    return false;
 }
 
 /* With no lock to keep, no file stays open. */

@@ -11,6 +11,21 @@ void prf_os_resume(const struct prf_pause *pause)
     errno = pause->error;
 }
 
+void prf_os_use_pause(const struct prf_pause *pause)
+{
+    (void)pause;
+}
+
+void prf_os_admit_signals(bool admit)
+{
+    (void)admit;
+}
+
+bool prf_os_is_told_to_end(void)
+{
+    return false;
+}
+
 int prf_os_signal_named(struct prf_span name)
 {
     (void)name;

@@ -54,7 +54,7 @@ PRF_OWN_FRAME static struct prf_outcome open_file(struct prf_attempt *attempt)
     const bool unverified = output->module->unverified;
     const struct prf_reply reply =
         output->destinations->kind == PRF_PLAIN
-            ? prf_run_open(call, path, output->directory_mode, opened)
+            ? prf_open_plain(call, path, output->directory_mode, opened)
             : prf_open(call, path, unverified ? PRF_OPEN_EXISTING : PRF_OPEN_EITHER,
                        output->directory_mode, opened);
     attempt->name = prf_path_shown(path);
@@ -72,8 +72,7 @@ static bool can_do_without_locks(struct prf_attempt *attempt)
     const uint32_t process = attempt->call->process_id;
     attempt->unguarded = destination->kind == PRF_PLAIN && !attempt->claims &&
                          attempt->output->live.state != PRF_ATTACHED;
-    if (attempt->opened.created ||
-        (destination->run.created && destination->run.starter == process && !attempt->sibling)) {
+    if (attempt->opened.created) {
         destination->maker = process;
         destination->made = attempt->opened.info.id;
     }
@@ -86,12 +85,13 @@ PRF_OWN_FRAME static struct prf_outcome lock_file(struct prf_attempt *attempt)
 {
     struct prf_opened *const opened = &attempt->opened;
     const struct prf_stream *const stream = &attempt->output->stream;
+    opened->patience = stream->handle != NULL;
     const enum prf_locking locking = prf_lock_for_writing(opened);
     if (locking == PRF_STUCK && !stream->handle)
         return because(PRF_ELSEWHERE, PRF_LOCK_STUCK);
     /* A FILE has no sibling, so we go on waiting, unless the lock is that very FILE's. */
     if (locking == PRF_STUCK &&
-        prf_os_lock_holder(&(struct prf_file){.descriptor = stream->descriptor}, PRF_WRITER_LOCK))
+        prf_os_is_locked(&(struct prf_file){.descriptor = stream->descriptor}, PRF_WRITER_LOCK))
         return because(PRF_AGAIN, PRF_NO_REASON);
     const int error = prf_os_file_info(&opened->file, &opened->info);
     attempt->unguarded = false;
@@ -255,13 +255,14 @@ bool prf_attempt_store(struct prf_attempt *attempt)
     request->page_size = prf_os_page_size();
     request->known_at = receipt->process ? receipt->at : PRF_NOWHERE;
     request->slot_at = output->live.state == PRF_ATTACHED ? output->live.slot_at : PRF_NOWHERE;
-    request->hint_at = call->commons->hint_at;
+    request->hint_at = call->process->hint_at;
     request->claim = attempt->claims;
     request->pool = destination->kind != PRF_PLAIN;
-    request->lasting = request->pool || destination->run.created;
+    request->lasting = request->pool || destination->created;
     request->exclusive = destination->kind == PRF_OBJECT;
     request->blind = attempt->blind;
     request->unguarded = attempt->unguarded;
+    request->among_others = !request->pool && call->process->run.starter != call->process_id;
     request->sparse = output->options.sparse && output->live.state != PRF_ATTACHED;
     request->may_map = output->may_map || output->live.state != PRF_OFF;
     request->trim = output->options.trim ? &output->name_index : NULL;
@@ -272,17 +273,10 @@ bool prf_attempt_store(struct prf_attempt *attempt)
     if (attempt->outcome.verdict != PRF_STORED)
         return false;
 
-    call->commons->hint_at = attempt->placement.hint_at;
+    call->process->hint_at = attempt->placement.hint_at;
     destination->sibling = attempt->sibling;
     *receipt = (struct prf_receipt){
         opened->info.id, attempt->exiting ? 0 : prf_os_birth(&opened->file),
         attempt->placement.fingerprint, attempt->placement.at, call->process_id};
-    if (destination->kind != PRF_PLAIN || attempt->sibling)
-        return true;
-    /* A library may only be closing, and its next load belongs to the same run. */
-    if (!attempt->exiting || opened->created)
-        prf_run_stay(call, &destination->run, opened);
-    if (attempt->exiting && prf_os_is_main_program(output->client->binary->image))
-        prf_run_unmark(call, &destination->run, opened);
     return true;
 }

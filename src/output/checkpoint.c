@@ -1,6 +1,7 @@
 #include "output/checkpoint.h"
 
 #include "guest/message.h"
+#include "output/destination.h"
 #include "output/live.h"
 #include "output/live_pages.h"
 #include "output/version.h"
@@ -14,9 +15,9 @@ enum step {
     ADVANCE
 };
 
-static void write_news(struct prf_output *output, struct prf_checkpoint *checkpoint)
+static void write_news(struct prf_output *output, struct prf_checkpoint *checkpoint,
+                       struct prf_span scratch)
 {
-    struct prf_span scratch = prf_scratch();
     struct prf_draft *const draft = prf_carve(&scratch, sizeof *draft);
     struct prf_subset *const ran = &output->interval.functions;
     prf_subset_expect_many(ran, output->module);
@@ -35,16 +36,13 @@ static void write_news(struct prf_output *output, struct prf_checkpoint *checkpo
     checkpoint->size = draft->start + draft->size;
 }
 
-static const char *measure(struct prf_output *output, uint32_t version)
+static const char *measure(const struct prf_call *call, struct prf_output *output, uint32_t version)
 {
     const struct prf_format *const format = prf_format_of(version);
     if (!format || !prf_module_converts_to(output->module, format))
         return "its profile cannot be put in the raw version of the others";
     prf_gather_unbiased(output);
-    if (output->state->exposed) {
-        const struct prf_call call = prf_call_in_progress();
-        prf_live_notice_clearing(&call, output);
-    }
+    prf_live_notice_clearing(call, output);
     /* A reset has to reach the interval from now on. */
     output->state->steered = true;
     return prf_interval_measure(&output->interval, output->module, format, output->state->exposed)
@@ -52,7 +50,8 @@ static const char *measure(struct prf_output *output, uint32_t version)
                : prf_os_error_text(ENOMEM);
 }
 
-void prf_take_part(struct prf_output *output, struct prf_checkpoint *checkpoint)
+void prf_take_part(const struct prf_call *call, struct prf_output *output,
+                   struct prf_checkpoint *checkpoint)
 {
     const enum libprofile_status status = prf_recognise(output->client->binary)->status;
     if (checkpoint->obstacle || checkpoint->error || (!status && !prf_has_counters(output)))
@@ -63,11 +62,11 @@ void prf_take_part(struct prf_output *output, struct prf_checkpoint *checkpoint)
         checkpoint->version =
             (uint32_t)prf_max(checkpoint->version, prf_file_format(output)->version);
     } else if (checkpoint->step == MEASURE) {
-        checkpoint->obstacle = measure(output, checkpoint->version);
+        checkpoint->obstacle = measure(call, output, checkpoint->version);
     } else if (checkpoint->step == ADVANCE) {
         prf_interval_advance(&output->interval);
     } else if (checkpoint->step == WRITE ? output->interval.ran : !checkpoint->size) {
-        write_news(output, checkpoint);
+        write_news(output, checkpoint, call->scratch);
     }
     if (checkpoint->obstacle)
         checkpoint->module = prf_module_name(output);
@@ -77,32 +76,36 @@ static void take_step(const struct prf_call *call, struct prf_checkpoint *checkp
                       enum step step)
 {
     checkpoint->step = step;
-    prf_broadcast(call, PRF_CHECKPOINT, (const char *)checkpoint);
+    prf_broadcast(call, (struct prf_order){PRF_CHECKPOINT, .checkpoint = checkpoint});
 }
 
-/* Emptying a file that a run is using would lose its counts, or bring it SIGBUS. */
-static int empty_unless_in_use(const struct prf_call *call, struct prf_opened *opened)
+/* Emptying the run's own profile would lose its counts, and a live file's would bring SIGBUS. */
+static int empty_unless_in_use(const struct prf_call *call, struct prf_opened *opened,
+                               struct prf_file_id own)
 {
     if (opened->created || !opened->info.regular)
         return 0;
-    if (prf_hold_on(call, opened->info.id) ||
-        prf_os_lock_holder(&opened->file, prf_lock_place(opened, PRF_PRESENCE_LOCK)) ||
-        prf_lock_for_writing(opened) == PRF_STUCK)
+    opened->patience = 1;
+    if (prf_same_file(opened->info.id, own) || prf_lock_for_writing(opened) == PRF_STUCK ||
+        prf_os_file_info(&opened->file, &opened->info) || prf_has_live_slot(call, opened))
         return EBUSY;
     return prf_os_resize(&opened->file, 0);
 }
 
-static void write_file(const struct prf_call *call, const struct prf_output *output,
+static void write_file(const struct prf_call *call, struct prf_output *output,
                        struct prf_checkpoint *checkpoint, const char *path)
 {
     struct prf_opened opened;
+    struct prf_file_info own = {0};
+    prf_os_path_info(prf_current_path(call, output)->text, true, &own);
     struct prf_text text = prf_text_in(call->path->text, sizeof call->path->text);
     prf_text_add(&text, path);
     call->path->too_long = text.overflowed;
-    if ((checkpoint->error = prf_run_open(call, call->path, output->directory_mode, &opened).error))
+    if ((checkpoint->error =
+             prf_open_plain(call, call->path, output->directory_mode, &opened).error))
         return;
     checkpoint->descriptor = opened.file.descriptor;
-    if (!(checkpoint->error = empty_unless_in_use(call, &opened))) {
+    if (!(checkpoint->error = empty_unless_in_use(call, &opened, own.id))) {
         take_step(call, checkpoint, WRITE);
         if (!checkpoint->size)
             take_step(call, checkpoint, WRITE_ANYWAY);
@@ -114,8 +117,7 @@ static void write_file(const struct prf_call *call, const struct prf_output *out
     checkpoint->error = checkpoint->error ? checkpoint->error : close_error;
 }
 
-int prf_make_checkpoint(const struct prf_call *call, const struct prf_output *output,
-                        const char *path)
+int prf_make_checkpoint(const struct prf_call *call, struct prf_output *output, const char *path)
 {
     struct prf_checkpoint checkpoint = {0};
     take_step(call, &checkpoint, AGREE);

@@ -14,10 +14,10 @@ struct prf_checkpoint {
 };
 
 /* Returns 0, or -1 after saying why. */
-int prf_make_checkpoint(const struct prf_call *call, const struct prf_output *output,
-                        const char *path);
+int prf_make_checkpoint(const struct prf_call *call, struct prf_output *output, const char *path);
 
 /* One module's part in that. */
-void prf_take_part(struct prf_output *output, struct prf_checkpoint *checkpoint);
+void prf_take_part(const struct prf_call *call, struct prf_output *output,
+                   struct prf_checkpoint *checkpoint);
 
 #endif

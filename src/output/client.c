@@ -64,11 +64,11 @@ void prf_finish(const struct prf_client *client)
 int prf_command(const struct prf_client *client, enum prf_action action, const char *text,
                 bool everywhere)
 {
+    const struct prf_order order = {action, .name = text};
     int result = -1;
     PRF_WITH_OUTPUT (client)
-        result = everywhere || output->options.whole_process
-                     ? prf_broadcast(call, action, text)
-                     : prf_perform(call, output, action, text);
+        result = everywhere || output->options.whole_process ? prf_broadcast(call, order)
+                                                             : prf_perform(call, output, order);
     return result;
 }
 
@@ -109,6 +109,7 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
         stream.descriptor = prf_os_stream_descriptor(handle);
         prf_os_file_info(&(struct prf_file){.descriptor = stream.descriptor}, &info);
         stream.file = info.id;
+        stream.is_regular = info.regular;
         stream.merges = (merge || output->name->traits.pool) && info.regular;
     }
     if (handle && !merge && output->live.state != PRF_OFF) {
@@ -138,8 +139,11 @@ int prf_set_stream(const struct prf_client *client, void *stream, bool merge)
 void prf_set_live(const struct prf_client *client, bool live)
 {
     PRF_WITH_OUTPUT (client) {
-        if (!live && prf_live_can_leave(output))
+        if (!live && output->live.state == PRF_ATTACHED && prf_live_can_leave(output)) {
             prf_live_detach(call, output, PRF_LEAVING);
+            /* Counts made after a dump were in the file, and have just left it. */
+            prf_mark_dumped(client->binary, false);
+        }
         if (output->live.state != PRF_ATTACHED)
             output->live.state = live ? PRF_WANTED : PRF_OFF;
         if (output->name)

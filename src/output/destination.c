@@ -11,6 +11,7 @@ void prf_rename(const struct prf_call *call, struct prf_output *output, const ch
     struct prf_name *const name = &output->names[output->name == output->names];
     prf_name_set(call, name, pattern, output->module);
     output->name = name;
+    output->has_new_name = true;
     if (name->traits.live && output->live.state == PRF_OFF)
         output->live.state = PRF_WANTED;
     if (output->options.verbose && prf_has_profile(output))
@@ -26,16 +27,16 @@ void prf_name_from_outside(const struct prf_call *call, struct prf_output *outpu
     prf_rename(call, output, *pattern ? pattern : NULL);
 }
 
-static void clear(struct prf_destination *destination)
+static void clear(const struct prf_call *call, struct prf_destination *destination)
 {
     prf_ledger_forget(&destination->ledger);
-    prf_hold_release(&destination->run.hold);
+    prf_hold_release(call, &destination->hold);
     prf_fill(destination, 0, sizeof *destination);
 }
 
 /* Moves the one with this key to the front, or else a new one. */
-static struct prf_destination *bring_forward(struct prf_output *output, uint64_t key,
-                                             enum prf_kind kind)
+static struct prf_destination *bring_forward(const struct prf_call *call, struct prf_output *output,
+                                             uint64_t key, enum prf_kind kind)
 {
     struct prf_destination **link = &output->destinations, *found = NULL;
     size_t count = 1;
@@ -51,7 +52,7 @@ static struct prf_destination *bring_forward(struct prf_output *output, uint64_t
         *link = found->next;
     }
     if (found->keys.everywhere != key) {
-        clear(found);
+        clear(call, found);
         found->keys.everywhere = key;
         found->kind = kind;
     }
@@ -87,16 +88,15 @@ struct prf_destination *prf_current_destination(const struct prf_call *call,
         keys.here = keys.everywhere = keys.here ^ (stream->merges ? 0 : (uintptr_t)stream->handle);
         kind = stream->merges ? PRF_OBJECT : PRF_STREAM;
     }
-    struct prf_destination *const destination = bring_forward(output, keys.everywhere, kind);
+    struct prf_destination *const destination = bring_forward(call, output, keys.everywhere, kind);
     struct prf_ledger *const ledger = &destination->ledger;
     const bool moved = destination->keys.here != keys.here;
     if (moved || (ledger->receipt.process && ledger->receipt.process != call->process_id))
         prf_ledger_turn_page(ledger);
     if (moved) {
-        prf_hold_release(&destination->run.hold);
+        prf_hold_release(call, &destination->hold);
         destination->keys = keys;
-        destination->run = (struct prf_run){0};
-        destination->joined = false;
+        destination->prepared = destination->created = false;
         destination->kept_number = destination->sibling = 0;
     }
     apply_kept_number(call, destination->kept_number);
@@ -133,46 +133,52 @@ static bool has_stored_in(const struct prf_output *output, struct prf_file_id fi
     return false;
 }
 
-void prf_join_run(const struct prf_call *call, struct prf_output *output)
+static void prepare_plain(const struct prf_call *call, struct prf_output *output, bool begins_run)
 {
     struct prf_destination *const destination = output->destinations;
     struct prf_file_info info;
-    if (destination->kind != PRF_PLAIN || !*call->path->text)
-        return;
     const bool exists = !prf_os_path_info(call->path->text, true, &info).error;
-    const bool keeps = output->options.keep != 0;
-    /* A forked child starts no run. An earlier child may have had this name, or this id. */
-    const bool resumes = destination->joined || (output->opener != call->process_id && !keeps) ||
-                         (exists && has_stored_in(output, info.id));
-    const struct prf_run_terms terms = {output->directory_mode, resumes, keeps};
-    destination->joined = true;
-    destination->named_from_outside |= !output->named_by_program;
     if (exists && !info.regular) {
         destination->kind = PRF_STREAM;
+    } else if (exists && has_stored_in(output, info.id)) {
         return;
-    }
-    if (exists && !resumes && prf_run_join_held(call, &destination->run, info.id))
-        return;
-    struct prf_path *path = call->path;
-    for (; !prf_run_join(call, &destination->run, path, terms); path = call->sibling) {
-        destination->kept_number = prf_next_sibling(destination->kept_number);
-        prf_path_derive(call->sibling, call->path, ".", destination->kept_number, true);
-    }
-    if (path != call->path)
+    } else if (output->options.keep) {
+        destination->created =
+            prf_choose_unused(call, call->path, output->directory_mode, &destination->kept_number);
         apply_kept_number(call, destination->kept_number);
+    } else if (begins_run) {
+        destination->created = prf_empty_plain(call, call->path, output->directory_mode);
+    } else if (!exists) {
+        prf_make_parents(call->path->text, output->directory_mode);
+    }
+}
+
+void prf_prepare_destination(const struct prf_call *call, struct prf_output *output)
+{
+    struct prf_destination *const destination = output->destinations;
+    const bool is_named = destination->kind > PRF_POOL || *call->path->text;
+    const bool begins_run = output->has_new_name && is_named &&
+                            prf_begin_run(call, !output->options.leaves_environment);
+    output->has_new_name = false;
+    if (destination->kind == PRF_PLAIN && is_named && !destination->prepared)
+        prepare_plain(call, output, begins_run);
+    if (destination->created && !destination->prepared) {
+        destination->maker = call->process_id;
+        destination->made = call->process->run.file;
+    }
+    destination->prepared = true;
 }
 
 void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
                            struct prf_destination *destination, const struct prf_name *name)
 {
-    if (destination->run.created && expand(call, output, name).here == destination->keys.here) {
+    if (destination->created && expand(call, output, name).here == destination->keys.here) {
         apply_kept_number(call, destination->kept_number);
-        prf_run_abandon(call, &destination->run, call->path);
-        destination->run.created = false;
+        prf_remove_if_empty(call, call->path);
+        destination->created = false;
     }
-    /* The children that we spawn will still use a name from the environment. */
-    if (!destination->named_from_outside)
-        prf_hold_release(&destination->run.hold);
+    prf_hold_release(call, &destination->hold);
+
     size_t memory = 0;
     for (struct prf_destination *each = output->destinations->next; each; each = each->next) {
         struct prf_ledger *const ledger = &each->ledger;
@@ -205,14 +211,11 @@ void prf_spread_baselines(struct prf_output *output)
     }
 }
 
-void prf_free_destinations(struct prf_output *output)
+void prf_free_destinations(const struct prf_call *call, struct prf_output *output)
 {
     for (struct prf_destination *each; (each = output->destinations);) {
         output->destinations = each->next;
-        /* With no mark, only our hold can tell the module's next load that the run goes on. */
-        if (each->run.starter && !each->run.marked)
-            each->run.hold = NULL;
-        clear(each);
+        clear(call, each);
         if (each != &output->first_destination)
             prf_release(&(struct prf_span){(uint8_t *)each, sizeof *each});
     }

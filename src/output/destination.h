@@ -21,8 +21,9 @@ const struct prf_path *prf_current_path(const struct prf_call *call, struct prf_
 /* `call->path`, or one of its siblings. */
 struct prf_path *prf_sibling_path(const struct prf_call *call, uint64_t sibling);
 
-/* Joins the run of the current destination, if it is a plain name. That may change `call->path`. */
-void prf_join_run(const struct prf_call *call, struct prf_output *output);
+/* Gets the current destination ready, and empties it if it is the first of a run. That may change
+ * `call->path`. */
+void prf_prepare_destination(const struct prf_call *call, struct prf_output *output);
 
 /* Lets go of what the program has turned away from. `name` is the one that it had. */
 void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
@@ -32,6 +33,6 @@ void prf_leave_destination(const struct prf_call *call, struct prf_output *outpu
 void prf_spread_baselines(struct prf_output *output);
 
 void prf_forget_baselines(struct prf_output *output);
-void prf_free_destinations(struct prf_output *output);
+void prf_free_destinations(const struct prf_call *call, struct prf_output *output);
 
 #endif

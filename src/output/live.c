@@ -22,10 +22,9 @@ static void release_slot(const struct prf_call *call, struct prf_live *live)
 {
     if (live->hold && live->hold == prf_hold_on(call, live->file)) {
         struct prf_opened held = {.file = live->hold->file};
-        prf_os_lock(&held.file, prf_lock_place(&held, PRF_SLOT_LOCKS + live->slot_at), PRF_UNLOCKED,
-                    false);
+        prf_os_lock(&held.file, prf_slot_lock_place(&held, live->slot_at), PRF_UNLOCKED, false);
     }
-    prf_hold_release(&live->hold);
+    prf_hold_release(call, &live->hold);
 }
 
 /* With no hold to be had, the slot goes unguarded, as stock's counters always are. */
@@ -36,13 +35,10 @@ static bool lock_slot(struct prf_attempt *attempt, struct prf_hold **hold)
     if (!opened->locked)
         return true;
     if (!prf_mappings_keep_locks(opened))
-        prf_hold_take_open(attempt->call, opened, hold);
-    else if (!prf_hold_on(attempt->call, opened->info.id) &&
-             prf_wait_for_lock(opened, PRF_PRESENCE_LOCK, PRF_SHARED) != PRF_TAKEN)
-        return false;
+        prf_hold_take(attempt->call, opened, hold);
     return prf_os_lock(*hold ? &(*hold)->file : &opened->file,
-                       prf_lock_place(opened, PRF_SLOT_LOCKS + attempt->placement.at),
-                       PRF_EXCLUSIVE, false) == PRF_TAKEN;
+                       prf_slot_lock_place(opened, attempt->placement.at), PRF_EXCLUSIVE,
+                       false) == PRF_TAKEN;
 }
 
 /* Adds `own` to the slot, but for what the destination already has. */
@@ -99,10 +95,10 @@ static int occupy(struct prf_attempt *attempt)
     const struct prf_area *const saved = prf_baseline(ledger)->area;
     if (error || (error = prf_map_windows(attempt, own)) ||
         (error = note_offset(attempt, own, saved->data != NULL))) {
-        prf_hold_release(&hold);
+        prf_hold_release(attempt->call, &hold);
     } else {
         bring_counts(output, own, saved);
-        prf_hold_release(&live->hold);
+        prf_hold_release(attempt->call, &live->hold);
         live->hold = hold;
         live->state = PRF_ATTACHED;
         live->lacks_baseline = false;
@@ -119,8 +115,7 @@ static int occupy(struct prf_attempt *attempt)
 static struct prf_attempt *claim_slot(const struct prf_call *call, struct prf_output *output)
 {
     const struct prf_destination *const destination = prf_current_destination(call, output);
-    if (!destination->joined)
-        prf_join_run(call, output);
+    prf_prepare_destination(call, output);
     struct prf_attempt *const attempt = prf_attempt_begin(call, output, call->scratch);
     struct prf_counts *const nothing = &attempt->request.counts;
     struct prf_tally no_values = {0};

@@ -87,6 +87,13 @@ void prf_name_set(const struct prf_call *call, struct prf_name *name, const char
     }
 }
 
+bool prf_name_is_adrift(const struct prf_name *name)
+{
+    struct prf_file_info info;
+    return prf_os_path_info(name->directory, true, &info).answer == PRF_ABSENT &&
+           !prf_os_path_info(".", true, &info).error && info.names;
+}
+
 /* Hashes a path's components, so that "./" and repeated slashes make no difference. */
 static uint64_t hash(uint64_t seed, const char *path)
 {

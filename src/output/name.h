@@ -18,6 +18,16 @@ struct prf_name {
 void prf_name_set(const struct prf_call *call, struct prf_name *name, const char *pattern,
                   const struct prf_module *module);
 
+/* Whether the directory that a relative name was set in is gone, as after a chroot, while the
+ * program is in one that is not. */
+bool prf_name_is_adrift(const struct prf_name *name);
+
+/* From now on a relative name follows the working directory, as with stock. */
+static inline void prf_name_unanchor(struct prf_name *name)
+{
+    name->directory = "";
+}
+
 /* What a name comes to, whatever the working directory and however its path is spelt. */
 struct prf_name_keys {
     uint64_t here;       /* in this process */

@@ -51,7 +51,7 @@ void prf_make_directories(const struct prf_client *client, char *path)
     errno = error;
 }
 
-/* Opens and empties the file whose name is the profile's between `before` and `after`. */
+/* Opens the file whose name is the profile's between `before` and `after`. */
 static int open_beside(const struct prf_call *call, struct prf_output *output, const char *before,
                        const char *after, struct prf_opened *opened)
 {
@@ -65,7 +65,11 @@ static int open_beside(const struct prf_call *call, struct prf_output *output, c
     prf_text_add(&text, after);
     call->spare->too_long = call->path->too_long || text.overflowed;
     call->spare->shown_at = call->path->shown_at;
-    return prf_open(call, call->spare, PRF_OPEN_EITHER, output->directory_mode, opened).error;
+    int error;
+    do
+        error = prf_open_plain(call, call->spare, output->directory_mode, opened).error;
+    while (error && prf_path_unanchor(call->spare));
+    return error;
 }
 
 static int finish_beside(const struct prf_call *call, struct prf_opened *opened, int error)
@@ -86,10 +90,12 @@ int prf_write_order_file(const struct prf_client *client, struct prf_bounds buff
             prf_say(PRF_ERROR, "Failed to write file : the module was not built for an order file");
             continue;
         }
-        const int error = open_beside(call, output, "", ".order", &opened);
-        result = error ? finish_beside(call, NULL, error)
-                       : finish_beside(call, &opened,
-                                       prf_os_write(&opened.file, 0, contents.data, contents.size));
+        int error = open_beside(call, output, "", ".order", &opened);
+        const bool is_open = !error;
+        if (is_open && !(error = prf_os_write(&opened.file, 0, contents.data, contents.size)) &&
+            opened.info.size > contents.size)
+            error = prf_os_resize(&opened.file, contents.size);
+        result = finish_beside(call, is_open ? &opened : NULL, error);
     }
     return result;
 }

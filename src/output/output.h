@@ -9,7 +9,7 @@
 #include "output/client.h"
 #include "output/ledger.h"
 #include "output/name.h"
-#include "output/run.h"
+#include "output/plain.h"
 
 /* An expanded name, or a FILE. The files of %Nm, and those of %p, are one destination. */
 struct prf_destination {
@@ -21,9 +21,10 @@ struct prf_destination {
         PRF_OBJECT, /* a FILE that merges */
         PRF_STREAM  /* any other FILE, a pipe or a device */
     } kind;
-    bool joined, named_from_outside;
-    struct prf_run run;
-    uint64_t kept_number; /* of the name that keep=1 chose */
+    bool prepared;
+    bool created;          /* the file, when it was prepared */
+    struct prf_hold *hold; /* on a pipe, during exit */
+    uint64_t kept_number;  /* of the name that keep=1 chose */
     uint64_t sibling;
     uint32_t maker; /* of `made`, which is noted only where there are no locks */
     struct prf_file_id made;
@@ -50,7 +51,7 @@ struct prf_live {
 /* The program's FILE. */
 struct prf_stream {
     void *handle; /* NULL while the name is in use */
-    bool merges;
+    bool is_regular, merges;
     int descriptor;
     struct prf_file_id file;
 };
@@ -68,9 +69,9 @@ struct prf_output {
     } phase;
     struct prf_options options;
     const char *options_text;
-    uint32_t opener; /* not us, in a forked child */
     unsigned directory_mode;
     bool may_map, named_by_program, saves_at_exit;
+    bool has_new_name; /* and no file has been prepared for it */
     int exit_error;
     const struct prf_format *explained_format;
     struct prf_name *name;    /* NULL until it is first needed */

@@ -133,12 +133,15 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
         return prf_stored_unless(ENOENT);
     }
     const bool repeats = occasion == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
+    const bool has_moved_away =
+        !handle && call->path->shown_at && output->live.state != PRF_ATTACHED;
+    if (has_moved_away && !repeats && prf_name_is_adrift(output->name))
+        return (struct prf_outcome){PRF_AGAIN, PRF_OUT_OF_REACH, 0};
     /* A FILE may be closed by now. And without a baseline all would be counted again. */
     if ((occasion == PRF_AFTER_DESTRUCTORS && handle && destination->kind == PRF_STREAM) ||
         (repeats && destination->ledger.incomplete))
         return prf_stored_unless(0);
-    if (!destination->joined)
-        prf_join_run(call, output);
+    prf_prepare_destination(call, output);
     /* A program that has rewound its FILE is writing over what it was given before. */
     if (handle && destination->kind == PRF_STREAM &&
         prf_os_stream_position(handle) < destination->stream_position)
@@ -157,6 +160,9 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
         attempt->outcome.verdict = PRF_AGAIN;
         make_request(save);
         hand_over(save);
+        /* A later step of exit must not give a second file what the first has had. */
+        if (attempt->outcome.verdict == PRF_FAILED && has_moved_away && !repeats)
+            attempt->outcome = (struct prf_outcome){PRF_AGAIN, PRF_OUT_OF_REACH, 0};
         if (attempt->outcome.verdict == PRF_STORED)
             remember(save);
         if (attempt->outcome.verdict != PRF_AGAIN)

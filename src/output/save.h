@@ -13,7 +13,8 @@ enum prf_occasion {
     PRF_AFTER_DESTRUCTORS
 };
 
-/* Says what went wrong. PRF_AGAIN if the module has to be verified, or its slot is lost. */
+/* Says what went wrong. PRF_AGAIN if the module has to be verified, its slot is lost, or the
+ * directory of a relative name is out of reach. */
 struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
                             enum prf_occasion occasion);
 

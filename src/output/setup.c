@@ -52,13 +52,11 @@ void prf_configure(const struct prf_call *call, struct prf_output *output)
         prf_say(PRF_WARNING, "LLVM_VP_MAX_NUM_VALS_PER_SITE: \"%s\" is not a number", limit_text);
 }
 
-void prf_open_output(const struct prf_call *call, const struct prf_client *client,
-                     int (*act)(struct prf_member *, enum prf_action, const char *))
+void prf_open_output(const struct prf_call *call, const struct prf_client *client, prf_actor *act)
 {
     struct prf_output *const output = prf_output_of(client->binary);
     output->member = (struct prf_member){.act = act, .anchor = client->anchor};
     output->client = client;
-    output->opener = call->process_id;
     output->state = client->binary->state;
     output->module = &output->state->module;
     output->directory_mode = PRF_DEFAULT_DIRECTORY_MODE;
@@ -81,11 +79,11 @@ void prf_open_output(const struct prf_call *call, const struct prf_client *clien
 void prf_close_output(const struct prf_call *call, struct prf_output *output)
 {
     if (output->options.whole_process && prf_has_counters(output))
-        prf_broadcast(call, PRF_UNLOADING, (const char *)&output->member);
+        prf_broadcast(call, (struct prf_order){PRF_UNLOADING, .leaving = &output->member});
     output->phase = PRF_CLOSED;
     prf_depart(call, &output->member);
     prf_live_close(call, output);
-    prf_free_destinations(output);
+    prf_free_destinations(call, output);
     prf_free_targets(output);
     prf_interval_free(&output->interval);
     prf_names_free(&output->name_index);

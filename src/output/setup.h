@@ -5,8 +5,7 @@
 #include "output/output.h"
 
 /* Makes the output a member of the process, which does what `act` does. */
-void prf_open_output(const struct prf_call *call, const struct prf_client *client,
-                     int (*act)(struct prf_member *, enum prf_action, const char *));
+void prf_open_output(const struct prf_call *call, const struct prf_client *client, prf_actor *act);
 
 /* Reads the environment. The program's constructors may change it, so start-up does this again. */
 void prf_configure(const struct prf_call *call, struct prf_output *output);

@@ -19,10 +19,7 @@ void prf_settle(const struct prf_call *call, struct prf_output *output,
     struct prf_destination *const destination = prf_current_destination(call, output);
     if (destination != output->live.destination)
         prf_live_detach(call, output, PRF_LEAVING);
-    /* After a dump nothing more is written, so an old file of this name is to stay. */
-    if (!destination->run.hold &&
-        !(output->named_by_program && prf_is_dumped(output->client->binary)))
-        prf_join_run(call, output);
+    prf_prepare_destination(call, output);
     if (destination->kind == PRF_POOL)
         prf_make_parents(call->path->text, output->directory_mode);
     if (old && old != destination && old_name)
@@ -30,9 +27,7 @@ void prf_settle(const struct prf_call *call, struct prf_output *output,
     if (output->live.state == PRF_WANTED && prf_has_counters(output))
         prf_live_attach(call, output);
     output->state->steered |= output->live.state != PRF_OFF;
-    /* A child inherits neither a slot nor classic locks. */
-    const struct prf_hold *const hold = destination->run.hold;
-    if (output->live.state != PRF_OFF || (hold && hold->file.locks == PRF_CLASSIC_LOCKS))
+    if (output->live.state != PRF_OFF)
         prf_watch_forks();
 }
 
@@ -41,8 +36,10 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
 {
     struct prf_binary *const binary = output->client->binary;
     struct prf_outcome outcome = {PRF_AGAIN, PRF_NO_REASON, 0};
-    /* Each of the two reasons can come once. */
-    for (int round = 0; outcome.verdict == PRF_AGAIN && round < 3; round++) {
+    /* Each of the three reasons can come once. */
+    for (int round = 0; outcome.verdict == PRF_AGAIN && round < 4; round++) {
+        if (outcome.reason == PRF_OUT_OF_REACH)
+            prf_name_unanchor(output->name);
         if (outcome.reason == PRF_UNVERIFIED || !prf_is_ordinary_pool(output))
             prf_recognise(binary);
         if (output->state->status && occasion != PRF_BEFORE_DESTRUCTORS)
@@ -85,21 +82,9 @@ static void reset(const struct prf_call *call, struct prf_output *output)
     output->state->steered = output->options.whole_process || output->live.state != PRF_OFF;
 }
 
-static void forked(const struct prf_call *call, struct prf_output *output)
+int prf_perform(const struct prf_call *call, struct prf_output *output, struct prf_order order)
 {
-    const struct prf_destination *const destination = output->destinations;
-    if (output->live.state == PRF_ATTACHED) {
-        prf_live_forked(call, output);
-    } else if (destination && destination->run.hold && !output->name->traits.by_process &&
-               destination->run.hold->file.locks == PRF_CLASSIC_LOCKS) {
-        prf_current_destination(call, output);
-        prf_join_run(call, output);
-    }
-}
-
-int prf_perform(const struct prf_call *call, struct prf_output *output, enum prf_action action,
-                const char *text)
-{
+    const enum prf_action action = order.action;
     const struct prf_name *const old_name = output->name;
     if ((action == PRF_WRITE || action == PRF_DUMP) && prf_is_dumped(output->client->binary)) {
         prf_say(PRF_NOTE, "Profile data not written to file: already written.");
@@ -107,32 +92,32 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, enum prf
         return prf_save_module(call, output, PRF_SNAPSHOT, action == PRF_DUMP);
     } else if (action == PRF_RESET) {
         reset(call, output);
-    } else if (action == PRF_RENAME && text && !*text && output->live.state == PRF_ATTACHED) {
+    } else if (action == PRF_RENAME && order.name && !*order.name &&
+               output->live.state == PRF_ATTACHED) {
         prf_say(PRF_WARNING, "An empty file name is ignored in live mode");
     } else if (action == PRF_RENAME && prf_live_can_leave(output)) {
         output->named_by_program = true;
-        prf_rename(call, output, text);
+        prf_rename(call, output, order.name);
         prf_settle(call, output, old_name);
     } else if (action == PRF_FORKED) {
-        forked(call, output);
+        prf_live_forked(call, output);
     }
     return 0;
 }
 
-static int act(struct prf_member *member, enum prf_action action, const char *text)
+static int act(const struct prf_call *call, struct prf_member *member, struct prf_order order)
 {
     struct prf_output *const output = (struct prf_output *)member;
-    void *const request = (void *)(uintptr_t)text;
-    if (action == PRF_CHECKPOINT)
-        prf_take_part(output, request);
-    else if (action == PRF_IDENTIFY)
-        prf_identify(output, request);
-    else if (action == PRF_UNLOADING)
-        prf_keep_targets_in(output, request);
-    if (action > PRF_FORKED)
-        return 0;
-    const struct prf_call call = prf_call_in_progress();
-    return prf_perform(&call, output, action, text);
+    prf_attend(call);
+    if (order.action == PRF_CHECKPOINT)
+        prf_take_part(call, output, order.checkpoint);
+    else if (order.action == PRF_IDENTIFY)
+        prf_identify(output, order.identity);
+    else if (order.action == PRF_UNLOADING)
+        prf_keep_targets_in(call, output, order.leaving);
+    else
+        return prf_perform(call, output, order);
+    return 0;
 }
 
 struct prf_output *prf_enter_output(const struct prf_client *client, struct prf_entry *entry)

@@ -22,7 +22,6 @@ void prf_settle(const struct prf_call *call, struct prf_output *output,
 /* A save, with all that it may call for. These return 0, or -1 after saying why. */
 int prf_save_module(const struct prf_call *call, struct prf_output *output,
                     enum prf_occasion occasion, bool dumps);
-int prf_perform(const struct prf_call *call, struct prf_output *output, enum prf_action action,
-                const char *text);
+int prf_perform(const struct prf_call *call, struct prf_output *output, struct prf_order order);
 
 #endif

@@ -48,7 +48,7 @@ static int open_device(struct prf_attempt *attempt)
     int naps = 0;
     while ((reply = prf_open(call, call->path, PRF_OPEN_TO_WRITE, 0, &attempt->opened)).answer ==
                PRF_ABSENT &&
-           naps++ < READER_NAPS && prf_os_sleep(READER_NAP_US)) {
+           naps++ < READER_NAPS && !prf_os_is_told_to_end() && prf_os_sleep(READER_NAP_US)) {
     }
     return reply.error;
 }
@@ -84,6 +84,10 @@ void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *ann
     attempt->outcome = prf_stored_unless(stream->handle ? 0 : open_device(attempt));
     if (attempt->outcome.error)
         return;
+    /* stdio blocks on a full pipe, and the program must still be able to end then. */
+    const bool may_block = stream->handle && !output->stream.is_regular;
+    if (may_block)
+        prf_os_admit_signals(true);
     write_profile(stream, output, output->module, counts->area, counts->tally);
     if (annex)
         write_profile(stream, output, &annex->module, annex->module.area, &annex->tally);
@@ -91,11 +95,13 @@ void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *ann
     if (stream->handle) {
         stream->error =
             stream->error ? stream->error : prf_os_stream_write(stream->handle, NULL, 0);
+        if (may_block)
+            prf_os_admit_signals(false);
         output->destinations->stream_position = prf_os_stream_position(stream->handle);
     } else {
         /* The reader would take our close for the end, and miss what the destructors count. */
         if (attempt->exiting && !stream->error)
-            prf_hold_take(attempt->call, &attempt->opened, &output->destinations->run.hold);
+            prf_hold_take(attempt->call, &attempt->opened, &output->destinations->hold);
         prf_close(&attempt->opened);
     }
     attempt->outcome = prf_stored_unless(stream->error);

@@ -40,6 +40,7 @@ void prf_identify(struct prf_output *output, struct prf_identity *identity)
 }
 
 struct inquiry {
+    const struct prf_call *call;
     struct prf_output *output;
     struct prf_member *first; /* to ask */
     bool alone;               /* and none after it */
@@ -55,7 +56,7 @@ static uint64_t token_of(void *context, uint64_t address)
     struct prf_identity identity = {.address = address, .variant = output->module->variant};
     for (struct prf_member *member = inquiry->first; member && !identity.name.size;
          member = inquiry->alone ? NULL : member->next)
-        member->act(member, PRF_IDENTIFY, (const char *)&identity);
+        member->act(inquiry->call, member, (struct prf_order){PRF_IDENTIFY, .identity = &identity});
     struct prf_record record = {.name_hash = identity.name_hash,
                                 .code_hash = identity.code_hash,
                                 .counter_count = identity.counter_count,
@@ -67,14 +68,16 @@ static uint64_t token_of(void *context, uint64_t address)
 bool prf_annex_calls(const struct prf_call *call, struct prf_output *output,
                      struct prf_tally *tally, struct prf_annex *annex)
 {
-    prf_tokenise_tally(tally, token_of, &(struct inquiry){output, call->process->members, false});
+    prf_tokenise_tally(tally, token_of,
+                       &(struct inquiry){call, output, call->process->members, false});
     return prf_annex_make(annex, tally, output->module, prf_file_format(output),
                           &output->name_index, &output->callees);
 }
 
-void prf_keep_targets_in(struct prf_output *output, struct prf_member *leaving)
+void prf_keep_targets_in(const struct prf_call *call, struct prf_output *output,
+                         struct prf_member *leaving)
 {
-    struct inquiry inquiry = {output, leaving, true};
+    struct inquiry inquiry = {call, output, leaving, true};
     if (!prf_names_targets(output) || leaving == &output->member)
         return;
     prf_tokenise_module(output->module, token_of, &inquiry);

@@ -28,7 +28,8 @@ bool prf_annex_calls(const struct prf_call *call, struct prf_output *output,
 
 /* `leaving` is about to be unloaded, after which its addresses will mean nothing, or something
  * else. */
-void prf_keep_targets_in(struct prf_output *output, struct prf_member *leaving);
+void prf_keep_targets_in(const struct prf_call *call, struct prf_output *output,
+                         struct prf_member *leaving);
 
 void prf_free_targets(struct prf_output *output);
 

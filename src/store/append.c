@@ -111,6 +111,24 @@ PRF_OWN_FRAME static int spread_cover(struct body_sink *body, const struct prf_f
     return error ? error : prf_os_write(body->file, draft->start, cover->bytes, cover->size);
 }
 
+/* One write, to wherever the end is by then. Any zeros before the profile keep it within a page. */
+static int send_to_end(const struct prf_file *file, size_t size, struct prf_draft *draft,
+                       struct prf_span memory)
+{
+    const size_t lead = memory.size - draft->size;
+    prf_write_to_memory(draft, memory.data + lead);
+    draft->start = size;
+    const int error = prf_os_send_to_end(file, memory.data, memory.size, &draft->start);
+    draft->start += lead;
+
+    /* A write that stopped half way is taken back, unless another has come after it. */
+    struct prf_file_info info;
+    if (error && !prf_os_file_info(file, &info) && info.size > size &&
+        info.size < size + memory.size)
+        prf_os_resize(file, size);
+    return error;
+}
+
 int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_draft *draft,
                struct prf_span scratch)
 {
@@ -119,18 +137,21 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
     if (draft->start % PAGE + PRF_MAX_COVER_SIZE > PAGE)
         draft->start = prf_round_up(size, PAGE);
     prf_plan(draft);
+    /* Stock appends a profile this small in one write, which a write at an offset could overwrite.
+     */
+    if (end.moving && !end.room && !draft->page_size && draft->size <= PAGE) {
+        const bool fits = draft->start % PAGE + draft->size <= PAGE;
+        const size_t total = (fits ? draft->start : prf_round_up(size, PAGE)) - size + draft->size;
+        return send_to_end(file, size, draft, (struct prf_span){prf_carve(&scratch, total), total});
+    }
 
     const size_t head_size = prf_min(draft->size, PAGE - draft->start % PAGE);
     struct body_sink *const body = prf_carve(&scratch, sizeof *body);
     body->sink.put = put_body;
     body->file = file;
-    body->head = prf_span_from(scratch, scratch.size - head_size);
     struct prf_span wide = prf_allocate(draft->size < WORTH_WIDENING ? 0 : WIDE_WINDOW);
     body->window = wide.data ? WIDE_WINDOW : WINDOW;
     const size_t buffer_size = prf_min(draft->size - head_size, body->window);
-    body->buffer = wide.data ? wide.data : body->head.data - buffer_size;
-    if (buffer_size == body->window)
-        prf_os_prefault((struct prf_span){body->buffer, buffer_size}, buffer_size);
     body->at = body->start = draft->start;
     body->opened = draft->start + head_size;
     if (draft->size > head_size)
@@ -138,7 +159,11 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
     else if (end.room)
         body->error = prf_extend(file, size, draft->start + draft->size + end.room);
     /* Only now, as the cover lay in the scratch too. */
-    prf_fill(body->buffer, 0, wide.data ? 0 : buffer_size);
+    body->head = (struct prf_span){prf_carve(&scratch, head_size), head_size};
+    if (buffer_size == body->window)
+        prf_os_prefault(wide.data ? wide : prf_span_from(scratch, scratch.size - WINDOW),
+                        buffer_size);
+    body->buffer = wide.data ? wide.data : prf_carve(&scratch, buffer_size);
     if (!body->error && prf_write(draft, &body->sink))
         flush(body);
     prf_release(&wide);
@@ -157,13 +182,7 @@ int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_draf
     struct prf_span memory = prf_allocate(draft->size);
     if (!memory.data)
         return prf_append(file, (struct prf_file_end){.size = size}, draft, scratch);
-    prf_write_to_memory(draft, memory.data);
-    const int error = prf_os_send_to_end(file, memory.data, memory.size, &draft->start);
+    const int error = send_to_end(file, size, draft, memory);
     prf_release(&memory);
-    /* A write that stopped half way is taken back, unless another has come after it. */
-    struct prf_file_info info;
-    if (error && !prf_os_file_info(file, &info) && info.size > size &&
-        info.size < size + draft->size)
-        prf_os_resize(file, size);
     return error;
 }

@@ -26,8 +26,7 @@ static size_t next_after(const struct prf_search *search, struct prf_profile *pr
 static bool counters_are_free(const struct prf_search *search, size_t at)
 {
     return at != search->request->slot_at &&
-           !prf_os_lock_holder(&search->opened->file,
-                               prf_lock_place(search->opened, PRF_SLOT_LOCKS + at));
+           !prf_os_is_locked(&search->opened->file, prf_slot_lock_place(search->opened, at));
 }
 
 static void consider(const struct prf_search *search, struct prf_choice *choice, size_t at,

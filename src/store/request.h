@@ -33,7 +33,8 @@ struct prf_request {
     bool exclusive;               /* other modules' profiles are a reason to refuse */
     bool trusted;                 /* the known profile was checked moments ago */
     bool blind;                   /* append, whatever the file holds */
-    bool unguarded; /* others may be appending, so only the known profile is touched */
+    bool unguarded;    /* others may be appending, so only the known profile is touched */
+    bool among_others; /* stock may be appending too, which it does with no lock */
     bool sparse, may_map, may_seal;
     struct prf_names *trim; /* if set, a sparse profile has only its own functions' names */
 };
@@ -55,7 +56,8 @@ enum prf_reason {
     PRF_NO_LOCKS,
     PRF_NOT_OURS,
     PRF_UNVERIFIED,
-    PRF_SLOT_LOST
+    PRF_SLOT_LOST,
+    PRF_OUT_OF_REACH
 };
 
 /* PRF_STORED can come with an error too, if new values had no room. */

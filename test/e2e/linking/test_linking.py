@@ -62,7 +62,7 @@ def test_in_stocks_place_under_a_resource_directory(version):
 def test_the_shared_library_under_as_needed(clang, linker):
     program = clang.link("app", *COVERAGE, f"-fuse-ld={linker}", "-Wl,--as-needed",
                          source("main.c", MAIN, prelude=False), runtime="shared")
-    assert "[libprofile.so.1]" in run(clang.tool("llvm-readelf"), "-d", program).stdout
+    assert "[libprofile.so.2]" in run(clang.tool("llvm-readelf"), "-d", program).stdout
     check(clang, program, COVERAGE)
 
 
@@ -106,7 +106,7 @@ def test_a_module_exports_none_of_the_api(clang, runtime):
 
 def test_the_archive_is_a_true_archive():
     assert ARCHIVE.read_bytes().startswith(b"!<arch>\n")
-    assert (LIBRARIES / "libprofile.so.1").read_bytes().startswith(b"\x7fELF")
+    assert (LIBRARIES / "libprofile.so.2").read_bytes().startswith(b"\x7fELF")
 
 
 @each_runtime

@@ -68,7 +68,7 @@ def test_fetch_content(clang):
     run_profiled("out/a.profraw", "build/main")
     assert clang.read().counters.keys() == {"main", "work"}
     assert clang.read()["work"] == 7
-    assert not list(Path("build").rglob("libprofile.so.1")), "nothing asked for it"
+    assert not list(Path("build").rglob("libprofile.so.2")), "nothing asked for it"
 
 
 def test_only_instrumentation_is_taken_from_inherited_flags(clang):

@@ -21,11 +21,11 @@ def prefix(request):
 def test_layout(prefix):
     lib = prefix / "lib"
     assert {path.name for path in lib.iterdir() if path.is_file()} == {
-        "libprofile.a", "libprofile.so", "libprofile.so.1", "libprofile_start.o",
+        "libprofile.a", "libprofile.so", "libprofile.so.2", "libprofile_start.o",
         "libprofile_nonshared.a",
     }
     assert (lib / "libprofile.a").read_bytes().startswith(b"!<arch>\n")
-    assert "soname: [libprofile.so.1]" in run("readelf", "-d", lib / "libprofile.so.1").stdout
+    assert "soname: [libprofile.so.2]" in run("readelf", "-d", lib / "libprofile.so.2").stdout
     assert {path.name for path in (prefix / "include" / "libprofile").iterdir()} == {
         path.name for path in (ROOT / "include" / "libprofile").iterdir()
     }
@@ -38,7 +38,7 @@ def test_no_file_names_the_checkout_or_the_first_prefix(prefix):
             assert str(prefix.parent) not in path.read_text()
 
 
-@pytest.mark.parametrize("library", ["libprofile.a", "libprofile.so.1"])
+@pytest.mark.parametrize("library", ["libprofile.a", "libprofile.so.2"])
 def test_the_runtime_is_not_instrumented(prefix, library):
     names = symbols(prefix / "lib" / library)
     assert "prf_recognise" in names
@@ -54,7 +54,7 @@ def test_pkg_config_supplies_every_flag(clang, prefix, package, linker):
     run_profiled("out/a.profraw", "./main", env={"LD_LIBRARY_PATH": prefix / "lib"})
     assert clang.read()["work"] == 7
     assert uses_libprofile("main")
-    needs_library = "libprofile.so.1" in run("readelf", "-d", "main").stdout
+    needs_library = "libprofile.so.2" in run("readelf", "-d", "main").stdout
     assert needs_library == (package == "libprofile-shared")
 
 

@@ -76,7 +76,7 @@ def test_every_declared_function_is_defined():
 
 
 def test_the_shared_library_exports_no_name_of_stocks():
-    exported = symbols(LIBRARIES / "libprofile.so.1", "--defined-only", "--dynamic")
+    exported = symbols(LIBRARIES / "libprofile.so.2", "--defined-only", "--dynamic")
     assert exported and all(name.startswith("prf_") for name in exported)
 
 

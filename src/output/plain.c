@@ -1,0 +1,147 @@
+#include "output/plain.h"
+
+#include "file/view.h"
+#include "store/scan.h"
+
+bool prf_begin_run(const struct prf_call *call, bool may_set)
+{
+    static const char variable[] = "__LLVM_PROFILE_RT_INIT_ONCE";
+    struct prf_run *const run = &call->process->run;
+    const bool first = !run->known;
+    run->known = true;
+    if (prf_os_variable(variable))
+        return false;
+
+    if (first)
+        run->starter = call->process_id;
+    /* After clearenv, stock sets the variable anew and empties the next name. */
+    const bool is_set = may_set && prf_os_add_variable(variable);
+    return first || (is_set && run->starter == call->process_id);
+}
+
+struct prf_reply prf_open_plain(const struct prf_call *call, struct prf_path *path,
+                                unsigned directory_mode, struct prf_opened *opened)
+{
+    const struct prf_reply reply = prf_open(call, path, PRF_OPEN_EITHER, directory_mode, opened);
+    return reply.answer == PRF_FORBIDDEN &&
+                   !prf_open(call, path, PRF_OPEN_TO_WRITE, 0, opened).error
+               ? (struct prf_reply){0}
+               : reply;
+}
+
+/* Where a descriptor keeps a slot's lock, the program may have closed it and still have the slot
+ * mapped. Cutting the file would bring it SIGBUS. If it is removed, it writes its counts again. */
+static bool remove_if_live(const struct prf_path *path, struct prf_opened *opened)
+{
+    if (opened->info.size <= prf_os_page_size() || prf_mappings_keep_locks(opened) ||
+        prf_has_habit(opened, PRF_MAPPINGS_BAR_CUTS) || opened->file.write_only ||
+        opened->info.names > 1)
+        return false;
+    struct prf_view view;
+    const bool live =
+        prf_view_open(&view, opened, true) || prf_may_have_slot(view.bytes, prf_os_page_size());
+    prf_view_close(&view);
+    return live && prf_naming(path, opened) == PRF_OWN_NAME && !prf_os_remove(path->text);
+}
+
+static void remove_siblings(const struct prf_path *path, struct prf_path *sibling)
+{
+    for (uint64_t number = 1; number <= PRF_CONSECUTIVE_SIBLINGS; number++) {
+        prf_path_derive(sibling, path, PRF_SIBLING_TAG, number, true);
+        if (sibling->too_long || prf_os_remove(sibling->text))
+            break;
+    }
+}
+
+enum emptying { EMPTIED, REMOVED, IN_USE };
+
+static enum emptying empty(const struct prf_call *call, const struct prf_path *path,
+                           struct prf_opened *opened)
+{
+    if (!opened->info.size)
+        return EMPTIED;
+    if (prf_same_file(opened->info.id, call->process->run.file) ||
+        prf_lock_for_writing(opened) == PRF_STUCK ||
+        prf_os_file_info(&opened->file, &opened->info) || prf_has_live_slot(call, opened))
+        return IN_USE;
+    if (remove_if_live(path, opened))
+        return REMOVED;
+    prf_os_resize(&opened->file, 0);
+    return EMPTIED;
+}
+
+bool prf_empty_plain(const struct prf_call *call, struct prf_path *path, unsigned directory_mode)
+{
+    struct prf_opened opened;
+    enum emptying emptying = EMPTIED;
+    for (int round = 0; round < 2 && !prf_open_plain(call, path, directory_mode, &opened).error;
+         round++) {
+        emptying = empty(call, path, &opened);
+        call->process->run.file = opened.info.id;
+        prf_close(&opened);
+        if (emptying != REMOVED)
+            break;
+    }
+    if (emptying != IN_USE)
+        remove_siblings(path, call->spare);
+    return opened.created;
+}
+
+static struct prf_path *numbered(const struct prf_call *call, const struct prf_path *path,
+                                 uint64_t number)
+{
+    prf_path_derive(call->spare, path, ".", number, true);
+    if (!number)
+        prf_copy(call->spare, path, sizeof *path);
+    return call->spare;
+}
+
+static bool is_used(const struct prf_call *call, const struct prf_path *path, uint64_t number)
+{
+    struct prf_file_info info;
+    return !prf_os_path_info(numbered(call, path, number)->text, true, &info).error && info.size;
+}
+
+bool prf_choose_unused(const struct prf_call *call, const struct prf_path *path,
+                       unsigned directory_mode, uint64_t *number)
+{
+    /* The modules of one process share a file. */
+    struct prf_run *const run = &call->process->run;
+    struct prf_opened opened;
+    *number = run->kept_number;
+    if (!prf_os_path_info(numbered(call, path, *number)->text, true, &opened.info).error &&
+        prf_same_file(opened.info.id, run->file))
+        return false;
+
+    /* Doubling and then halving finds the end of a long series in a few calls. */
+    uint64_t low = 0, high = 0;
+    for (; is_used(call, path, high); high = 2 * high + 1)
+        low = high + 1;
+    while (low < high) {
+        const uint64_t middle = low + (high - low) / 2;
+        if (is_used(call, path, middle))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!prf_open_plain(call, numbered(call, path, high), directory_mode, &opened).error) {
+        run->file = opened.info.id;
+        run->kept_number = high;
+        prf_close(&opened);
+    }
+    *number = high;
+    return opened.created;
+}
+
+void prf_remove_if_empty(const struct prf_call *call, struct prf_path *path)
+{
+    struct prf_opened opened;
+    if (prf_os_path_info(path->text, true, &opened.info).error || opened.info.size ||
+        prf_open(call, path, PRF_OPEN_EXISTING, 0, &opened).error)
+        return;
+    /* A writer that has opened the file notices this once it has the lock. */
+    if (prf_lock_for_writing(&opened) != PRF_STUCK &&
+        !prf_os_file_info(&opened.file, &opened.info) && !opened.info.size)
+        prf_os_remove(path->text);
+    prf_close(&opened);
+}
