@@ -154,7 +154,6 @@ int prf_os_send_to_end(const struct prf_file *file, const void *data, size_t siz
         return prf_os_write(file, *at, data, size);
     const int error = prf_os_send(file, data, size);
     const long end = PRF_WIDE_CALL(lseek, file->descriptor, 0, SEEK_CUR);
-    set_appending(file->descriptor, false);
     if (!error && end > 0)
         *at = (size_t)end - size;
     return error;

@@ -262,7 +262,6 @@ bool prf_attempt_store(struct prf_attempt *attempt)
     request->exclusive = destination->kind == PRF_OBJECT;
     request->blind = attempt->blind;
     request->unguarded = attempt->unguarded;
-    request->among_others = !request->pool && call->process->run.starter != call->process_id;
     request->sparse = output->options.sparse && output->live.state != PRF_ATTACHED;
     request->may_map = output->may_map || output->live.state != PRF_OFF;
     request->trim = output->options.trim ? &output->name_index : NULL;

@@ -19,7 +19,9 @@ void prf_settle(const struct prf_call *call, struct prf_output *output,
     struct prf_destination *const destination = prf_current_destination(call, output);
     if (destination != output->live.destination)
         prf_live_detach(call, output, PRF_LEAVING);
-    prf_prepare_destination(call, output);
+    /* After a dump nothing more is written, so no file or directory is to be touched. */
+    if (!(output->named_by_program && prf_is_dumped(output->client->binary)))
+        prf_prepare_destination(call, output);
     if (destination->kind == PRF_POOL)
         prf_make_parents(call->path->text, output->directory_mode);
     if (old && old != destination && old_name)

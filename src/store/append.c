@@ -111,24 +111,6 @@ PRF_OWN_FRAME static int spread_cover(struct body_sink *body, const struct prf_f
     return error ? error : prf_os_write(body->file, draft->start, cover->bytes, cover->size);
 }
 
-/* One write, to wherever the end is by then. Any zeros before the profile keep it within a page. */
-static int send_to_end(const struct prf_file *file, size_t size, struct prf_draft *draft,
-                       struct prf_span memory)
-{
-    const size_t lead = memory.size - draft->size;
-    prf_write_to_memory(draft, memory.data + lead);
-    draft->start = size;
-    const int error = prf_os_send_to_end(file, memory.data, memory.size, &draft->start);
-    draft->start += lead;
-
-    /* A write that stopped half way is taken back, unless another has come after it. */
-    struct prf_file_info info;
-    if (error && !prf_os_file_info(file, &info) && info.size > size &&
-        info.size < size + memory.size)
-        prf_os_resize(file, size);
-    return error;
-}
-
 int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_draft *draft,
                struct prf_span scratch)
 {
@@ -137,14 +119,6 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
     if (draft->start % PAGE + PRF_MAX_COVER_SIZE > PAGE)
         draft->start = prf_round_up(size, PAGE);
     prf_plan(draft);
-    /* Stock appends a profile this small in one write, which a write at an offset could overwrite.
-     */
-    if (end.moving && !end.room && !draft->page_size && draft->size <= PAGE) {
-        const bool fits = draft->start % PAGE + draft->size <= PAGE;
-        const size_t total = (fits ? draft->start : prf_round_up(size, PAGE)) - size + draft->size;
-        return send_to_end(file, size, draft, (struct prf_span){prf_carve(&scratch, total), total});
-    }
-
     const size_t head_size = prf_min(draft->size, PAGE - draft->start % PAGE);
     struct body_sink *const body = prf_carve(&scratch, sizeof *body);
     body->sink.put = put_body;
@@ -182,7 +156,14 @@ int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_draf
     struct prf_span memory = prf_allocate(draft->size);
     if (!memory.data)
         return prf_append(file, (struct prf_file_end){.size = size}, draft, scratch);
-    const int error = send_to_end(file, size, draft, memory);
+    prf_write_to_memory(draft, memory.data);
+    const int error = prf_os_send_to_end(file, memory.data, memory.size, &draft->start);
     prf_release(&memory);
+
+    /* A write that stopped half way is taken back, unless another has come after it. */
+    struct prf_file_info info;
+    if (error && !prf_os_file_info(file, &info) && info.size > size &&
+        info.size < size + draft->size)
+        prf_os_resize(file, size);
     return error;
 }

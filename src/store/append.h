@@ -13,7 +13,6 @@ struct prf_file_end {
     size_t size;  /* of the file so far */
     size_t room;  /* zeros to leave after the profile */
     bool lasting; /* the next run is not expected to empty the file */
-    bool moving;  /* a process that takes no lock may be appending too */
 };
 
 /* Plans the draft, which gets its start, and writes it. On failure the file is cut back to its

@@ -33,8 +33,7 @@ struct prf_request {
     bool exclusive;               /* other modules' profiles are a reason to refuse */
     bool trusted;                 /* the known profile was checked moments ago */
     bool blind;                   /* append, whatever the file holds */
-    bool unguarded;    /* others may be appending, so only the known profile is touched */
-    bool among_others; /* stock may be appending too, which it does with no lock */
+    bool unguarded; /* others may be appending, so only the known profile is touched */
     bool sparse, may_map, may_seal;
     struct prf_names *trim; /* if set, a sparse profile has only its own functions' names */
 };

@@ -208,10 +208,9 @@ static struct prf_outcome append(struct job *job)
     if (!error)
         error = job->request->unguarded
                     ? prf_append_at_once(file, end, draft, job->scratch)
-                    : prf_append(file,
-                                 (struct prf_file_end){end, job->choice.room, job->request->lasting,
-                                                       job->request->among_others},
-                                 draft, job->scratch);
+                    : prf_append(
+                          file, (struct prf_file_end){end, job->choice.room, job->request->lasting},
+                          draft, job->scratch);
     job->placement->appended = !error;
     if (!error)
         place(job, draft->start, &draft->layout, draft->names);

@@ -20,8 +20,8 @@ MIXES = [("static", "static"), ("shared", "shared"), ("static", "shared"), ("sha
 def test_help_is_printed_once_and_the_program_goes_on(clang):
     text = build_puppet(library="static")(PLAIN, "work=5", options="help=1", noisy=True).stderr
     assert [line.split("=")[0].strip() for line in text.splitlines()[1:]] == [
-        "help", "verbose", "raw_version", "live", "scope", "sparse", "trim", "keep", "atomic",
-        "dump_signal"]
+        "help", "verbose", "raw_version", "live", "scope", "sparse", "trim", "keep",
+        "environment", "atomic", "dump_signal"]
     assert clang.read()["work"] == 5
 
 

@@ -5,10 +5,9 @@ import re
 
 import pytest
 from kit.commands import run, run_profiled
-from kit.compilers import COVERAGE, LINKERS, MODES, PGO, RUNTIMES, Clang
+from kit.compilers import COVERAGE, LINKERS, MODES, PGO, Clang
 from kit.outputs import POOL, profiles
 from kit.programs import cached_object, many_functions
-from kit.released import released_runtime
 from kit.sample import THREE_RUNS, collect, index
 
 WEAK = "extern void (*hook)(void);\n__attribute__((weak)) void work(void) { hook(); }\n"
@@ -74,11 +73,9 @@ def test_a_different_body_that_lost_has_no_counts(clang, linker):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("maker", ["stock", "1.0"])
-def test_another_runtimes_pool_and_buffer(clang, maker, mode):
+def test_stocks_pool_and_buffer(clang, mode):
     objects = [*objects_of(MODES[mode]), *MODES[mode], "-no-pie"]
-    theirs = clang.link("theirs", *objects,
-                        runtime=RUNTIMES["stock"] if maker == "stock" else released_runtime("static"))
+    theirs = clang.link("theirs", *objects, runtime="stock")
     ours = clang.link("ours", *objects)
     run_profiled(POOL, theirs)
     [pool] = profiles()
@@ -94,8 +91,7 @@ def test_another_runtimes_pool_and_buffer(clang, maker, mode):
     assert (profiles(), pool.stat().st_size) == ([pool], size)
     assert (profile["work"], profile["target"]) == (15, 15)
     # Stock wrote its values three times, and they stay so.
-    earlier = 3 * 5 if maker == "stock" else 5
-    assert profile.values() == ({"target": earlier + 10} if mode == "pgo" else {})
+    assert profile.values() == ({"target": 3 * 5 + 10} if mode == "pgo" else {})
 
 
 def test_stock_adds_to_our_pool_from_a_destructor(clang):
@@ -169,11 +165,9 @@ def test_a_large_lto_module_keeps_to_one_profile(clang):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("maker", ["stock", "1.0"])
-def test_another_runtimes_pool_and_buffer_under_lto(clang, maker, mode):
+def test_stocks_pool_and_buffer_under_lto(clang, mode):
     link = with_lto(mode, "-flto", "lld")
-    theirs = clang.link("theirs", *link,
-                        runtime=RUNTIMES["stock"] if maker == "stock" else released_runtime("static"))
+    theirs = clang.link("theirs", *link, runtime="stock")
     ours = clang.link("ours", *link)
     run_profiled(POOL, theirs)
     [pool], before = profiles(), clang.read()

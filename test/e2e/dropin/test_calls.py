@@ -104,7 +104,6 @@ DIFFERENCES = [
     Difference("Resets and buffers in live mode", r"^(main|dumped) live: (reset|write_buffer)",
                "counts leftovers"),
     Difference("`enable_continuous_mode`", r"enable_live", "results counts"),
-    Difference("`disable_continuous_mode`", r"^dumped live: .*disable_live", "counts"),
     Difference("`lprofSetProfileDumped`", r"mark_dumped=7", "results"),
     Difference("A buffer that is not a profile", r"merge_empty", "results"),
     Difference("Null arguments", r"live: (.* )?file( |$)|merge_null|custom$", "crash"),
@@ -138,6 +137,7 @@ def promised_counts(steps, live, started):
         elif step == "merging_file" or (step == "file" and not (live and text)):
             stream = text
         elif step in ("enable_live", "disable_live"):
+            dumped &= not (live and started and step == "disable_live")
             live = step == "enable_live"
         elif step == "write_buffer":
             files["buffer"] = buffer = memory

@@ -12,7 +12,6 @@ from kit.puppet import build_puppet
 from kit.rawfile import RawFile
 
 with_stock_too = pytest.mark.parametrize("runtime", RUNTIMES)
-STOCKS_VARIABLE = "__LLVM_PROFILE_RT_INIT_ONCE"
 
 CHOOSER = WORK + """
 __attribute__((constructor PRIORITY)) static void choose(void) {
@@ -126,47 +125,6 @@ def test_a_preloaded_instrumented_shim(clang, runtime, name, host):
 def test_the_directory_is_there_when_main_runs(runtime, name):
     build_puppet(runtime=runtime)(f"out/deep/{name}", "cd=out/deep _exit")
     assert len(file_names()) == (0 if "m." in name else 1)
-
-
-@with_stock_too
-@pytest.mark.parametrize("value", ["", "0", "1"])
-def test_stocks_variable_keeps_a_plain_name_from_being_emptied(clang, runtime, value):
-    app = build_puppet(runtime=runtime)
-    app(PLAIN, "work=1")
-    app(PLAIN, "work=2", env={STOCKS_VARIABLE: value})
-    app("unused%m", f"name={PLAIN} work=4", env={STOCKS_VARIABLE: value})
-    assert clang.read()["work"] == 7
-    app(PLAIN, "work=8")
-    assert clang.read()["work"] == 8
-
-
-@with_stock_too
-def test_forked_children_that_set_one_name_in_turn_add_up(clang, runtime):
-    Path("out").mkdir()
-    build_puppet(runtime=runtime)("parent.profraw", f"fork{{ name={PLAIN} work=2 }} wait " * 3)
-    assert clang.read()["work"] == 6
-
-
-@pytest.mark.parametrize("runtime, count", [("stock", 6), ("static", 2)])
-def test_programs_that_set_one_name_in_turn_need_stocks_variable(clang, runtime, count):
-    Path("out").mkdir()
-    for _ in range(3):
-        build_puppet(runtime=runtime)("first.profraw", f"name={PLAIN} work=2")
-    assert clang.read()["work"] == count
-
-
-def test_children_of_a_stock_linked_parent_add_up(clang, app):
-    child = f"sh={app.path} work=2"
-    build_puppet(runtime="stock")(PLAIN, ["work=1", child, child])
-    assert clang.read()["work"] == 5
-
-
-@pytest.mark.parametrize("name, env, count", [(PLAIN, {}, 3), (PLAIN, {STOCKS_VARIABLE: 1}, 5),
-                                              (POOL, {}, 5)], ids=["emptied", "variable", "pool"])
-def test_stock_linked_children_empty_a_plain_name_unless_cured(clang, app, name, env, count):
-    child = f"sh={build_puppet(runtime='stock').path} work=2"
-    app(name, [child, child, "work=1"], env=env)
-    assert clang.read()["work"] == count
 
 
 def build_empty(clang, runtime, *more):

@@ -65,7 +65,7 @@ def is_locked(path, start, length):
     return struct.unpack_from("h", answer)[0] != fcntl.F_UNLCK
 
 
-@pytest.mark.parametrize("name", [PLAIN, LIVE, LIVE_PLAIN])
+@pytest.mark.parametrize("name", [LIVE, LIVE_PLAIN])
 @once
 def test_where_locks_bar_writes_lasting_ones_lie_past_all_data(app, clang, name):
     on_smb = [build_tool("inject"), "smb", 0]

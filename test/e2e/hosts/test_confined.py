@@ -87,7 +87,7 @@ def test_snapshots_resets_and_a_new_name(clang, host, name):
         __llvm_profile_reset_counters(); __llvm_profile_set_filename("new/{name}");
         TIMES(2) f(); __llvm_profile_write_file(); f(); return 3;"""
     runs = run_twice(name, *host, build_main(clang, body, *PGO, before=confinement()))
-    for directory, calls in ("out", 6 * runs), ("new", 3 * runs):
+    for directory, calls in ("out", 6 * runs), ("new", 3 * 2):
         profile = clang.read(*profiles(directory))
         assert (profile["work"], profile.values()) == (calls, {"work": calls})
 

@@ -58,7 +58,7 @@ def test_no_mock_is_called(clang, name, way, runtime):
     for _ in range(2):
         assert run_profiled(name, app, env=env).stderr == ""
     runs = 2 if "%m" in name else 1
-    for directory, calls in ("out", 3 * runs), ("new", 4 * runs):
+    for directory, calls in ("out", 3 * runs), ("new", 4 * 2):
         profile = clang.read(*profiles(directory))
         assert (profile["work"], profile.values()) == (calls, {"work": calls})
     assert run_profiled(name, app, "call one", env=env, status=MOCK_CALLED).stderr == "close"

@@ -21,7 +21,6 @@ macho         a loader that runs Mach-O code on Linux
 wine          Windows programs, and a wine to run them
 rawfile       raw profiles, taken apart
 seals         sealed pools, and damage to them
-released      release 1.0, to link with
 syscalls      system calls that are refused or disturbed
 mounts        file systems and swap space for one test
 environments  the file systems and missing features that the file layer is tested with

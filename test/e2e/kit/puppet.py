@@ -117,7 +117,8 @@ class Puppet:
     @contextmanager
     def paused(self, name, steps, status=0, options=None):
         """Runs up to the first "pause". The rest runs when the block is left."""
-        with start_profiled(name, self.path, *steps.split(), options=options) as process:
+        words = steps.split() if isinstance(steps, str) else steps
+        with start_profiled(name, self.path, *words, options=options) as process:
             assert "paused\n" in iter(process.stdout.readline, "")
             yield process
             said = unexpected(process.communicate(timeout=60)[1])

@@ -23,12 +23,11 @@ FROM_OUTSIDE = {
     "environ",
     "__libc_current_sigrtmax", "__libc_current_sigrtmin", "sigaction",  # for dump_signal
     "fflush", "fileno", "ftello64", "fwrite", "pthread_setcancelstate",  # for the program's FILE
-    "pthread_mutex_lock", "pthread_mutex_unlock",  # beside a module of release 1.0
     "strerror", "strerrordesc_np",  # for messages
     "malloc",  # the program frees what __llvm_profile_get_filename returns
     "fork",  # for __gcov_fork
     "fstat",  # once confined, since the filter allows whichever call this libc makes
-    "__msan_unpoison", "libprofile_default_options",
+    "__lsan_register_root_region", "__msan_unpoison", "libprofile_default_options",
 }
 
 

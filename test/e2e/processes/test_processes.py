@@ -5,11 +5,12 @@ import stat
 from pathlib import Path
 
 import pytest
-from kit.commands import UNPRIVILEGED, run, run_profiled
+from kit.commands import UNPRIVILEGED, in_namespaces, run, run_profiled
 from kit.compilers import COVERAGE, PGO, Clang, each_runtime
-from kit.environments import needs
+from kit.environments import needs, once
+from kit.gcov import build_gcov, gcov_calls
 from kit.outputs import PLAIN, POOL, each_name, file_names, profiles
-from kit.programs import build, build_main
+from kit.programs import WORK, build, build_main
 
 
 def build_library(clang, text="void lib_work(void) {}", **options):
@@ -118,69 +119,6 @@ def test_child_does_not_repeat_what_was_saved(clang, name):
     assert clang.read()["work"] == 13
 
 
-@pytest.mark.parametrize("version", [14, 22])
-@pytest.mark.parametrize("prepare", [
-    pytest.param("", id="as-is"),
-    pytest.param("closefrom(3);", id="descriptors-closed", marks=needs("mapped-locks")),
-])
-@needs("locks")
-def test_family_shares_a_plain_name_and_a_new_run_starts_from_zero(version, prepare):
-    clang = Clang(version)
-    body = f"TIMES(5) work(); {prepare} if (argc > 1) return system(argv[1]) || system(argv[1]);"
-    app = build_main(clang, body)
-    run_profiled(PLAIN, app, f"{app} {app}")
-    assert clang.read()["work"] == 35
-    run_profiled(PLAIN, app)
-    assert clang.read()["work"] == 5
-
-
-@needs("locks")
-def test_family_shares_a_name_whose_file_was_removed(clang):
-    body = 'work(); if (argc > 1) return system("rm -r out; ./app; ./app");'
-    run_profiled(PLAIN, build_main(clang, body), "parent")
-    # Nothing ties the children to the run any more, so each starts one.
-    assert clang.read()["work"] == 2
-
-
-@needs("attributes", "proc", "locks")
-def test_exec_continues_the_run(clang):
-    body = """TIMES(5) work();
-        if (argc > 1) { __llvm_profile_write_file(); execl(argv[0], argv[0], (char *)0); }"""
-    app = build_main(clang, body)
-    for _ in range(2):
-        run_profiled(PLAIN, app, "again")
-        assert clang.read()["work"] == 10
-
-
-@needs("attributes", "proc", "locks")
-def test_exec_continues_the_run_of_an_orphan_that_named_its_own_file(clang):
-    body = """TIMES(5) work();
-        if (argc == 1) return 0;
-        pid_t parent = getpid();
-        if (fork()) _exit(0);
-        while (getppid() == parent) usleep(1000);
-        __llvm_profile_set_filename(argv[1]);
-        __llvm_profile_write_file();
-        setenv("LLVM_PROFILE_FILE", argv[1], 1);
-        execl(argv[0], argv[0], (char *)0);"""
-    run_profiled("first.profraw", build_main(clang, body), PLAIN)
-    assert clang.read()["work"] == 10
-
-
-@needs("attributes", "proc", "locks")
-def test_exec_continues_the_run_of_a_child_that_has_its_parents_id(clang):
-    body = """TIMES(5) work();
-        if (argc == 1) return 0;
-        if (unshare(CLONE_NEWPID)) return 1;
-        if (fork()) return wait(NULL) < 0;
-        __llvm_profile_set_filename(argv[1]);
-        __llvm_profile_write_file();
-        setenv("LLVM_PROFILE_FILE", argv[1], 1);
-        execl(argv[0], argv[0], (char *)0);"""
-    run_profiled("first.profraw", "unshare", "-Urpf", build_main(clang, body), PLAIN)
-    assert clang.read()["work"] == 10
-
-
 @needs("locks")
 def test_children_of_two_raw_versions_share_a_plain_name(clang):
     old = build_main(Clang(14), "TIMES(3) work();", name="old")
@@ -204,6 +142,37 @@ def test_relative_name_means_the_directory_it_was_set_in(clang):
     body = 'chdir("out/100%p"); __llvm_profile_set_filename("new.profraw"); chdir("/"); work();'
     run_profiled(PLAIN, build_main(clang, body))
     assert (profiles(), clang.read()["work"]) == ([Path("out/100%p/new.profraw")], 1)
+
+
+@pytest.mark.parametrize("file", ["p", "p%m"])
+@pytest.mark.parametrize("runtime", ["stock", "static"])
+@pytest.mark.parametrize("trouble", ["read-only", "removed"])
+def test_relative_name_follows_the_program_if_it_must(clang, file, runtime, trouble):
+    Path("out").mkdir()
+    Path("start").mkdir(0o555 if trouble == "read-only" else 0o755)
+    body = 'work(); return chdir("../out") || (argc > 1 && system("rm -r ../start"));'
+    app = Path(build_main(clang, body, runtime=runtime)).resolve()
+    result = run_profiled(f"{file}.profraw", *UNPRIVILEGED, app, *["remove"] * (trouble == "removed"),
+                          cwd="start")
+    assert (result.stderr, clang.read()["work"], profiles("start")) == ("", 1, [])
+
+
+@once
+def test_relative_name_follows_the_program_into_a_chroot(app, clang):
+    Path("out").mkdir()
+    app("p.profraw", "work=3 chroot=out", before=in_namespaces())
+    assert (file_names(), clang.read()["work"]) == (["p.profraw"], 3)
+
+
+@once
+def test_relative_gcov_prefix_follows_the_program_if_it_must(clang):
+    Path("out").mkdir()
+    Path("start").mkdir(0o555)
+    app = Path(build_gcov(clang, WORK + 'int main(void) { work(); return chdir("../out"); }'))
+    said = run(*UNPRIVILEGED, app.resolve(), cwd="start",
+               env={"GCOV_PREFIX": "here", "GCOV_PREFIX_STRIP": 99}).stderr
+    Path("out/here/main.gcda").rename("main.gcda")
+    assert (said, gcov_calls(clang)["work"]) == ("", 1)
 
 
 @pytest.mark.parametrize("file", ["p", "p%m", "p%c"])
@@ -258,6 +227,31 @@ def test_fork_while_another_thread_is_inside(clang, name, runtime):
     profile = clang.read()
     assert (profile["in_child"], profile.values()["in_child"]) == (100, 100)
     assert len(profiles()) == 1
+
+
+WRITER = """static volatile int stop;
+    void *loop(void *unused) { while (!stop) __llvm_profile_write_file(); return 0; }"""
+
+
+@pytest.mark.parametrize("name", [PLAIN, POOL])
+@pytest.mark.parametrize("start", ["vfork()", "syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)"],
+                         ids=["vfork", "clone"])
+@each_runtime
+@needs("locks")
+def test_child_without_fork_handlers_saves_while_a_thread_does(clang, name, start, runtime):
+    body = f"""pthread_t thread;
+        TIMES(5) work();
+        __llvm_profile_write_file();
+        pthread_create(&thread, 0, loop, 0);
+        TIMES(100) {{
+            if ({start} == 0) _exit(__llvm_profile_write_file());
+            int status; wait(&status);
+            if (status) return 1;
+        }}
+        stop = 1; pthread_join(thread, 0);"""
+    app = build_main(clang, body, before="#include <sys/syscall.h>\n" + WRITER, runtime=runtime)
+    assert run_profiled(name, app, timeout=60).stderr == ""
+    assert (clang.read()["work"], len(profiles())) == (5, 1)
 
 
 def test_fork_from_a_signal_handler_and_from_a_destructor(clang):

@@ -46,7 +46,7 @@ __llvm_profile_get_padding_sizes_for_counters __llvm_write_binary_ids __llvm_wri
 writeout_fn_list reset_fn_list
 """.split())
 OPTIONS = {"help", "verbose", "raw_version", "live", "scope", "sparse", "trim", "keep", "atomic",
-           "dump_signal"}
+           "dump_signal", "environment"}
 CMAKE_OPTIONS = {"BARE_METAL", "INSTALL", "NODE_POOL_SIZE", "SHARED", "WERROR", "ALLOW_SANITIZERS",
                  "COMMAND"}
 STATUSES = """OK UNKNOWN_VERSION MIXED_VERSIONS CANNOT_CONVERT NOT_A_PROFILE TRUNCATED DAMAGED
