@@ -278,6 +278,13 @@ def test_order_file_follows_the_name_while_a_file_object_is_set():
     assert Path("named.order").read_bytes()[:8] == md5(b"main").digest()[:8]
 
 
+def test_order_file_replaces_a_longer_one():
+    Path("p.profraw.order").write_bytes(b"x" * (2 << 20))
+    app = Clang(14).link("app", source("main.c", ORDERED), "-O1", "-forder-file-instrumentation")
+    run(app, env={"LLVM_PROFILE_FILE": "p.profraw"})
+    assert Path("p.profraw.order").stat().st_size == 1 << 20
+
+
 @pytest.mark.parametrize("version", since(11, 20))
 def test_order_file(version):
     clang = Clang(version)

@@ -43,6 +43,22 @@ UNCOUNTED void arm(void) {
 }
 """
 
+# Makes each Sleep last a tick of 16 ms, as on Windows, and counts them.
+COARSE_CLOCK = """
+extern void (*__imp_Sleep)(unsigned);
+int VirtualProtect(void *, size_t, unsigned, unsigned *);
+int LockFileEx(void *, int, int, int, int, void *);
+static __typeof__(__imp_Sleep) real;
+static int ticks;
+UNCOUNTED void coarse(unsigned milliseconds) { ticks++; real(16); }
+UNCOUNTED void coarsen(void) {
+    unsigned old;
+    VirtualProtect(&__imp_Sleep, 8, 4, &old);
+    real = __imp_Sleep;
+    __imp_Sleep = coarse;
+}
+"""
+
 if FULL:
 
     def test_any_path(mingw, clang):
@@ -136,12 +152,27 @@ if FULL:
         assert 'wrote "out/p.alt1.profraw"' in wine(PLAIN).stderr
         assert clang.read("out/p.alt1.profraw")["work"] == 1
 
-    def test_a_checkpoint_does_not_empty_the_file_of_a_run(mingw, clang):
-        mingw.build_main("work(); __llvm_profile_write_file(); gate();")
+    def test_a_checkpoint_does_not_empty_a_live_file(mingw, clang):
+        mingw.build_main("work(); gate();", *LIVE_FLAGS)
         mingw.build_main(f'return !libprofile_checkpoint("{PLAIN}");', name="other.exe")
-        with waiting(PLAIN):
+        with waiting(LIVE_PLAIN):
             assert "Failed to write file" in wine("other.profraw", "other.exe").stderr
         assert clang.read()["work"] == 1
+
+    def test_a_stock_linked_child_adds_to_a_plain_name(abi, clang):
+        abi.build_main("work();", name="child.exe", stock=True)
+        abi.build_main('work(); TIMES(2) spawn("child.exe");')
+        quietly(PLAIN)
+        assert clang.read()["work"] == 3
+
+    def test_a_wait_for_a_lock_counts_the_time_that_was_slept(mingw, clang):
+        mingw.build_main(f"""work(); __llvm_profile_write_file(); work();
+            static unsigned everything[8];
+            LockFileEx(CreateFileA("{PLAIN}", 0xC0000000, 7, 0, 3, 0, 0), 2, 0, -1, -1, everything);
+            coarsen(); __llvm_profile_write_file(); put(&ticks, sizeof ticks);""",
+                         before=FILES + COARSE_CLOCK)
+        (ticks,) = struct.unpack("<i", wine(PLAIN, text=False).stdout)
+        assert 0 < ticks <= 1000 // 16 + 2
 
     def test_keep(mingw, clang):
         mingw.build_main("work();")
