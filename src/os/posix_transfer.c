@@ -87,24 +87,28 @@ int prf_os_send(const struct prf_file *file, const void *data, size_t size)
     return 0;
 }
 
-/* A signal is let through only if the write would block, as its handler could not save a profile.
- */
+static bool is_full(int descriptor)
+{
+    __attribute__((unused)) struct pollfd query = {descriptor, POLLOUT, 0};
+#if defined(__linux__)
+    return !PRF_UNLESS_CONFINED(PRF_CALL(ppoll, &query, 1, (long[2]){0}));
+#elif defined(__wasi__)
+    return false; /* it has no signals to let through */
+#else
+    return !PRF_CALL(poll, &query, 1, 0);
+#endif
+}
+
+/* Signals are let through only if the write would block, as a handler could not save a profile. */
 void prf_os_print_error(const char *text, size_t size)
 {
-    struct pollfd error = {STDERR_FILENO, POLLOUT, 0};
-#ifdef SYS_ppoll
-    const bool is_full = !PRF_UNLESS_CONFINED(PRF_CALL(ppoll, &error, 1, (long[2]){0}));
-#else
-    const bool is_full = !PRF_CALL(poll, &error, 1, 0);
-#endif
-    if (is_full)
+    const bool blocks = is_full(STDERR_FILENO);
+    if (blocks)
         prf_os_admit_signals(true);
-    for (long put = 0; size && (put = PRF_CALL(write, STDERR_FILENO, text, size)); text += put) {
-        if (prf_write_error_of(put))
+    for (long put = 1; size && put > 0; text += put, size -= (size_t)put)
+        if (prf_write_error_of(put = PRF_CALL(write, STDERR_FILENO, text, size)))
             break;
-        size -= (size_t)put;
-    }
-    if (is_full)
+    if (blocks)
         prf_os_admit_signals(false);
 }
 

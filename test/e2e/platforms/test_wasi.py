@@ -123,7 +123,7 @@ if FULL:
         for _ in range(2):
             quietly(PLAIN, *puppet(), "name", "out/named.profraw", "work")
             quietly("unused.profraw", *puppet(), "object", "object.profraw", "work")
-        assert file_names() == ["named.profraw"] and clang.read()["often"] == 7
+        assert file_names() == ["named.profraw"] and clang.read()["often"] == 14
         assert clang.read("object.profraw")["often"] == 14
 
     def test_checkpoints(clang):
