@@ -104,11 +104,8 @@ static prf_version_set find_versions(const struct elf *elf, enum runtime runtime
         versions = narrowed(versions, prf_format_of((uint32_t)word));
     if (elf_read_variable(elf, "libprofile_llvm_major", sizeof(uint32_t), &hint))
         versions = narrowed(versions, prf_format_of_llvm((uint32_t)hint));
-    const struct prf_span comment = elf_section(elf, ".comment").bytes;
-    if (mixed && versions)
-        versions = narrowed(versions,
-                            prf_format_by_comment(comment, only(prf_likeliest_format(versions))));
-    return narrowed(versions, prf_format_by_comment(comment, versions));
+    const prf_version_set named = prf_versions_in_comment(elf_section(elf, ".comment").bytes);
+    return narrowed(versions, prf_newest_format(named & versions));
 }
 
 static uint32_t newest_clang(struct prf_span comment, prf_version_set versions)

@@ -92,10 +92,7 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
         return likeliest;
 
     state->evidence = "its .comment section";
-    /* Of several compilers, the newest counts. */
-    format = mixed ? prf_hosted_format(binary, UINT32_C(1) << likeliest->version) : NULL;
-    if (!format)
-        format = prf_hosted_format(binary, candidates);
+    format = prf_hosted_format(binary, candidates);
     if (format)
         return format;
 

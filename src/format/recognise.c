@@ -79,8 +79,9 @@ static uint32_t llvm_of_rust(uint32_t minor)
     return 0;
 }
 
-const struct prf_format *prf_format_by_comment(struct prf_span comment, prf_version_set candidates)
+prf_version_set prf_versions_in_comment(struct prf_span comment)
 {
+    prf_version_set named = 0;
     for (size_t at = 0; at < comment.size; at++) {
         if (comment.data[at] != 'c' && comment.data[at] != 'r')
             continue;
@@ -88,20 +89,24 @@ const struct prf_format *prf_format_by_comment(struct prf_span comment, prf_vers
         uint32_t llvm = number_after(text, "clang version ");
         if (!llvm)
             llvm = llvm_of_rust(number_after(text, "rustc version 1."));
-        if (llvm && prf_set_has(candidates, prf_format_of_llvm(llvm)))
-            return prf_format_of_llvm(llvm);
+        const struct prf_format *const format = llvm ? prf_format_of_llvm(llvm) : NULL;
+        if (format)
+            named |= UINT32_C(1) << format->version;
     }
-    return NULL;
+    return named;
+}
+
+const struct prf_format *prf_newest_format(prf_version_set versions)
+{
+    uint32_t newest = 0;
+    while (versions >>= 1)
+        newest++;
+    return prf_format_of(newest);
 }
 
 const struct prf_format *prf_likeliest_format(prf_version_set candidates)
 {
     enum { COMMONEST_VERSION = 10 };
     const struct prf_format *const commonest = prf_format_of(COMMONEST_VERSION);
-    if (prf_set_has(candidates, commonest))
-        return commonest;
-    uint32_t newest = 0;
-    while (candidates >>= 1)
-        newest++;
-    return prf_format_of(newest);
+    return prf_set_has(candidates, commonest) ? commonest : prf_newest_format(candidates);
 }

@@ -33,8 +33,13 @@ struct prf_traits {
 prf_version_set prf_versions_by_structure(const struct prf_sections *sections,
                                           uint64_t version_word, struct prf_traits *traits);
 
-/* The first version in `candidates` that a compiler named in a .comment section writes. */
-const struct prf_format *prf_format_by_comment(struct prf_span comment, prf_version_set candidates);
+/* The versions that the compilers named in a .comment section write. Objects that are not
+ * instrumented are named too, in an order that depends on the linker. Prebuilt ones are as a rule
+ * older than the program's own, so the newest of these is the one to believe. */
+prf_version_set prf_versions_in_comment(struct prf_span comment);
+
+/* NULL for the empty set. */
+const struct prf_format *prf_newest_format(prf_version_set versions);
 
 /* The candidate that most compilers in use write. */
 const struct prf_format *prf_likeliest_format(prf_version_set candidates);

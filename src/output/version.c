@@ -8,12 +8,12 @@ const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
     enum { PIECE = 1024, OVERLAP = 32 };
     uint8_t space[PIECE];
     struct prf_span piece = {space, sizeof space};
-    const struct prf_format *format = NULL;
-    for (size_t at = 0; !format && piece.size == PIECE; at += PIECE - OVERLAP) {
+    prf_version_set named = 0;
+    for (size_t at = 0; piece.size == PIECE; at += PIECE - OVERLAP) {
         piece.size = prf_os_read_comment(binary->image, at, piece);
-        format = prf_format_by_comment(piece, candidates);
+        named |= prf_versions_in_comment(piece);
     }
-    return format;
+    return prf_newest_format(named & candidates);
 }
 
 void prf_hosted_report(struct prf_binary *binary, enum libprofile_status status)

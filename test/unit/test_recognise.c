@@ -164,6 +164,9 @@ TEST(comments_name_the_compiler)
         {"GCC: (Debian 12.2.0) 12.2.0|Ubuntu clang version 18.1.3 (1ubuntu1)", V(9) | V(10), 9},
         {"clang version 22.1.0", V(9) | V(10), 10},
         {"clang version 14.0.6|clang version 12.0.1", V(5) | V(7), 5},
+        {"clang version 18.1.3|clang version 19.1.7", V(9) | V(10), 10},
+        {"clang version 19.1.7|rustc version 1.78.0", V(9) | V(10), 10},
+        {"clang version 12.0.1|clang version 22.1.0|clang version 13.0.1", V(5) | V(7), 7},
         {"rustc version 1.78.0", V(9) | V(10), 9},
         {"rustc version 1.95.0", V(9) | V(10), 10},
         {"rustc version 1.55.0", V(5) | V(7), 5},
@@ -176,7 +179,7 @@ TEST(comments_name_the_compiler)
     };
     for (size_t i = 0; i < PRF_LENGTH(cases); i++) {
         const struct prf_span comment = new_copy(cases[i].text, strlen(cases[i].text));
-        assert_ptr_equal(prf_format_by_comment(comment, cases[i].candidates),
+        assert_ptr_equal(prf_newest_format(prf_versions_in_comment(comment) & cases[i].candidates),
                          prf_format_of(cases[i].version));
         free(comment.data);
     }

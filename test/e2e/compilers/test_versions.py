@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from kit.commands import run, run_profiled
-from kit.compilers import CLANGS, COVERAGE, PGO, Clang
+from kit.compilers import CLANGS, COVERAGE, LINKERS, PGO, Clang
 from kit.config import FULL
 from kit.outputs import profiles
 from kit.programs import source
@@ -52,6 +52,29 @@ def test_the_compiler_is_found_anywhere_in_a_long_comment(clang, others):
     Path("comment").write_text("x" * (others - 1) + "\0clang version 18.1.3\0")
     run("objcopy", "--add-section", ".comment=comment", program)
     assert written_version(program) == 9
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+@pytest.mark.parametrize("version, older", [(22, 18), (19, 18), *([(13, 12)] if FULL else [])])
+def test_a_prebuilt_object_of_an_older_compiler_does_not_decide(version, older, linker):
+    clang = Clang(version)
+    text = "int vendor(void) { return 0; }"
+    if not FULL:
+        text += f'__asm__(".ident \\"clang version {older}.1.3\\"");'
+    vendor = Clang(older if FULL else version).compile("vendor.o", source("vendor.c", text, False))
+    objects = compile_sample(clang, COVERAGE)
+    for inputs in [vendor, *objects], [*objects, vendor]:
+        program = link(clang, "static", *inputs, f"-fuse-ld={linker}")
+        assert calls(clang.read(*collect(program, ONE_RUN))) == expected_calls(ONE_RUN)
+        assert re.search(rf"raw version: +{native_version(clang)},",
+                         libprofile("check", program).stdout)
+
+
+def test_the_newest_compiler_wins_from_the_far_end_of_a_long_comment(clang):
+    program = strip(link(clang, "static", *compile_sample(clang, COVERAGE)))
+    Path("comment").write_text("clang version 18.1.3\0" + "x" * 5000 + "\0clang version 22.1.0\0")
+    run("objcopy", "--add-section", ".comment=comment", program)
+    assert written_version(program) == 10
 
 
 def test_the_compiler_is_found_among_more_sections_than_the_header_can_count(clang):
