@@ -1,10 +1,7 @@
 #include "os/anchor.h"
 #include "os/elf_notes.h"
 #include "os/features.h"
-
-#include <sys/auxv.h>
-
-unsigned long __getauxval(unsigned long type);
+#include "os/linux_auxiliary.h"
 
 static uintptr_t segments_of(const ElfW(Ehdr) * header)
 {
@@ -13,7 +10,7 @@ static uintptr_t segments_of(const ElfW(Ehdr) * header)
 
 bool prf_os_is_main_program(const void *image)
 {
-    return image && segments_of(image) == __getauxval(AT_PHDR);
+    return image && segments_of(image) == PRF_AUXILIARY(AT_PHDR);
 }
 
 bool prf_os_runs_in_main_program(void)
@@ -39,7 +36,7 @@ static int find_path(struct dl_phdr_info *module, size_t size, void *context)
 const char *prf_os_module_path(const void *image)
 {
     if (!image || prf_os_is_main_program(image))
-        return (const char *)__getauxval(AT_EXECFN);
+        return (const char *)PRF_AUXILIARY(AT_EXECFN);
     struct search search = {segments_of(image), NULL};
     dl_iterate_phdr(find_path, &search);
     return search.path;

@@ -1,10 +1,6 @@
 /* What the other files build on, in Linux's own way. */
+#include "os/linux_auxiliary.h"
 #include "os/posix.h"
-
-#include <sys/auxv.h>
-
-/* The name that programs do not mock. */
-unsigned long __getauxval(unsigned long type);
 
 uint32_t prf_os_process_id(void)
 {
@@ -13,12 +9,12 @@ uint32_t prf_os_process_id(void)
 
 size_t prf_os_page_size(void)
 {
-    return __getauxval(AT_PAGESZ);
+    return PRF_AUXILIARY(AT_PAGESZ);
 }
 
 bool prf_os_is_set_id(void)
 {
-    return __getauxval(AT_SECURE) != 0;
+    return PRF_AUXILIARY(AT_SECURE) != 0;
 }
 
 int prf_os_working_directory(char *path, size_t capacity)

@@ -8,7 +8,8 @@ import pytest
 from kit.cmake import installed, pkg_config
 from kit.commands import need, run, run_profiled
 from kit.compilers import COVERAGE, DEBIAN_CLANGS, PGO, Clang
-from kit.outputs import profiles
+from kit.gcov import gcov_calls
+from kit.outputs import LIVE, PLAIN, POOL, profiles
 from kit.programs import source
 
 FUNCTIONS = """
@@ -36,9 +37,10 @@ class Target:
         source("main.c", text)
         run(clang.tool("clang"), *self.flags, *flags, "-c", "main.c", f"-I{self.prefix}/include")
         runtime = pkg_config(self.prefix, package)
-        if self.name == "musl":
+        if self.name.startswith("musl"):
             runtime.remove("-noprofilelib")
-            run("musl-gcc", "-static", *objects, "main.o", *runtime, "-o", "main")
+            run("musl-gcc", *["-static"] * (self.name == "musl-static"), *objects, "main.o",
+                *runtime, "-o", "main", f"-Wl,-rpath,{self.prefix}/lib")
         else:
             run(clang.tool("clang"), *self.flags, *objects, "main.o", *runtime, "-o", "main",
                 f"-Wl,-rpath,{self.prefix}/lib")
@@ -50,8 +52,8 @@ class Target:
 
 
 def make_target(name):
-    if name == "musl":
-        prefix = installed(CMAKE_C_COMPILER=need("musl-gcc"), CMAKE_C_FLAGS="-static")
+    if name.startswith("musl"):
+        prefix = installed(CMAKE_C_COMPILER=need("musl-gcc"))
         return Target(name, prefix, ["-nostdlibinc", "-isystem/usr/include/x86_64-linux-musl"], [])
     processor, _, page_size = name.partition("-")
     triple = f"{processor}-linux-gnu"
@@ -63,7 +65,7 @@ def make_target(name):
     return Target(name, prefix, [f"--target={triple}"], runner)
 
 
-@pytest.fixture(params=["i686", "aarch64", "s390x", "musl"])
+@pytest.fixture(params=["i686", "aarch64", "s390x", "musl", "musl-static"])
 def target(request):
     return make_target(request.param)
 
@@ -127,7 +129,8 @@ def test_conversion(target, raw_version, reader):
     assert sum(profile.values().values()) == sum(VALUES.values())
 
 
-@pytest.mark.parametrize("name", ["i686", "aarch64", "aarch64-65536", "s390x", "musl"])
+@pytest.mark.parametrize("name", ["i686", "aarch64", "aarch64-65536", "s390x", "musl",
+                                  "musl-static"])
 @pytest.mark.parametrize("flags", [[], ["-mllvm", "-runtime-counter-relocation"]],
                          ids=["mapped", "relocated"])
 def test_live_mode_survives_a_kill(clang, name, flags):
@@ -139,12 +142,53 @@ def test_live_mode_survives_a_kill(clang, name, flags):
     assert (clang.read()["often"], clang.read()["seldom"]) == (14, 6)
 
 
-@pytest.mark.parametrize("name", ["i686", "aarch64", "s390x"])
+@pytest.mark.parametrize("name", ["i686", "aarch64", "s390x", "musl"])
 def test_shared_runtime(clang, name):
     target = make_target(name)
     target.link(FUNCTIONS + "int main(void) { work(); }", *PGO, package="libprofile-shared")
     target.run("out/a.profraw")
     assert clang.read().values() == VALUES
+
+
+each_package = pytest.mark.parametrize("package", ["libprofile", "libprofile-shared"])
+
+
+def link_musl_with_libraries(flags, package, ending=""):
+    """The program calls `linked` twice, and `loaded` once in each of three loads."""
+    target = make_target("musl")
+    for name in "linked", "loaded":
+        target.link(f"void {name}(void) {{}}", *flags, "-fPIC", package=package,
+                    objects=["-shared"])
+        Path("main").rename(f"{name}.so")
+    target.link("""void linked(void);
+        int main(void) {
+            TIMES(2) linked();
+            TIMES(3) {
+                void *library = dlopen("./loaded.so", RTLD_NOW);
+                ((void (*)(void))dlsym(library, "loaded"))();
+                dlclose(library);
+            }""" + ending + "}", *flags, package=package, objects=["./linked.so"])
+    return target
+
+
+@each_package
+@pytest.mark.parametrize("name, runs", [(PLAIN, 1), (POOL, 2), (LIVE, 2)])
+def test_libraries_on_musl(clang, package, name, runs):
+    killed = name == LIVE
+    target = link_musl_with_libraries(COVERAGE, package, "raise(SIGKILL);" * killed)
+    for _ in range(2):
+        target.run(name, status=-signal.SIGKILL * killed)
+    profile = clang.read()
+    assert [profile[each] for each in ("main", "linked", "loaded")] == [runs, 2 * runs, 3 * runs]
+
+
+@each_package
+def test_gcov_on_musl(clang, package):
+    target = make_target("musl")
+    target.link(FUNCTIONS + "int main(void) { work(); }", "--coverage", package=package)
+    for _ in range(2):
+        target.run(PLAIN)
+    assert (gcov_calls(clang)["often"], gcov_calls(clang)["seldom"]) == (14, 6)
 
 
 @pytest.mark.parametrize("version", [13, 14, 16])
