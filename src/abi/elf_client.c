@@ -25,6 +25,8 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
 /* No "R": gold before binutils 2.36 puts pieces with that flag in a second section. The table of
  * fences refers to them all, which keeps them from --gc-sections. */
 #define FLAGS ", \"aw\", %progbits"
+/* A group keeps a piece apart from others of its name. "unique" would need binutils 2.35. */
+#define APART(group) ", \"awG\", %progbits, " #group
 #define ALIGN ".balign " LARGEST_PAGE
 
 /* Live mode maps a file over a section, which must therefore have its pages to itself.
@@ -34,8 +36,8 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
  * end. When we are linked before them, as lld and mold do under LTO, we are the first to name
  * these sections, so the two "_end" sections come straight after and fill the last page. */
 #define FENCE(name, section)                                                                       \
-    PIECE(name##_gap, section FLAGS ", unique, 1", "", "");                                        \
-    PIECE(name##_gap_end, section FLAGS ", unique, 2", ALIGN, "");                                 \
+    PIECE(name##_gap, section APART(name##_gap), "", "");                                        \
+    PIECE(name##_gap_end, section APART(name##_gap_end), ALIGN, "");                                 \
     PIECE(name##_next, section "_end" FLAGS, "", ".byte 0");                                       \
     PIECE(name##_next_end, section "_end_page" FLAGS, ALIGN, ".byte 0")
 

@@ -7,10 +7,17 @@
 #define LARGEST_PAGE "65536"
 #endif
 
-#define END_ON_A_PAGE(section)                                                                     \
-    __asm__(".pushsection " section ", \"awR\", %progbits\n"                                       \
-            ".balign " LARGEST_PAGE "\n"                                                           \
-            ".popsection")
+#define END_ON_A_PAGE(label, section)                                                              \
+    __asm__(".pushsection " section ", \"aw\", %progbits\n"                                        \
+            ".balign " LARGEST_PAGE "\n" #label ":\n"                                              \
+            ".popsection");                                                                        \
+    extern char label[] __attribute__((visibility("hidden")))
 
-END_ON_A_PAGE("__llvm_prf_cnts");
-END_ON_A_PAGE("__llvm_prf_bits");
+END_ON_A_PAGE(counters_end, "__llvm_prf_cnts");
+END_ON_A_PAGE(bitmap_end, "__llvm_prf_bits");
+
+/* Keeps the pieces from --gc-sections. The "R" flag would need binutils 2.36. */
+__attribute__((constructor)) static void keep_pieces(void)
+{
+    __asm__ volatile("" : : "r"(counters_end), "r"(bitmap_end));
+}

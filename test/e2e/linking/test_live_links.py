@@ -4,9 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from kit.commands import KILLED, run, run_profiled
+from kit.cache import cached
+from kit.cmake import installed
+from kit.commands import KILLED, need, run, run_profiled
 from kit.compilers import (
     CLANGS, COVERAGE, LINKERS, MCDC, OURS, PGO, RELOCATION, RUNTIMES, Clang, each_runtime,
+    static_runtime,
 )
 from kit.config import ARCHIVE, FULL, TOOLS
 from kit.outputs import LIVE, PLAIN, POOL, file_names, pad_counts, profiles
@@ -112,6 +115,22 @@ if FULL:
     def test_gold_of_binutils_2_34(clang, order, flags):
         gold = TOOLS / "binutils-2.34/bin/x86_64-conda-linux-gnu-ld.gold"
         check_live(clang, link(clang, order, *objects(MCDC), f"--ld-path={gold}", *flags))
+
+    def old_tool(name):
+        return need(TOOLS / f"binutils-2.34/bin/x86_64-conda-linux-gnu-{name}")
+
+    @pytest.mark.parametrize("order", ["last", "first", "between"])
+    @pytest.mark.parametrize("linker", [*LINKERS, "old ld.bfd", "old ld.gold"])
+    def test_a_build_by_binutils_2_34(clang, linker, order):
+        tools = cached("old assembler", lambda place: (place / "as").symlink_to(old_tool("as")))
+        folder = installed(CMAKE_C_COMPILER=need("gcc"), CMAKE_C_FLAGS=f"-B{tools}") / "lib"
+        (main, second), ours = objects(MCDC), static_runtime(folder)
+        inputs = {"last": [main, second, *ours], "first": [*ours, main, second],
+                  "between": [main, *ours, second, folder / "libprofile/page_end.o"]}[order]
+        # The old GNU ld cannot read today's shared libc.
+        flags = ([f"-fuse-ld={linker}"] if linker in LINKERS
+                 else [f"--ld-path={old_tool(linker[4:])}", "-static"])
+        check_live(clang, clang.link("app", *inputs, *flags, "-Wl,--gc-sections", runtime=[]))
 
 
 @pytest.mark.parametrize("flags", [RELOCATION, ["-fprofile-continuous"]], ids=["mllvm", "flag"])
