@@ -5,13 +5,14 @@
 #include "guest/message.h"
 #include "guest/options.h"
 
-/* A program may set a variable as it runs, or write over its whole environment. */
-static const char *variable_or(const char *name, const char *earlier)
+/* A program may write over its whole environment. It has not then chosen to remove this one. */
+static const char *variable_or(const char *name, prf_getenv *ask, const char *earlier)
 {
-    const char *const value = prf_os_variable(name);
-    return value ? value : earlier;
+    const char *const value = ask ? ask(name) : prf_os_variable(name);
+    return value ? value : prf_os_has_variables() ? "" : earlier;
 }
 
+/* Stock calls getenv only when it writes, so a mock of it may not be ready yet. */
 bool prf_gcda_note_origin(const struct prf_call *call, struct prf_gcda_origin *origin)
 {
     char *const space = call->path->text;
@@ -19,21 +20,27 @@ bool prf_gcda_note_origin(const struct prf_call *call, struct prf_gcda_origin *o
     prf_os_path_info(".", true, &here);
     *origin = (struct prf_gcda_origin){
         .directory = prf_os_working_directory(space, sizeof call->path->text) ? "" : space,
-        .prefix = variable_or("GCOV_PREFIX", ""),
-        .strip = variable_or("GCOV_PREFIX_STRIP", ""),
+        .prefix = variable_or("GCOV_PREFIX", NULL, ""),
+        .strip = variable_or("GCOV_PREFIX_STRIP", NULL, ""),
         .directory_id = here.id};
     const char **const strings[] = {&origin->directory, &origin->prefix, &origin->strip};
     return (origin->strings = prf_keep_strings(strings, PRF_LENGTH(strings))).data != NULL;
 }
 
-/* Drops the drive and leading directories, but never the file's own name. */
-static const char *strip(const char *name, const char *text)
+/* As stock reads it: the number that the text starts with, or zero. */
+static uint32_t levels_in(const char *text)
 {
+    while (*text == ' ' || (*text >= '\t' && *text <= '\r'))
+        text++;
     uint32_t levels = 0;
-    if (*text && !prf_parse_number(text, &levels)) {
-        prf_say(PRF_WARNING, "GCOV_PREFIX_STRIP: \"%s\" is not a number", text);
-        levels = 0;
-    }
+    for (text += *text == '+'; *text >= '0' && *text <= '9'; text++)
+        levels = levels * 10 + (uint32_t)(*text - '0');
+    return levels > INT32_MAX ? 0 : levels;
+}
+
+/* Drops the drive and leading directories, but never the file's own name. */
+static const char *strip(const char *name, uint32_t levels)
+{
     for (const char *next = name; levels && *next; next++) {
         if (prf_os_is_separator(*next) && next != name) {
             name = next;
@@ -44,13 +51,14 @@ static const char *strip(const char *name, const char *text)
 }
 
 void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *origin,
-                     const char *name)
+                     const char *name, prf_getenv *ask)
 {
     struct prf_path *const path = call->path;
     struct prf_text text = prf_text_in(path->text, sizeof path->text);
-    const char *const prefix = variable_or("GCOV_PREFIX", origin->prefix);
+    const char *const prefix = variable_or("GCOV_PREFIX", ask, origin->prefix);
+    const uint32_t levels = levels_in(variable_or("GCOV_PREFIX_STRIP", ask, origin->strip));
     if (*prefix)
-        name = strip(name, variable_or("GCOV_PREFIX_STRIP", origin->strip));
+        name = strip(name, levels);
     if (*origin->directory && !prf_os_is_absolute(*prefix ? prefix : name) &&
         !prf_is_working_directory(origin->directory_id)) {
         prf_text_add(&text, origin->directory);

@@ -162,12 +162,12 @@ static struct prf_gcda *file_in_progress(const struct prf_gcov_client *client)
     return client->state && client->state->writing ? &client->state->gcda : NULL;
 }
 
-void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name, uint32_t version,
-                         uint32_t stamp)
+void prf_gcov_start_file_by(const struct prf_gcov_client *client, const char *name,
+                            uint32_t version, uint32_t stamp, prf_getenv *ask)
 {
     if (!file_in_progress(client))
         return;
-    prf_gcda_locate(&client->state->call, &client->state->origin, name);
+    prf_gcda_locate(&client->state->call, &client->state->origin, name, ask);
     client->state->gcda.path = client->state->call.path->text;
     client->state->arcs.size = 0;
     prf_gcda_start(file_in_progress(client), version, stamp);

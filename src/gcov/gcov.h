@@ -4,6 +4,7 @@
 #define PRF_GCOV_GCOV_H
 
 #include "core/descriptor.h"
+#include "os/getenv.h"
 
 struct prf_gcov_client {
     void **anchor;
@@ -29,13 +30,20 @@ PRF_ENTRY void prf_gcov_reset_all(void);
 PRF_ENTRY int prf_gcov_fork(void);
 
 /* For the reporting functions. */
-PRF_ENTRY void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name,
-                                   uint32_t version, uint32_t stamp);
+PRF_ENTRY void prf_gcov_start_file_by(const struct prf_gcov_client *client, const char *name,
+                                      uint32_t version, uint32_t stamp, prf_getenv *ask);
 PRF_ENTRY void prf_gcov_function(const struct prf_gcov_client *client, uint32_t id,
                                  uint32_t line_checksum, uint32_t graph_checksum);
 PRF_ENTRY void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count,
                              uint64_t *counters);
 PRF_ENTRY void prf_gcov_summary(const struct prf_gcov_client *client);
 PRF_ENTRY void prf_gcov_end_file(const struct prf_gcov_client *client);
+
+/* Inline, so that the module itself names getenv: --wrap does not reach the shared runtime. */
+static inline void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name,
+                                       uint32_t version, uint32_t stamp)
+{
+    prf_gcov_start_file_by(client, name, version, stamp, PRF_GETENV);
+}
 
 #endif

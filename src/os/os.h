@@ -121,6 +121,8 @@ size_t prf_os_page_size(void);
 uint64_t prf_os_noise(void);
 void prf_os_host_name(char *name, size_t capacity);
 const char *prf_os_variable(const char *name);
+/* False once the program has cleared its environment, or written over all of it. */
+bool prf_os_has_variables(void);
 bool prf_os_is_set_id(void);
 const char *prf_os_error_text(int error);
 

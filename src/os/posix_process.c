@@ -37,6 +37,15 @@ const char *prf_os_variable(const char *name)
     return NULL;
 }
 
+bool prf_os_has_variables(void)
+{
+    for (char *const *entry = environ; entry && *entry; entry++)
+        for (const char *next = *entry; *next; next++)
+            if (*next == '=')
+                return true;
+    return false;
+}
+
 const char *prf_os_error_text(int error)
 {
 #ifdef __GLIBC__

@@ -50,3 +50,8 @@ const char *prf_os_variable(const char *name)
     }
     return (const char *)known->value.data;
 }
+
+bool prf_os_has_variables(void)
+{
+    return true;
+}

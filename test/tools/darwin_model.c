@@ -28,6 +28,15 @@ __attribute__((constructor)) static void take_environment(int argc, char **argv,
     environ = variables;
 }
 
+static const char *variable(const char *name)
+{
+    for (char **entry = environ; *entry; entry++)
+        for (size_t at = 0; (*entry)[at] == (name[at] ? name[at] : '='); at++)
+            if (!name[at])
+                return *entry + at + 1;
+    return NULL;
+}
+
 int *__error(void)
 {
     static int error;
@@ -81,6 +90,7 @@ DEFINE(clock_gettime, LINUX(228, 1, b))
 DEFINE(_exit, LINUX(231, a))
 DEFINE(getpagesize, 0x4000) /* as on arm64 */
 DEFINE(issetugid, 0)
+DEFINE(getenv, variable((const char *)a))
 DEFINE(pthread_atfork, 0)
 DEFINE(pthread_sigmask, 0)
 DEFINE(strerror, "an error")

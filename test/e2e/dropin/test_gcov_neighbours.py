@@ -122,7 +122,7 @@ def test_a_prefix_goes_before_a_relative_name_as_with_stock(clang, directory):
                          f"-fprofile-dir={directory}")
     programs = [link_gcov(clang, runtime, code, runtime=runtime) for runtime in ("stock", "static")]
     for prefix in Path("out/deep").resolve(), "out/deep/":
-        for strip in "", 0, 1, 2, 9:
+        for strip in "", 0, 1, 2, 9, "2x", " 2", "+2", -1, "x":
             places = []
             for program in programs:
                 run(program, env={"GCOV_PREFIX": prefix, "GCOV_PREFIX_STRIP": strip})
@@ -152,6 +152,33 @@ def test_a_prefix_that_the_program_sets_is_used(clang, runtime):
                          runtime=runtime)
     run(program, env={"GCOV_PREFIX": "old", "GCOV_PREFIX_STRIP": 99})
     assert gcda_files() == ["new/main.gcda"]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_prefix_that_the_program_removes_is_not_used(clang, runtime):
+    program = build_gcov(clang, 'int main(void) { unsetenv("GCOV_PREFIX"); }', runtime=runtime)
+    run(program, env={"GCOV_PREFIX": "old", "GCOV_PREFIX_STRIP": 99})
+    assert gcda_files() == ["main.gcda"]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("name, flags", [("getenv", []), ("__wrap_getenv", ["-Wl,--wrap=getenv"])],
+                         ids=["defined", "wrapped"])
+def test_a_mock_of_getenv_is_asked_for_both_variables_and_not_before_main(clang, runtime, name,
+                                                                          flags):
+    program = build_gcov(clang, WORK + """
+        int ready;
+        char *NAME(const char *name) {
+            if (!ready) abort();
+            fprintf(stdout, "%s ", name);
+            return strcmp(name, "GCOV_PREFIX") ? "99" : "out";
+        }
+        int main(void) { ready = 1; TIMES(3) work(); }""", f"-DNAME={name}", *flags,
+                         runtime=runtime)
+    assert run(program).stdout == "GCOV_PREFIX GCOV_PREFIX_STRIP "
+    assert gcda_files() == ["out/main.gcda"]
+    os.rename("out/main.gcda", "main.gcda")
+    assert calls(clang, "main") == [3]
 
 
 def as_another_user():

@@ -28,7 +28,7 @@ BODY = """if (argc > 1) close(-1);
     __llvm_profile_reset_counters(); __llvm_profile_set_filename(NEW_NAME); TIMES(4) f();"""
 
 
-def mocks(prefix):
+def mocks(prefix, names):
     """Each names itself and ends the program, with no help from libc."""
     return """static void call(long number, long a, const char *b, long c) {
         __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c)
@@ -37,16 +37,17 @@ def mocks(prefix):
         f'void mock_{name}(void) __asm__("{prefix}{name}");\n'
         f'void mock_{name}(void) {{ call(1, 2, "{name}", {len(name)}); '
         f'call(231, {MOCK_CALLED}, 0, 0); }}\n'
-        for name in MOCKED)
+        for name in names)
 
 
-def wrapping(clang):
-    return [cached_object(clang, mocks("__wrap_"), "-fPIC", prelude=False),
-            "-Wl," + ",".join(f"--wrap={name}" for name in MOCKED)]
+def wrapping(clang, names=MOCKED):
+    return [cached_object(clang, mocks("__wrap_", names), "-fPIC", prelude=False),
+            "-Wl," + ",".join(f"--wrap={name}" for name in names)]
 
 
-def preloading(clang):
-    return {"LD_PRELOAD": cached_build(clang, mocks(""), "-shared", "-fPIC", runtime="stock")}
+def preloading(clang, names=MOCKED):
+    library = cached_build(clang, mocks("", names), "-shared", "-fPIC", runtime="stock")
+    return {"LD_PRELOAD": library}
 
 
 @pytest.mark.parametrize("way", ["wrap", "preload"])
@@ -72,11 +73,12 @@ def test_no_mock_is_called_for_a_message(clang, runtime):
 
 
 @each_runtime
-def test_no_mock_is_called_for_gcov(clang, runtime):
+def test_no_mock_but_getenv_is_called_for_gcov(clang, runtime):
+    names = [name for name in MOCKED if name != "getenv"]
     text = WORK + "int main(int argc, char **argv) { if (argc > 1) close(-1); work(); }"
     app = build_gcov(clang, text, runtime=runtime)
-    run(app, env=preloading(clang))
-    clang.link("main", "main.o", "--coverage", *wrapping(clang), runtime=runtime)
+    run(app, env=preloading(clang, names))
+    clang.link("main", "main.o", "--coverage", *wrapping(clang, names), runtime=runtime)
     run(app)
     assert gcov_calls(clang)["work"] == 2
     assert run(app, "call one", status=MOCK_CALLED).stderr == "close"

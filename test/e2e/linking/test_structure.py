@@ -27,6 +27,7 @@ FROM_OUTSIDE = {
     "strerror", "strerrordesc_np",  # for messages
     "malloc",  # the program frees what __llvm_profile_get_filename returns
     "fork",  # for __gcov_fork
+    "getenv",  # for GCOV_PREFIX, which programs supply by replacing it
     "fstat",  # once confined, since the filter allows whichever call this libc makes
     "__msan_unpoison", "libprofile_default_options",
 }
