@@ -7,10 +7,18 @@ const char prf_name_api = 0;
 PRF_DECLARE_SECTION(order, "__llvm_orderfile");
 
 uint32_t *__llvm_profile_begin_orderfile(void);
+
+/* WebAssembly traps unless a call has exactly the parameters of the definition. */
+#if defined(__wasm__) && __clang_major__ < 23
+#define LAST_PARAMETERS
+static uint8_t *const fourth_end;
+static const uint64_t *const last;
+#else
+#define LAST_PARAMETERS , uint8_t *fourth_end, const uint64_t *last
+#endif
 #define CUSTOM_PARAMETERS                                                                          \
     const char *target, uint8_t *records, uint8_t *records_end, uint8_t *counters,                 \
-        uint8_t *counters_end, uint8_t *third, uint8_t *third_end, uint8_t *fourth,                \
-        uint8_t *fourth_end, const uint64_t *last
+        uint8_t *counters_end, uint8_t *third, uint8_t *third_end, uint8_t *fourth LAST_PARAMETERS
 int __llvm_write_custom_profile(CUSTOM_PARAMETERS);
 
 /* These three are weak, since stock has dropped them, and a program may supply its own. */

@@ -92,7 +92,7 @@ def test_a_library_finds_the_call_in_the_program(clang, runtime, mode):
 
 
 PADDINGS = r"""
-int __llvm_profile_get_padding_sizes_for_counters(uint64_t, ...);
+int __llvm_profile_get_padding_sizes_for_counters(PARAMETERS);
 int __llvm_write_binary_ids(void *);
 int main(void) {
     for (uint64_t n = 0; n < 9; n++) {
@@ -114,7 +114,9 @@ def test_padding_sizes_and_the_size_of_the_ids_are_stocks(version):
     clang = Clang(version)
     sizes = SIZES[native_version(clang)]
     places = ", ".join(f"p + {index}" for index in range(sizes.count(",") + 1))
-    code = cached_object(clang, PADDINGS, *COVERAGE, f"-DARGUMENTS={sizes}, {places}")
+    types = ", ".join(sorted(["uint64_t", "uint64_t *"] * (sizes.count(",") + 1)))
+    code = cached_object(clang, PADDINGS, *COVERAGE, f"-DPARAMETERS={types}",
+                         f"-DARGUMENTS={sizes}, {places}")
     for build_id, size in ("none", 0), ("0x" + "ab" * 16, 24):
         flag = f"-Wl,--build-id={build_id}"
         stock, ours = (run_profiled(PLAIN, clang.link("app", code, *COVERAGE, flag,

@@ -13,6 +13,24 @@ void (*volatile call)(void);
 void work(void) { for (int i = 0; i < 10; i++) { call = i < 7 ? often : seldom; call(); } }
 """
 
+# Calls stock's inner functions as clang 22 declares them. Gives zero if all answers are right.
+INNER_CALLS = """
+#include <libprofile/instr_prof.h>
+#define SIX(type) type, type, type, type, type, type
+#define BOUNDS(name) __llvm_profile_begin_##name(), __llvm_profile_end_##name()
+int __llvm_profile_get_padding_sizes_for_counters(SIX(uint64_t), SIX(uint64_t *));
+uint64_t __llvm_profile_get_size_for_buffer_internal(SIX(const void *), SIX(const void *));
+int inner_calls(void) {
+    uint64_t p[6] = {9, 9, 9, 9, 9, 9};
+    if (__llvm_profile_get_padding_sizes_for_counters(64, 1, 2, 3, 4, 5,
+                                                      p, p + 1, p + 2, p + 3, p + 4, p + 5))
+        return 1;
+    for (int i = 0; i < 6; i++) if (p[i] != (8 - i) % 8) return 2;
+    return __llvm_profile_get_size_for_buffer_internal(BOUNDS(data), BOUNDS(counters), 0, 0,
+               BOUNDS(names), 0, 0, 0, 0) != __llvm_profile_get_size_for_buffer();
+}
+"""
+
 
 def tidy(patterns, *flags):
     """Runs clang-tidy on sources that the lint leaves out, as they need a target's headers."""

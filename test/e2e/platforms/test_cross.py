@@ -10,6 +10,7 @@ from kit.commands import need, run, run_profiled
 from kit.compilers import COVERAGE, DEBIAN_CLANGS, PGO, Clang
 from kit.gcov import gcov_calls
 from kit.outputs import LIVE, PLAIN, POOL, profiles
+from kit.ports import INNER_CALLS
 from kit.programs import source
 
 FUNCTIONS = """
@@ -118,6 +119,12 @@ def test_buffers(clang, target):
     assert clang.read("buffer.profraw").values() == VALUES
     assert clang.read().values() == {value: 2 * count for value, count in VALUES.items()}
     assert clang.read()["often"] == 14
+
+
+def test_stocks_inner_calls_with_their_fixed_parameters(clang, target):
+    target.link(INNER_CALLS + "int main(void) { return inner_calls(); }", *COVERAGE)
+    target.run(PLAIN)
+    assert clang.read()["inner_calls"] == 1
 
 
 @pytest.mark.parametrize("raw_version, reader", [(7, 13), (8, 16)])

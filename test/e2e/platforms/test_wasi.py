@@ -12,7 +12,7 @@ from kit.compilers import COVERAGE, MCDC, PGO, Clang, each_mode
 from kit.config import FULL, ROOT
 from kit.gcov import gcov_calls
 from kit.outputs import LIVE, PLAIN, POOL, file_names, pad_counts, profiles
-from kit.ports import CALLS, merged_by_the_command, tidy
+from kit.ports import CALLS, INNER_CALLS, merged_by_the_command, tidy
 from kit.programs import many_functions, source
 from kit.recipes import follow_recipe, recipe_files
 
@@ -98,6 +98,16 @@ if FULL:
         processes = [start_profiled("out/%m-%p.profraw", *command, "work") for _ in range(6)]
         assert [process.communicate() for process in processes] == [("", "")] * 6
         assert (len(profiles()), clang.read()["often"]) == (6, 42)
+
+    def test_stocks_inner_calls_with_their_fixed_parameters(clang):
+        text = INNER_CALLS + """
+            int __llvm_write_custom_profile(const char *, SIX(const void *), const uint64_t *);
+            int main(void) {
+                return inner_calls() || __llvm_write_custom_profile("gpu", BOUNDS(data),
+                                            BOUNDS(counters), BOUNDS(names), 0);
+            }"""
+        quietly(PLAIN, *node(), link(source("main.c", text, prelude=False), *COVERAGE))
+        assert clang.read("out/gpu.p.profraw")["inner_calls"] == 1
 
     def test_patterns(clang):
         quietly("%t/a/b/%h.%3m.profraw", *puppet(), "work", env={"TMPDIR": Path("out").absolute()})
