@@ -47,6 +47,7 @@ PRF_EXPORTED int __llvm_write_custom_profile(CUSTOM_PARAMETERS)
                                            .names = {third, third_end}};
     const uint64_t *version_word = (const void *)fourth;
     if ((uint32_t)prf_fact(&prf_this_binary, PRF_FACT_VERSION_WORD) >= FIRST_WITH_UNIFORM) {
+        sections.uniform_counters = sections.names;
         sections.names = (struct prf_bounds){fourth, fourth_end};
         version_word = last;
     }

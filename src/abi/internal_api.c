@@ -12,10 +12,10 @@ const char prf_internal_api = 0;
     uint8_t *records, uint8_t *records_end, uint8_t *counters, uint8_t *counters_end,              \
         uint8_t *third, uint8_t *third_end, uint8_t *fourth, uint8_t *fourth_end
 #define SECTIONS                                                                                   \
-    choose((struct prf_chosen_sections){{records, records_end},                                    \
-                                        {counters, counters_end},                                  \
-                                        {third, third_end},                                        \
-                                        {fourth, fourth_end}})
+    choose((struct prf_chosen_sections){.records = {records, records_end},                         \
+                                        .counters = {counters, counters_end},                      \
+                                        .bitmap = {third, third_end},                              \
+                                        .names = {fourth, fourth_end}})
 
 /* WebAssembly traps unless a call has exactly the parameters of the definition. */
 #ifdef __wasm__

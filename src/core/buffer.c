@@ -27,6 +27,7 @@ bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sectio
         return false;
     *module = (struct prf_module){.variant = version_word & LIBPROFILE_VARIANT_MASK,
                                   .names = prf_span_of(chosen->names),
+                                  .uniform_counters = prf_span_of(chosen->uniform_counters),
                                   .build_id = module->build_id,
                                   .values = module->values};
     prf_module_set_sections(module, &sections, format);

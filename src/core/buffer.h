@@ -6,7 +6,7 @@
 
 /* Sections that a caller names in place of the binary's own. */
 struct prf_chosen_sections {
-    struct prf_bounds records, counters, bitmap, names;
+    struct prf_bounds records, counters, bitmap, names, uniform_counters;
 };
 
 /* Makes `module` one of other sections, such as a GPU's. False if their version is unknown. */

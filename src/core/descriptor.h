@@ -23,7 +23,7 @@ struct prf_fence {
 };
 
 #if __STDC_HOSTED__
-enum { PRF_STATE_WORDS = 256 };
+enum { PRF_STATE_WORDS = 272 };
 #else
 enum { PRF_STATE_WORDS = 12 * sizeof(void *) };
 #endif

@@ -46,6 +46,10 @@ void prf_module_describe(const struct prf_module *module, const struct prf_forma
     field[PRF_NAMES_SIZE] = module->names.size;
     field[PRF_VTABLE_COUNT] = module->vtables.size / sizeof(prf_vtable);
     field[PRF_VTABLE_NAMES_SIZE] = module->vtable_names.size;
+    field[PRF_UNIFORM_COUNT] = module->uniform_counters.size / sizeof(uint64_t);
+    if (field[PRF_UNIFORM_COUNT])
+        field[PRF_UNIFORM_DELTA] =
+            (uintptr_t)module->uniform_counters.data - (uintptr_t)module->linked.data;
     /* With correlation there are no records, and readers insist on zeros here. */
     if (module->records.count) {
         field[PRF_COUNTERS_DELTA] = module->records.counters_delta - layout->skew;

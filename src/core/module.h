@@ -16,7 +16,8 @@ struct prf_module {
     struct prf_area area[PRF_AREAS];
     struct prf_gap absorbed[PRF_AREAS]; /* gaps that now count as part of their areas */
     struct prf_span names, vtables, vtable_names, build_id;
-    size_t compiler_nodes_size; /* of __llvm_prf_vnds, which enters the %m signature */
+    struct prf_span uniform_counters; /* only a GPU's sections have them */
+    size_t compiler_nodes_size;       /* of __llvm_prf_vnds, which enters the %m signature */
     struct prf_traits traits;
     bool unverified; /* only its first records have been checked: see prf_glance */
     /* The records differ from the linked ones only in where repeats have their counters, so the

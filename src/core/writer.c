@@ -327,6 +327,7 @@ bool prf_write(const struct prf_draft *draft, struct prf_sink *sink)
         put_records(&writer);
     put_area(&writer, PRF_COUNTER_AREA);
     put_area(&writer, PRF_BITMAP_AREA);
+    put_part(&writer, PRF_UNIFORM_COUNTERS, module->uniform_counters.data);
     put_part(&writer, PRF_NAMES, draft->names.data);
     put_part(&writer, PRF_VTABLES, module->vtables.data);
     put_part(&writer, PRF_VTABLE_NAMES, module->vtable_names.data);

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from kit.commands import run_profiled
 from kit.compilers import CLANGS, COVERAGE, PGO, RUNTIMES, STOCK_CLANGS, Clang, each_mode
+from kit.config import FULL
 from kit.outputs import LIVE, PLAIN, file_names
 from kit.programs import build, build_main, cached_object
 from kit.rawfile import RawFile, native_version
@@ -68,6 +69,27 @@ def test_another_modules_sections_give_stocks_profile(version, device, with_vers
         assert (own["work"], "kernel" in own.counters) == (1, False)
         texts.append(profile.text)
     assert texts[0] == texts[1] == texts[2]
+
+
+if FULL:
+
+    def test_uniform_counters_are_written_as_stock_writes_them():
+        """Only code for a GPU has them, so the sections are made by hand, at a fixed address."""
+        body = """
+            struct { uint64_t record[9], counters[2], uniform[3]; char names[8]; } *const d =
+                mmap((void *)0x10000000, 4096, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANON | MAP_FIXED, -1, 0);
+            *d = (typeof(*d)){{1, 2, 72, 88, 0, 0, 0, 2}, {5, 6}, {7, 8, 9}, "\\3\\0abc"};
+            return __llvm_write_custom_profile("gpu", d->record, d->record + 9, d->counters,
+                d->counters + 2, d->uniform, d->uniform + 3, d->names, d->names + 5, NULL);"""
+        written = set()
+        for runtime in RUNTIMES:
+            program = build_main(Clang(23), body, *COVERAGE, "-Wl,--build-id=none", runtime=runtime,
+                                 before="int __llvm_write_custom_profile(const char *, ...);")
+            assert run_profiled(f"{runtime}/p.profraw", program).stderr == ""
+            written.add(Path(runtime, "gpu.p.profraw").read_bytes())
+        [contents] = written
+        assert b"".join(count.to_bytes(8, "little") for count in range(5, 10)) in contents
 
 
 @pytest.mark.parametrize("name, first", [(PLAIN, "__llvm_profile_dump();"), (LIVE, "")],
