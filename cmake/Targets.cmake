@@ -12,8 +12,8 @@ endfunction()
 set(runtime_sources "")
 set(module_sources "")
 libprofile_sources(runtime_sources format format layout mixture recognise records value_data)
-libprofile_sources(runtime_sources core addresses area binary buffer merge module profile stand_in
-                   status subset tally values vector writer)
+libprofile_sources(runtime_sources core addresses area binary blocks buffer merge module profile
+                   stand_in status subset tally values vector writer)
 libprofile_sources(module_sources abi buffer_api default_hint default_version hooks internal_api
                    registration section_api sections)
 
@@ -38,7 +38,7 @@ endif()
 
 if(NOT LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources format inflate md5)
-    libprofile_sources(runtime_sources core annex interval list names)
+    libprofile_sources(runtime_sources core annex interval list names unload)
     libprofile_sources(runtime_sources guest message options process text)
     libprofile_sources(runtime_sources file file hold lock path view)
     libprofile_sources(runtime_sources store append choose cover grow known scan seal store)

@@ -1,7 +1,7 @@
 libprofile_sources(runtime_sources os posix_file posix_fork posix_handler posix_lock posix_mapping
                    posix_memory posix_pause posix_process posix_transfer)
-libprofile_sources(runtime_sources os elf_modules elf_notes linux_basics linux_call linux_file
-                   linux_pages linux_process without_tokens)
+libprofile_sources(runtime_sources os elf_modules elf_notes elf_unload linux_basics linux_call
+                   linux_file linux_pages linux_process without_tokens)
 libprofile_sources(runtime_sources core own_memory)
 libprofile_sources(module_sources abi elf_anchor elf_client)
 set(system_has_elf_loader ON)

@@ -8,7 +8,7 @@
 
 const char prf_hooks = 0;
 
-static _Alignas(8) uint8_t node_pool[PRF_NODE_POOL_SIZE];
+static _Alignas(8) uint8_t node_pool[(PRF_NODE_POOL_SIZE + 7) / 8 * 8 + PRF_INDEX_POOL_SIZE];
 const struct prf_bounds prf_this_node_pool = {node_pool, node_pool + sizeof node_pool};
 
 void __llvm_profile_instrument_memop(uint64_t size, void *record, uint32_t site);

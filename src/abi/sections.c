@@ -34,3 +34,13 @@ struct prf_binary prf_this_binary = {
     .llvm_major = &libprofile_llvm_major,
     .state = state,
 };
+
+#if defined(__ELF__) && __STDC_HOSTED__
+#include "os/elf_unload.h"
+
+/* The last of all. It serves a module that has no file layer, or never opened it. */
+PRF_DESTRUCTOR(0, unload)
+{
+    prf_elf_unload(&prf_this_binary);
+}
+#endif

@@ -2,7 +2,6 @@
 
 #include "core/host.h"
 #include "core/stand_in.h"
-#include "format/mixture.h"
 
 __attribute__((weak)) const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
                                                                  prf_version_set candidates)
@@ -194,26 +193,42 @@ static void conclude(struct prf_binary *binary, struct prf_state *state,
 }
 
 /* These take no lock, as they may run in a signal handler. Threads that race store equal values. */
-struct prf_state *prf_glance(struct prf_binary *binary)
+static struct prf_state *glance(struct prf_binary *binary)
 {
     struct prf_state *const state = binary->state;
     if (PRF_LOAD(&state->recognised))
         return state;
+    PRF_USE(binary);
     PRF_STORE(&state->recognising, true);
     struct prf_module module = empty_module(state);
     state->values.spare[0] = prf_span_of(binary->nodes);
-    state->values.spare[1] = prf_span_of(*binary->node_pool);
+    struct prf_span pool = prf_span_of(*binary->node_pool);
+    if (PRF_INDEX_POOL_SIZE != 0 && pool.size >= PRF_INDEX_POOL_SIZE) {
+        pool.size -= PRF_INDEX_POOL_SIZE;
+        state->values.index_pool = pool.data + pool.size;
+    }
+    state->values.spare[1] = pool;
     state->status = describe(binary, state, &module, true);
     conclude(binary, state, &module);
     PRF_STORE(&state->recognised, true);
     return state;
 }
 
+struct prf_state *prf_glance(struct prf_binary *binary)
+{
+    struct prf_state *const state = binary->state;
+    if (!state->opened)
+        prf_begin_use(binary);
+    state->opened = true;
+    return glance(binary);
+}
+
 struct prf_state *prf_recognise(struct prf_binary *binary)
 {
-    struct prf_state *const state = prf_glance(binary);
+    struct prf_state *const state = glance(binary);
     if (!state->module.unverified)
         return state;
+    PRF_USE(binary);
     struct prf_module module = empty_module(state);
     state->status = describe(binary, state, &module, false);
     conclude(binary, state, &module);

@@ -12,6 +12,7 @@ struct prf_state {
     struct prf_values values;
     enum libprofile_status status;
     uint32_t recognised, recognising;
+    uint32_t uses;                   /* see prf_begin_use */
     const char *evidence;            /* what settled the version */
     const struct prf_format *wanted; /* for output; NULL for the module's own */
     uint32_t timestamps;
@@ -23,6 +24,7 @@ struct prf_state {
     bool exposed; /* the program has asked where its counters are, and may change them */
     bool steered; /* a reset must go through the file layer */
     bool writes_when_empty;
+    bool opened; /* by the file layer, which is one long use */
 };
 
 _Static_assert(sizeof(struct prf_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "state has room");
@@ -32,12 +34,36 @@ static inline struct prf_span prf_span_of(struct prf_bounds bounds)
     return (struct prf_span){bounds.begin, (uintptr_t)bounds.end - (uintptr_t)bounds.begin};
 }
 
+/* A use keeps a module's copies of its records from being unloaded. The low bits of `uses` count
+ * those in progress, and the high bits all that have begun. */
+enum { PRF_USE_BEGUN = 1 << 16 };
+
+static inline struct prf_state *prf_begin_use(const struct prf_binary *binary)
+{
+    struct prf_state *const state = binary->state;
+    if (__STDC_HOSTED__)
+        PRF_ADD(&state->uses, PRF_USE_BEGUN + 1);
+    return state;
+}
+
+static inline void prf_end_use(struct prf_state *const *state)
+{
+    if (__STDC_HOSTED__)
+        PRF_ADD(&(*state)->uses, UINT32_MAX);
+}
+
+/* A use that lasts to the end of the block. */
+#define PRF_USE(binary)                                                                            \
+    __attribute__((cleanup(prf_end_use), unused)) struct prf_state *const in_use =                 \
+        prf_begin_use(binary)
+
 /* The binary's state, with the module recognised. After a failure its status says why, and the
  * module is empty. */
 struct prf_state *prf_recognise(struct prf_binary *binary);
 
 /* The same, but a large coverage module may be left unverified. It is then fit only for being
- * compared with a pool, whose records were verified when the pool was made. */
+ * compared with a pool, whose records were verified when the pool was made. This is the file
+ * layer's first look, and begins a use that prf_unload_closed ends. */
 struct prf_state *prf_glance(struct prf_binary *binary);
 
 /* The version that files and buffers get. */

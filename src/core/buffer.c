@@ -80,6 +80,7 @@ static size_t promised_size(struct prf_state *state, const struct prf_module *mo
 uint64_t prf_buffer_promise_size(struct prf_binary *binary,
                                  const struct prf_chosen_sections *chosen)
 {
+    PRF_USE(binary);
     struct prf_state *const state = prf_recognise(binary);
     const struct prf_module module = module_of(binary, chosen);
     const struct prf_format *const format = prf_output_format(state);
@@ -99,6 +100,7 @@ enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
                                                  const struct prf_chosen_sections *chosen,
                                                  void *buffer)
 {
+    PRF_USE(binary);
     struct prf_state *const state = prf_recognise(binary);
     if (usable(binary))
         return state->status;
@@ -125,6 +127,7 @@ enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
 enum libprofile_status prf_buffer_write(struct prf_binary *binary, void *buffer, size_t capacity,
                                         size_t *size)
 {
+    PRF_USE(binary);
     const struct prf_state *const state = prf_recognise(binary);
     struct prf_draft draft = prf_draft(&state->module, prf_output_format(state));
     prf_plan(&draft);
@@ -164,6 +167,7 @@ static bool put_to_callback(struct prf_sink *sink, const void *data, size_t size
 enum libprofile_status prf_buffer_stream(struct prf_binary *binary, uint32_t version,
                                          libprofile_sink *sink, void *context)
 {
+    PRF_USE(binary);
     const struct prf_state *const state = prf_recognise(binary);
     const struct prf_format *const format =
         version ? prf_format_of(version) : prf_output_format(state);
@@ -200,6 +204,7 @@ static enum libprofile_status check(struct prf_binary *binary, struct prf_module
 enum libprofile_status prf_buffer_check(struct prf_binary *binary, const void *buffer,
                                         uint64_t size)
 {
+    PRF_USE(binary);
     struct prf_module module;
     struct prf_profile profile;
     return check(binary, &module, &profile, buffer, size);
@@ -208,6 +213,7 @@ enum libprofile_status prf_buffer_check(struct prf_binary *binary, const void *b
 enum libprofile_status prf_buffer_merge(struct prf_binary *binary, const void *buffer,
                                         uint64_t size)
 {
+    PRF_USE(binary);
     struct prf_module module;
     struct prf_profile profile;
     const enum libprofile_status status = check(binary, &module, &profile, buffer, size);

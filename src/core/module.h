@@ -5,6 +5,7 @@
 #include "core/area.h"
 #include "core/values.h"
 #include "format/layout.h"
+#include "format/mixture.h"
 #include "format/recognise.h"
 
 struct prf_module {
@@ -12,6 +13,7 @@ struct prf_module {
     struct prf_span linked;     /* the section, for which `records` may stand in: see stand_in.h */
     struct prf_span unpruned;   /* all records, if `records` leaves repeats out */
     const uint8_t *version_map; /* of the section, if it mixes versions */
+    struct prf_block *copies;   /* the tables that stand in */
     uint64_t variant;
     struct prf_area area[PRF_AREAS];
     struct prf_gap absorbed[PRF_AREAS]; /* gaps that now count as part of their areas */
@@ -29,6 +31,13 @@ struct prf_module {
 static inline enum prf_part prf_part_of_area(enum prf_area_kind kind)
 {
     return kind == PRF_COUNTER_AREA ? PRF_COUNTERS : PRF_BITMAP;
+}
+
+/* The format of the record that lies `at` bytes into the section. */
+static inline const struct prf_format *prf_linked_format(const struct prf_module *module, size_t at)
+{
+    return module->version_map ? prf_mapped_format(module->version_map, at)
+                               : module->records.format;
 }
 
 static inline bool prf_is_temporal(const struct prf_module *module)

@@ -10,12 +10,6 @@ static struct prf_records without_gaps(struct prf_records records)
     return records;
 }
 
-static const struct prf_format *format_at(const struct prf_module *module, size_t at)
-{
-    return module->version_map ? prf_mapped_format(module->version_map, at)
-                               : module->records.format;
-}
-
 static void store_record(const struct prf_records *table, size_t index,
                          const struct prf_record *record, const uintptr_t *heads)
 {
@@ -32,15 +26,15 @@ PRF_OWN_FRAME bool prf_stand_in_make(struct prf_module *module)
     struct prf_records table = module->records;
     table.count = 0;
     for (size_t at = 0; (at = prf_skip_padding(module->linked, at)) < module->linked.size;
-         at += format_at(module, at)->record.size)
+         at += prf_linked_format(module, at)->record.size)
         table.count++;
     table.size = table.count * table.format->record.size;
-    struct prf_span memory = prf_allocate(table.size);
-    table.data = memory.data;
+    table.data = prf_blocks_add(&module->copies, table.size).data;
     bool has_sites = false;
-    for (size_t i = 0, at = 0; memory.data && i < table.count; i++) {
+    for (size_t i = 0, at = 0; table.data && i < table.count; i++) {
         at = prf_skip_padding(module->linked, at);
-        const struct prf_records lone = prf_lone_record(&sections, at, format_at(module, at));
+        const struct prf_records lone =
+            prf_lone_record(&sections, at, prf_linked_format(module, at));
         const struct prf_record record = prf_record_at(&lone, 0);
         /* The hooks are handed the linked record, so its site pointers cannot wait for them. */
         const bool needs_heads = prf_record_sites(&record) != 0;
@@ -48,11 +42,11 @@ PRF_OWN_FRAME bool prf_stand_in_make(struct prf_module *module)
             needs_heads ? prf_values_heads(module->values, lone.format, lone.data) : NULL;
         store_record(&table, i, &record, heads);
         if (needs_heads && !heads)
-            prf_release(&memory);
+            return false;
         has_sites |= needs_heads;
         at += lone.format->record.size;
     }
-    if (!memory.data)
+    if (!table.data)
         return false;
     module->records = table;
     module->traits = (struct prf_traits){.has_sites = has_sites};
@@ -174,12 +168,11 @@ PRF_OWN_FRAME static void prune_repeats(struct census *census, struct prf_module
 {
     const struct prf_records *const all = &census->records;
     struct prf_records table = *all;
-    struct prf_span memory = prf_allocate(all->count * all->format->record.size);
-    table.data = memory.data;
+    table.data = prf_blocks_add(&module->copies, all->count * all->format->record.size).data;
     table.count = 0;
     census->first_wins = false;
     bool keeps_sites = true;
-    for (size_t i = 0; memory.data && i < all->count; i++) {
+    for (size_t i = 0; table.data && i < all->count; i++) {
         const struct prf_record record = prf_record_at(all, i);
         const bool has_sites = prf_record_sites(&record) != 0;
         if (is_repeat(census, i, &record) && !(has_sites && has_own_sites(census, i, &record))) {
@@ -190,14 +183,11 @@ PRF_OWN_FRAME static void prune_repeats(struct census *census, struct prf_module
             has_sites ? prf_values_heads(module->values, all->format, prf_record_bytes(all, i))
                       : NULL;
         if (has_sites && !heads)
-            prf_release(&memory);
-        else
-            store_record(&table, table.count++, &record, heads);
+            return;
+        store_record(&table, table.count++, &record, heads);
     }
-    if (!memory.data || table.count == all->count) {
-        prf_release(&memory);
+    if (!table.data || table.count == all->count)
         return;
-    }
     if (keeps_sites)
         module->unpruned = (struct prf_span){all->data, all->size};
     module->records.data = table.data;

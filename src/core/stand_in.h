@@ -1,6 +1,5 @@
 /* A few modules' records cannot go to a profile as they were linked. Such a module gets a table of
- * them in allocated memory, which all other code reads in their place. Like the memory for values,
- * it is never given back. */
+ * them in allocated memory, which all other code reads in their place. */
 #ifndef PRF_CORE_STAND_IN_H
 #define PRF_CORE_STAND_IN_H
 

@@ -1,10 +1,8 @@
 #include "core/values.h"
 
-#include "core/host.h"
-
 enum {
     DEFAULT_LIMIT = 24,
-    ARENA_SIZE = 256 * 1024,
+    ARENA_SIZE = 256 * 1024 - sizeof(struct prf_block),
     /* The program's own mmap may be instrumented and bring us back here. */
     MAX_NESTED_ALLOCATIONS = 64,
     MULTIPLIERS_TO_TRY = 64
@@ -23,7 +21,6 @@ static struct prf_span next_spare(struct prf_values *values)
     return (struct prf_span){0};
 }
 
-/* Memory is never given back: a thread may be using it even while the process exits. */
 static void *take(struct prf_values *values, struct prf_arena **current, size_t size)
 {
     size = prf_round_up(size, 8);
@@ -33,12 +30,13 @@ static void *take(struct prf_values *values, struct prf_arena **current, size_t 
             if (used <= arena->size)
                 return (uint8_t *)arena->memory + used - size;
         }
-        /* Indexes are a luxury, so they leave the static memory to the nodes. */
-        struct prf_span memory =
-            current == &values->node_arena ? next_spare(values) : (struct prf_span){0};
+        /* Indexes are a luxury, so they leave the spares to the nodes. */
+        struct prf_span memory = {arena ? NULL : values->index_pool, PRF_INDEX_POOL_SIZE};
+        if (current == &values->node_arena)
+            memory = next_spare(values);
         if (!memory.data) {
             if (PRF_ADD(&values->allocating, 1) <= MAX_NESTED_ALLOCATIONS)
-                memory = prf_allocate(prf_max(ARENA_SIZE, sizeof *arena + size));
+                memory = prf_blocks_add(&values->arenas, prf_max(ARENA_SIZE, sizeof *arena + size));
             PRF_ADD(&values->allocating, UINT32_MAX);
         }
         if (!memory.data)
@@ -53,9 +51,7 @@ static void *take(struct prf_values *values, struct prf_arena **current, size_t 
 static uintptr_t *make_heads(struct prf_values *values, const struct prf_format *format,
                              uint8_t *record)
 {
-    size_t sites = 0;
-    for (size_t kind = 0; kind < format->record.value_kinds; kind++)
-        sites += prf_load_u16(record + format->record.sites + 2 * kind);
+    const size_t sites = prf_count_sites(format, record);
     uintptr_t *const heads = take(values, &values->node_arena, sites * sizeof *heads);
     uintptr_t *theirs = NULL;
     values->heads_allocated = true;

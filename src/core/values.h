@@ -7,6 +7,7 @@
 #define PRF_CORE_VALUES_H
 
 #include "core/atomic.h"
+#include "core/blocks.h"
 #include "format/value_data.h"
 
 struct prf_node {
@@ -35,8 +36,18 @@ struct prf_arena {
  */
 #define PRF_TOKEN(number) ((uint64_t)UINTPTR_MAX - (number))
 
+/* The end of a module's static pool is for indexes. Unlike allocated memory, it always goes with
+ * the module. */
+#if __STDC_HOSTED__ && !defined(__wasm__)
+enum { PRF_INDEX_POOL_SIZE = 64 * 1024 };
+#else
+enum { PRF_INDEX_POOL_SIZE = 0 };
+#endif
+
 struct prf_values {
     struct prf_span spare[2]; /* static memory for nodes, used before any is allocated */
+    uint8_t *index_pool;      /* NULL if there is none */
+    struct prf_block *arenas; /* those that were allocated */
     uint32_t spares_taken;
     uint32_t allocating;
     struct prf_arena *node_arena, *index_arena;
@@ -79,6 +90,14 @@ static inline bool prf_evicts(uint64_t *least, uint64_t count)
     const bool evicts = *least <= count;
     *least = evicts ? count : *least - count;
     return evicts;
+}
+
+static inline size_t prf_count_sites(const struct prf_format *format, const uint8_t *record)
+{
+    size_t sites = 0;
+    for (size_t kind = 0; kind < format->record.value_kinds; kind++)
+        sites += prf_load_u16(record + format->record.sites + 2 * kind);
+    return sites;
 }
 
 /* A record's site pointers; NULL if it has none yet. */

@@ -84,3 +84,14 @@ void prf_hand_over(const void *data, size_t size)
         __msan_unpoison(data, size);
 #endif
 }
+
+bool prf_is_only_thread(void)
+{
+#ifdef __GLIBC__
+    /* From glibc 2.32 on. It stays zero once there has been a second thread. */
+    extern char __libc_single_threaded __attribute__((weak));
+    return IS_LINKED(__libc_single_threaded) && __libc_single_threaded;
+#else
+    return false;
+#endif
+}

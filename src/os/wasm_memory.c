@@ -114,6 +114,11 @@ void prf_hand_over(const void *data, size_t size)
     (void)data, (void)size;
 }
 
+bool prf_is_only_thread(void)
+{
+    return false;
+}
+
 /* The id is in a custom section, which a module cannot read. */
 struct prf_span prf_build_id(const void *image)
 {

@@ -28,3 +28,9 @@ void prf_hand_over(const void *data, size_t size)
 {
     (void)data, (void)size;
 }
+
+/* At exit, Windows ends all other threads before it unloads a library. */
+bool prf_is_only_thread(void)
+{
+    return true;
+}

@@ -1,5 +1,6 @@
 #include "output/setup.h"
 
+#include "core/unload.h"
 #include "guest/message.h"
 #include "output/destination.h"
 #include "output/live.h"
@@ -93,4 +94,5 @@ void prf_close_output(const struct prf_call *call, struct prf_output *output)
     prf_release(&output->names[0].strings);
     prf_release(&output->names[1].strings);
     prf_release(&output->prefix);
+    prf_unload_closed(output->client->binary);
 }

@@ -29,6 +29,7 @@ FROM_OUTSIDE = {
     "fork",  # for __gcov_fork
     "getenv",  # for GCOV_PREFIX, which programs supply by replacing it
     "fstat",  # once confined, since the filter allows whichever call this libc makes
+    "__libc_single_threaded",  # to know that a library's memory can go
     "__msan_unpoison", "libprofile_default_options",
 }
 
