@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from kit.cmake import native, pkg_config
 from kit.commands import run, run_profiled
-from kit.compilers import COVERAGE, PGO, RUNTIMES, STOCK_CLANGS, Clang, symbols, uses_libprofile
+from kit.compilers import (
+    COVERAGE, LINKERS, PGO, RUNTIMES, STOCK_CLANGS, Clang, symbols, uses_libprofile,
+)
 from kit.config import ARCHIVE
 from kit.gcov import build_gcov, gcov_calls
 from kit.outputs import PLAIN, file_names
@@ -147,12 +149,9 @@ def test_a_program_may_supply_the_calls_that_stock_has_dropped(clang, runtime):
     assert gcov_calls(clang)["work"] == 2
 
 
-def test_under_the_configuration_file_a_gcov_stub_must_be_weak(clang):
-    text = "STRENGTH void __gcov_dump(void) {} int main(void) { __gcov_dump(); }"
-    strong, weak = (cached_object(clang, text, *COVERAGE, f"-DSTRENGTH={strength}")
-                    for strength in ("", "__attribute__((weak))"))
-    with pytest.raises(AssertionError, match="multiple definition of `__gcov_dump'"):
-        link(clang, "config", strong, *COVERAGE)
-    for way, code in ("config", weak), ("static", strong):
-        run_profiled(PLAIN, link(clang, way, code, *COVERAGE))
-        assert clang.read()["main"] == 1
+@pytest.mark.parametrize("linker", LINKERS)
+def test_under_the_configuration_file_a_program_may_have_its_own_gcov_dump(clang, linker):
+    code = cached_object(clang, """void __gcov_dump(void) { write(1, "own", 3); }
+        int main(void) { __gcov_dump(); }""", *COVERAGE)
+    assert run_profiled(PLAIN, link(clang, "config", code, f"-fuse-ld={linker}")).stdout == "own"
+    assert clang.read()["main"] == 1

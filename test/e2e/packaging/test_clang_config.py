@@ -56,8 +56,22 @@ def test_a_name_that_is_compiled_in_under_lto(clang, config, linker):
     assert clang.read("named.profraw")["work"] == 7
 
 
-def test_every_call_is_linked_although_the_archive_comes_first(clang, config):
-    make(clang, f"--config={config}", *COVERAGE, ldflags="-fuse-ld=bfd",
+@pytest.mark.parametrize("version", [version for version in CLANGS if version >= 20])
+@pytest.mark.parametrize("linker", LINKERS)
+def test_a_constructor_chooses_the_name(config, linker, version):
+    clang = Clang(version)
+    make(clang, f"--config={config}", *COVERAGE, ldflags=f"-fuse-ld={linker}", text="""
+        #include <stdlib.h>
+        __attribute__((constructor)) static void choose(void) {
+            setenv("LLVM_PROFILE_FILE", "out/chosen.profraw", 1);
+        }""" + SEVEN_CALLS)
+    run("./main", env={"LIBPROFILE_OPTIONS": "raw_version=10"})
+    assert clang.read("out/chosen.profraw")["work"] == 7
+    assert not Path("default.profraw").exists()
+
+
+def test_every_call_is_linked_although_the_archive_comes_first(config):
+    make(Clang(19), f"--config={config}", *COVERAGE, ldflags="-fuse-ld=bfd",
          text="#include <libprofile/instr_prof.h>\n" + SEVEN_CALLS)
     defined = symbols(config.parents[2] / "lib" / "libprofile.a", "--defined-only", "-g")
     # The names of the registration calls are used on bare metal only.
@@ -66,8 +80,10 @@ def test_every_call_is_linked_although_the_archive_comes_first(clang, config):
     }
 
 
+@pytest.mark.parametrize("version", [19, 22])
 @pytest.mark.parametrize("linker", LINKERS)
-def test_gcov(clang, config, linker):
+def test_gcov(config, linker, version):
+    clang = Clang(version)
     make(clang, f"--config={config}", "--coverage", ldflags=f"-fuse-ld={linker}")
     run("./main")
     report = run(clang.tool("llvm-cov"), "gcov", "--stdout", "main.c").stdout
