@@ -2,13 +2,14 @@
 #ifndef PRF_OS_GETENV_H
 #define PRF_OS_GETENV_H
 
-#include <stdlib.h>
+#include <stddef.h>
 
 typedef char *prf_getenv(const char *name);
 
 #ifdef _WIN32
 #define PRF_GETENV NULL /* its answers are not in UTF-8 */
 #else
+#include <stdlib.h>
 #define PRF_GETENV getenv
 #endif
 

@@ -11,7 +11,7 @@
     __asm__(".pushsection " section ", \"aw\", %progbits\n"                                        \
             ".balign " LARGEST_PAGE "\n" #label ":\n"                                              \
             ".popsection");                                                                        \
-    extern char label[] __attribute__((visibility("hidden")))
+    extern char(label)[] __attribute__((visibility("hidden")))
 
 END_ON_A_PAGE(counters_end, "__llvm_prf_cnts");
 END_ON_A_PAGE(bitmap_end, "__llvm_prf_bits");
