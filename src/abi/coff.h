@@ -26,6 +26,9 @@ int atexit(void (*function)(void));
     }                                                                                              \
     static void function(void)
 
+/* The C library may be absent, and its answers are not in UTF-8. */
+#define PRF_GETENV NULL
+
 /* An export would be bound to at link time, and take the place of the importer's own copy. */
 #define PRF_EXPORTED
 /* Not every linker takes a member from an archive for a weak symbol. */

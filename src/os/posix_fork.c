@@ -4,6 +4,7 @@
 #include "core/atomic.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 extern char **environ;
@@ -38,6 +39,17 @@ static void show_to_leak_checker(struct prf_span memory)
 #endif
 }
 
+/* With RTLD_DEEPBIND, our environ may be an unused copy of the program's. Then only putenv can
+ * help.
+ */
+static bool reaches_libc(const char *name, char *entry)
+{
+    if (getenv(name))
+        return true;
+    PRF_STORE(&environ, NULL);
+    return !putenv(entry);
+}
+
 /* Programs replace setenv, putenv and malloc, and a string in a plugin goes at dlclose. So the list
  * and the new string go to a mapping that is never released. */
 bool prf_os_add_variable(const char *name)
@@ -63,7 +75,7 @@ bool prf_os_add_variable(const char *name)
         prf_hand_over(memory.data, memory.size);
         if (PRF_SWAP_IF(&environ, &old, list)) {
             show_to_leak_checker(memory);
-            return true;
+            return old || reaches_libc(name, entry);
         }
         prf_release(&memory);
     }

@@ -1,5 +1,6 @@
 #include "os/posix.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -27,7 +28,10 @@ void prf_os_host_name(char *name, size_t capacity)
 
 const char *prf_os_variable(const char *name)
 {
-    for (char *const *entry = environ; entry && *entry; entry++) {
+    /* A library that was loaded with RTLD_DEEPBIND may see a copy of environ that was never set. */
+    if (!environ)
+        return getenv(name);
+    for (char *const *entry = environ; *entry; entry++) {
         size_t size = 0;
         while (name[size] && (*entry)[size] == name[size])
             size++;
@@ -35,6 +39,15 @@ const char *prf_os_variable(const char *name)
             return *entry + size + 1;
     }
     return NULL;
+}
+
+bool prf_os_has_variables(void)
+{
+    for (char *const *entry = environ; entry && *entry; entry++)
+        for (const char *next = *entry; *next; next++)
+            if (*next == '=')
+                return true;
+    return false;
 }
 
 const char *prf_os_error_text(int error)

@@ -8,6 +8,7 @@
 struct prf_client {
     struct prf_binary *binary;
     void **anchor;
+    prf_getenv *read_variable;            /* may be NULL */
     const char *file_name;                /* the compiler's; may be empty */
     const char *(*default_options)(void); /* may be NULL */
     int64_t *bias[2]; /* of the counters and the bitmap, if the code was built to use one */

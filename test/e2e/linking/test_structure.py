@@ -27,6 +27,9 @@ FROM_OUTSIDE = {
     "malloc",  # the program frees what __llvm_profile_get_filename returns
     "fork",  # for __gcov_fork
     "fstat",  # once confined, since the filter allows whichever call this libc makes
+    "__libc_single_threaded",  # to know that a library's memory can go
+    "getenv",  # programs supply GCOV_PREFIX and the profile's name by replacing it
+    "putenv",  # only where environ is out of reach
     "__lsan_register_root_region", "__msan_unpoison", "libprofile_default_options",
 }
 

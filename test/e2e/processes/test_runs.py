@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from kit.commands import KILLED, in_namespaces, run, run_profiled
-from kit.compilers import COVERAGE, PGO, each_runtime
+from kit.compilers import COVERAGE, PGO, RUNTIMES, each_runtime
 from kit.environments import needs, once
 from kit.gcov import build_gcov
 from kit.outputs import LIVE, LIVE_PLAIN, PLAIN, POOL, file_names
@@ -160,6 +160,31 @@ def test_the_environment_outlasts_the_plugin_that_changed_it(clang, runtime):
     printed = run_profiled(POOL, host, build_plugin(runtime=runtime)).stdout.splitlines()
     assert {f"{VARIABLE}={VARIABLE}", "B=2", f"LLVM_PROFILE_FILE={POOL}"} <= set(printed)
     assert "A=1" not in printed
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@once
+def test_a_plugin_that_is_loaded_with_deepbind(clang, runtime):
+    """The host's use of environ moves it, and the plugin is bound to where it was."""
+    body = f"""TIMES(3) {{
+            void *plugin = dlopen(argv[1], RTLD_NOW | RTLD_DEEPBIND);
+            ((void (*)(void))dlsym(plugin, "plugin_work"))();
+            dlclose(plugin);
+        }}
+        return !environ || !getenv("{VARIABLE}");"""
+    host = build_main(clang, body, "-fno-pic", "-no-pie", runtime="stock")
+    for _ in range(2):
+        run_profiled(PLAIN, host, build_plugin(runtime=runtime))
+        assert clang.read()["plugin_work"] == 3
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@once
+def test_a_replacement_of_getenv_can_supply_the_name(clang, runtime):
+    before = f"""char *__wrap_getenv(const char *name) {{
+        return strcmp(name, "LLVM_PROFILE_FILE") ? 0 : "{PLAIN}"; }}"""
+    run(build_main(clang, "work();", *COVERAGE, "-Wl,--wrap=getenv", before=before, runtime=runtime))
+    assert clang.read()["work"] == 1
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "memory"])
