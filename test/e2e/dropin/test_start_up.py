@@ -53,7 +53,9 @@ def test_a_constructor_chooses_live_mode(clang, runtime):
     assert not Path("default.profraw").exists()
 
 
-def test_an_archive_before_the_objects_starts_before_their_constructors(clang):
+def test_an_archive_before_the_objects_starts_before_their_constructors():
+    """A configuration file can put it nowhere else before clang 20."""
+    clang = Clang(19)
     program = build(clang, CHOOSER, *COVERAGE, "-DPRIORITY=", runtime=config_flag())
     run(program, env={"CHOSEN": PLAIN})
     assert (file_names(), clang.read("default.profraw")["work"]) == ([], 3)
