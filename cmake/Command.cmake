@@ -2,15 +2,18 @@
 # installation is: bin/libprofile, lib/libprofile.a and lib/libprofile/.
 
 set(command_sources "")
-libprofile_sources(command_sources command arguments check elf_file files foreign gather host index
-                   inspect libraries link_line linker main merge other_binary programs raw_file
-                   report run rustc shims sum sum_values sum_write support tools)
+libprofile_sources(command_sources tool main check/check)
+libprofile_sources(command_sources tool/common elf_file files host index inspect libraries
+                   other_binary programs support)
+libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum sum_values sum_write)
+libprofile_sources(command_sources tool/report report tools)
+libprofile_sources(command_sources tool/run arguments link_line linker run rustc shims)
 
 add_executable(libprofile_command ${command_sources})
 libprofile_configure(libprofile_command)
 set_target_properties(libprofile_command PROPERTIES OUTPUT_NAME libprofile DEBUG_POSTFIX ""
                       RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
-# As a file, for format/ and core/: the target would bring in the start-up code as well.
+# As a file, for format/ and profile/: the target would bring in the start-up code as well.
 target_link_libraries(libprofile_command PRIVATE $<TARGET_FILE:libprofile_static> -pthread)
 add_dependencies(libprofile_command libprofile_static)
 
@@ -31,7 +34,7 @@ file(CONFIGURE OUTPUT ${shim_dir}/nothing.list
      CONTENT "# With -fprofile-list, this instruments no function.\nfun:-\n")
 
 foreach(object idle_hooks page_end)
-    add_library(libprofile_${object} OBJECT ${source_dir}/command/linked/${object}.c)
+    add_library(libprofile_${object} OBJECT ${source_dir}/tool/run/linked/${object}.c)
     libprofile_configure(libprofile_${object})
     add_custom_command(OUTPUT ${shim_dir}/${object}.o
         COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:libprofile_${object}>
@@ -44,8 +47,8 @@ add_dependencies(libprofile_command libprofile_linked_objects)
 
 # Clang loads this, so it takes clang's libc and can have no sanitizer.
 set(plugin_sources "")
-libprofile_sources(plugin_sources command/plugin spare)
-libprofile_sources(plugin_sources core own_memory)
+libprofile_sources(plugin_sources tool/run/plugin spare)
+libprofile_sources(plugin_sources support own_memory)
 add_library(libprofile_plugin MODULE ${plugin_sources})
 libprofile_configure(libprofile_plugin)
 target_compile_options(libprofile_plugin PRIVATE -fno-sanitize=all)

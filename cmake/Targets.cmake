@@ -1,4 +1,4 @@
-# The libraries. src/abi/ is linked into every module; the rest is the runtime, which the shared
+# The libraries. src/api/ is linked into every module; the rest is the runtime, which the shared
 # library holds once for the whole process.
 
 set(source_dir ${PROJECT_SOURCE_DIR}/src)
@@ -11,16 +11,18 @@ endfunction()
 
 set(runtime_sources "")
 set(module_sources "")
+libprofile_sources(runtime_sources support list)
 libprofile_sources(runtime_sources format format layout mixture recognise records value_data)
-libprofile_sources(runtime_sources core addresses area binary blocks buffer merge module profile
-                   stand_in status subset tally values vector writer)
-libprofile_sources(module_sources abi buffer_api default_hint default_version hooks internal_api
+libprofile_sources(runtime_sources counts array value_list values vector)
+libprofile_sources(runtime_sources profile addresses binary buffer merge module read record_copy
+                   subset write)
+libprofile_sources(module_sources api buffer_api default_hint default_version hooks internal_api
                    registration section_api sections)
 
 # Each system adds its files from os/ and abi/, and may change these.
 set(runtime_symbol __llvm_profile_runtime)
 set(start_option "") # for programs, in place of -u
-set(system_runtime_options "") # for all but abi/
+set(system_runtime_options "") # for all but api/
 set(system_link_options "") # for programs
 set(system_leaves_out "") # sources
 set(system_has_elf_loader OFF)
@@ -37,16 +39,17 @@ else()
 endif()
 
 if(NOT LIBPROFILE_BARE_METAL)
+    libprofile_sources(runtime_sources support text)
     libprofile_sources(runtime_sources format inflate md5)
-    libprofile_sources(runtime_sources core annex interval list names unload)
-    libprofile_sources(runtime_sources guest message options process text)
-    libprofile_sources(runtime_sources file file hold lock path view)
-    libprofile_sources(runtime_sources store append choose cover grow known scan seal store)
-    libprofile_sources(runtime_sources output annex_file attempt baseline checkpoint client
-                       destination live live_offset live_pages name naming pattern plain save setup
-                       snapshot steer stream targets version)
+    libprofile_sources(runtime_sources counts baseline snapshot)
+    libprofile_sources(runtime_sources profile external interval names unload)
+    libprofile_sources(runtime_sources process message options process)
+    libprofile_sources(runtime_sources file file lock path view)
+    libprofile_sources(runtime_sources store append choose grow patch scan seal store)
+    libprofile_sources(runtime_sources output actions attempt checkpoint client destination live
+                       live_pages name other_files plain save setup stream targets version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
-    libprofile_sources(module_sources abi default_file_name file_api file_name_api gcov_api
+    libprofile_sources(module_sources api default_file_name file_api file_name_api gcov_api
                        libc_api optional uninstrumented)
 endif()
 list(REMOVE_ITEM module_sources ${system_leaves_out})
@@ -54,10 +57,10 @@ if(NOT start_option)
     set(start_option -Wl,-u,${runtime_symbol})
 endif()
 
-# The file layer spends its time in system calls and page faults, so less code is faster code.
+# Most of the runtime spends its time in system calls and page faults, so less code is faster code.
 set(cold_sources ${runtime_sources})
-list(FILTER cold_sources INCLUDE REGEX "/(os|guest|file|store|output|gcov)/[a-z_]+\\.c$")
-list(FILTER cold_sources EXCLUDE REGEX "/(baseline|gcda|gcov|snapshot)\\.c$") # these run long
+list(FILTER cold_sources INCLUDE REGEX "/(os|process|file|store|output|gcov)/[a-z_/]+\\.c$")
+list(FILTER cold_sources EXCLUDE REGEX "/(gcda|gcov)\\.c$") # these run long
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 function(libprofile_configure target)
@@ -117,7 +120,7 @@ endfunction()
 set(library_dir ${PROJECT_BINARY_DIR}/lib)
 
 add_library(libprofile_module OBJECT ${module_sources})
-add_library(libprofile_start OBJECT ${source_dir}/abi/start.c)
+add_library(libprofile_start OBJECT ${source_dir}/api/start.c)
 add_library(libprofile_static STATIC $<TARGET_OBJECTS:libprofile_start>
             $<TARGET_OBJECTS:libprofile_module> ${runtime_sources})
 foreach(target libprofile_module libprofile_start libprofile_static)
@@ -134,7 +137,7 @@ endif()
 
 # libprofile.so is a linker script, as libc.so is. Section bounds belong to one module, so the
 # script gives each its start-up and its API, beside the shared runtime.
-file(STRINGS ${source_dir}/os/abi.h abi REGEX "define PRF_ABI [0-9]")
+file(STRINGS ${source_dir}/support/abi.h abi REGEX "define PRF_ABI [0-9]")
 string(REGEX MATCH "[0-9]+" abi "${abi}")
 set(soname libprofile.so.${abi})
 add_library(libprofile_runtime SHARED ${runtime_sources})

@@ -81,7 +81,7 @@ endif()
 string(REGEX MATCH "^[0-9]+" clang_major ${CMAKE_C_COMPILER_VERSION})
 find_program(LLVM_PROFDATA NAMES llvm-profdata-${clang_major} llvm-profdata REQUIRED)
 
-add_library(libprofile_sanitized_module STATIC ${source_dir}/abi/start.c ${module_sources})
+add_library(libprofile_sanitized_module STATIC ${source_dir}/api/start.c ${module_sources})
 libprofile_configure_test(libprofile_sanitized_module)
 
 add_executable(workload unit/workload.c)

@@ -1,8 +1,8 @@
-libprofile_sources(runtime_sources os posix_file posix_fork posix_handler posix_lock posix_mapping
-                   posix_memory posix_pause posix_process posix_transfer)
-libprofile_sources(runtime_sources os darwin darwin_modules without_attributes without_habits
-                   without_lineage without_module_path without_paging)
-libprofile_sources(module_sources abi macho_anchor macho_client macho_exit)
+libprofile_sources(runtime_sources os/posix posix_children posix_file posix_lock posix_mapping
+                   posix_memory posix_process posix_signals posix_transfer)
+libprofile_sources(runtime_sources os/darwin darwin darwin_modules)
+libprofile_sources(runtime_sources os without_linux)
+libprofile_sources(module_sources api/object macho_anchor macho_client macho_exit)
 set(runtime_symbol ___llvm_profile_runtime)
 
 # Live mode needs the first two to start on pages, and whatever the linker puts after them. The

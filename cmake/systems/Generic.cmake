@@ -1,8 +1,8 @@
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^wasm" OR CMAKE_C_COMPILER_TARGET MATCHES "^wasm")
-    libprofile_sources(runtime_sources os wasm_memory)
+    libprofile_sources(runtime_sources os/bare wasm_memory)
     # Any C code may need memcpy and memset, but few modules have a memcmp.
-    libprofile_sources(runtime_sources core own_memory)
-    set(system_runtime_options "SHELL:-include \"${source_dir}/os/wasm_memcmp.h\"")
+    libprofile_sources(runtime_sources support own_memory)
+    set(system_runtime_options "SHELL:-include \"${source_dir}/os/bare/wasm_memcmp.h\"")
 else()
-    libprofile_sources(runtime_sources os bare_metal)
+    libprofile_sources(runtime_sources os/bare bare_metal)
 endif()

@@ -1,6 +1,3 @@
-libprofile_sources(runtime_sources os posix_file posix_process posix_transfer wasi wasm_memory)
-libprofile_sources(runtime_sources os without_attributes without_fork without_habits
-                   without_lineage without_locks without_mappings without_module_path
-                   without_paging without_sandbox without_sections
-                   without_signals)
-libprofile_sources(module_sources abi wasm_client)
+libprofile_sources(runtime_sources os/posix posix_file posix_process posix_transfer)
+libprofile_sources(runtime_sources os wasi/wasi bare/wasm_memory without_linux without_posix)
+libprofile_sources(module_sources api/object wasm_client)

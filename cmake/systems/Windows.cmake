@@ -7,15 +7,12 @@ if(MINGW AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16)
                         "DLLs may export the runtime, and their programs then lose their counts.")
 endif()
 
-libprofile_sources(runtime_sources os windows_file windows_image windows_lock windows_mapping
-                   windows_memory windows_modules windows_process windows_text windows_transfer
-                   windows_variables)
-libprofile_sources(runtime_sources os without_attributes without_fork without_lineage
-                   without_paging without_sandbox without_sections
-                   without_signals)
-libprofile_sources(runtime_sources core own_memory)
-libprofile_sources(module_sources abi coff_anchor coff_client coff_libc_api coff_sections)
-libprofile_sources(system_leaves_out abi default_file_name default_hint default_version libc_api
+libprofile_sources(runtime_sources os/windows windows_file windows_lock windows_mapping
+                   windows_memory windows_process windows_text)
+libprofile_sources(runtime_sources os without_linux without_posix)
+libprofile_sources(runtime_sources support own_memory)
+libprofile_sources(module_sources api/object coff_anchor coff_client coff_libc_api coff_sections)
+libprofile_sources(system_leaves_out api default_file_name default_hint default_version libc_api
                    optional registration)
 
 if(CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
@@ -33,7 +30,7 @@ endif()
 
 function(libprofile_configure_for_system target)
     get_target_property(options ${target} COMPILE_OPTIONS)
-    list(APPEND options -fno-builtin "-include${source_dir}/os/windows_own_memory.h")
+    list(APPEND options -fno-builtin "-include${source_dir}/os/windows/windows_own_memory.h")
     # Enumerations are signed in this ABI.
     if(CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
         list(APPEND options -Wno-sign-conversion)

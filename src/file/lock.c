@@ -1,4 +1,4 @@
-#include "file/lock.h"
+#include "file/file.h"
 
 bool prf_has_habit(struct prf_opened *opened, unsigned habit)
 {

@@ -1,4 +1,4 @@
-#include "file/path.h"
+#include "file/file.h"
 
 bool prf_path_unanchor(struct prf_path *path)
 {

@@ -1,4 +1,4 @@
-#include "file/view.h"
+#include "file/file.h"
 
 int prf_view_open_tail(struct prf_view *view, const struct prf_opened *opened, size_t start)
 {

@@ -1,10 +1,13 @@
-/* What tells one raw version from another. */
-#ifndef PRF_FORMAT_FORMAT_H
-#define PRF_FORMAT_FORMAT_H
+/* What the bytes of each raw version mean. */
+#ifndef PRF_FORMAT_H
+#define PRF_FORMAT_H
 
-#include "format/bytes.h"
+#include "support/support.h"
 
 #include <libprofile/format.h>
+#include <stdint.h>
+
+/* What tells one raw version from another. */
 
 #if UINTPTR_MAX == UINT64_MAX
 #define PRF_MAGIC LIBPROFILE_MAGIC_64
@@ -84,5 +87,84 @@ static inline size_t prf_counter_size(uint64_t variant)
 {
     return variant & LIBPROFILE_VARIANT_BYTE_COUNTERS ? 1 : 8;
 }
+
+/* What the target's object format changes in a profile, beside the size of an address. */
+
+/* In COFF the counters follow a marker of one byte, and readers take all that comes after it for
+ * the counters' part. So words start this far into it, and the header counts one more. */
+enum { PRF_COFF_SKEW = 7 };
+
+#ifdef _WIN32
+enum {
+    PRF_OWN_SKEW = PRF_COFF_SKEW,
+    PRF_LINKER_PADS = 1,    /* there may be zeros between the objects' parts of a section */
+    PRF_SIGNS_NODE_POOL = 0 /* whether stock's spare value nodes count in its %m */
+};
+/* A record's offsets have 32 bits, and are not extended by their sign. */
+#define PRF_OFFSET_MASK UINT32_MAX
+#else
+enum { PRF_OWN_SKEW = 0, PRF_LINKER_PADS = 0, PRF_SIGNS_NODE_POOL = 1 };
+#define PRF_OFFSET_MASK UINTPTR_MAX
+#endif
+
+/* Where each part of a profile lies. No other code works out a file offset. */
+
+/* In file order. */
+enum prf_part {
+    PRF_IDS,
+    PRF_RECORDS,
+    PRF_COUNTERS,
+    PRF_BITMAP,
+    PRF_UNIFORM_COUNTERS,
+    PRF_NAMES,
+    PRF_VTABLES,
+    PRF_VTABLE_NAMES,
+    PRF_PARTS
+};
+
+struct prf_layout {
+    const struct prf_format *format;
+    uint64_t field[PRF_FIELDS]; /* zero where the format lacks the field */
+    struct {
+        size_t at, size;
+    } part[PRF_PARTS];
+    size_t values_at; /* value data comes last, and the header does not give its size */
+    uint8_t skew;     /* see target.h. The fields include it, and the counters' part does not */
+};
+
+/* Starts the header of a profile that holds nothing. */
+void prf_layout_init(struct prf_layout *layout, const struct prf_format *format, uint64_t variant);
+
+/* Sets the number of counters, and the skew that they get on this target. */
+void prf_layout_count(struct prf_layout *layout, uint64_t counters);
+
+/* Places the parts as the fields say. False if they would reach past `limit`. */
+bool prf_layout_place(struct prf_layout *layout, size_t limit);
+
+/* Chooses the padding that gives counters and bitmap `unit`-aligned room of their own, in a
+ * profile that starts `start` bytes into its file, and places the parts. */
+void prf_layout_pad(struct prf_layout *layout, size_t unit, size_t start);
+
+/* The padding field that, when raised, moves the names and all that follows them. */
+enum prf_field prf_layout_padding_before_names(const struct prf_layout *layout);
+
+void prf_layout_encode(const struct prf_layout *layout, uint8_t *header);
+void prf_layout_decode(struct prf_layout *layout, const struct prf_format *format,
+                       const uint8_t *header);
+
+static inline uint64_t prf_layout_variant(const struct prf_layout *layout)
+{
+    return layout->field[PRF_VERSION_WORD] & LIBPROFILE_VARIANT_MASK;
+}
+
+/* Unpacking the zlib streams (RFC 1950 and 1951) in which compilers store function names. */
+
+/* True if `packed` is a sound stream of exactly `plain.size` bytes, which `plain` then holds. */
+bool prf_inflate(struct prf_span packed, struct prf_span plain);
+
+/* MD5 (RFC 1321), by which a record refers to its function's name. */
+
+/* The first eight bytes of the digest, read as a little-endian number. */
+uint64_t prf_name_hash(struct prf_span name);
 
 #endif

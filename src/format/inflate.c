@@ -1,4 +1,4 @@
-#include "format/inflate.h"
+#include "format/format.h"
 
 enum {
     MAX_CODE_BITS = 15,

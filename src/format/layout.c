@@ -1,4 +1,4 @@
-#include "format/layout.h"
+#include "format/format.h"
 
 /* Far above any real size, and low enough that sums and products of sizes cannot overflow. */
 #define MAX_FIELD (UINT64_C(1) << 48)

@@ -1,4 +1,4 @@
-#include "format/md5.h"
+#include "format/format.h"
 
 enum { BLOCK = 64, LENGTH_AT = BLOCK - 8 };
 

@@ -1,6 +1,6 @@
 /* A record's true version always passes the tests here. So where only one reading passes, it is the
  * true one, and tells where the next record starts. */
-#include "format/mixture.h"
+#include "format/records.h"
 
 _Static_assert(sizeof(PRF_RECORD_TYPE(5)) >= PRF_MAP_STEP, "one record to a step");
 

@@ -1,6 +1,4 @@
-#include "format/recognise.h"
-
-#include "format/target.h"
+#include "format/records.h"
 
 struct prf_records prf_records_of(const struct prf_sections *sections,
                                   const struct prf_format *format)

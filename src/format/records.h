@@ -1,8 +1,10 @@
-/* Function records, in memory or in a profile, read the same way for every version. */
+/* A profile's function records and value data, and how to tell their version. */
 #ifndef PRF_FORMAT_RECORDS_H
 #define PRF_FORMAT_RECORDS_H
 
 #include "format/format.h"
+
+/* Function records, in memory or in a profile, read the same way for every version. */
 
 /* Bytes in the middle of a section that belong to no function: the page alignment of live mode,
  * when the linker put objects after ours. Profiles leave them out. */
@@ -103,5 +105,172 @@ struct prf_bounds_check {
 
 /* Whether every record makes sense in its format. */
 bool prf_records_fit(const struct prf_records *records, struct prf_bounds_check *check);
+
+/* Value data: one block for each record that has value sites.
+ *
+ *   block: u32 size, u32 number of kinds, then for each kind
+ *   kind:  u32 kind, u32 number of sites, a u8 for each site giving its number of pairs,
+ *          zeros up to a multiple of 8, then the pairs of site after site
+ *   pair:  u64 value, u64 count
+ *
+ * Readers go by a block's size, so a block may be longer than what it holds. */
+
+enum {
+    PRF_BLOCK_HEADER_SIZE = 8,
+    PRF_KIND_HEADER_SIZE = 8,
+    PRF_PAIR_SIZE = 16,
+    PRF_MAX_SITE_VALUES = 255
+};
+
+static inline size_t prf_kind_prefix_size(size_t sites)
+{
+    return PRF_KIND_HEADER_SIZE + prf_round_up(sites, 8);
+}
+
+static inline size_t prf_block_size(const uint8_t *block)
+{
+    return prf_load_u32(block);
+}
+
+static inline uint64_t prf_pair_value(const uint8_t *pair)
+{
+    return prf_load_u64(pair);
+}
+
+static inline uint64_t prf_pair_count(const uint8_t *pair)
+{
+    return prf_load_u64(pair + 8);
+}
+
+static inline void prf_pair_store(uint8_t *pair, uint64_t value, uint64_t count)
+{
+    prf_store_u64(pair, value);
+    prf_store_u64(pair + 8, count);
+}
+
+/* A cursor over the sites of a block that has passed prf_check_block. */
+struct prf_site {
+    uint32_t kind, index; /* the index counts within the kind */
+    uint8_t *length;      /* the number of pairs */
+    uint8_t *pairs;
+    uint8_t *end; /* of the pairs; after the last site, of all that the block holds */
+    uint32_t kinds_left, sites_left;
+};
+
+struct prf_site prf_before_sites(uint8_t *block);
+bool prf_next_site(struct prf_site *site);
+
+/* The size of the block that `data` starts with, or zero if it is not a block for `record`. */
+size_t prf_check_block(struct prf_span data, const struct prf_record *record);
+
+/* The commonest block by far is that of up to eight call sites that never ran. */
+enum { PRF_IDLE_BLOCK_SIZE = PRF_BLOCK_HEADER_SIZE + PRF_KIND_HEADER_SIZE + 8 };
+
+static inline bool prf_may_be_idle(const struct prf_record *record)
+{
+    const uint32_t sites = record->sites[LIBPROFILE_CALL_TARGETS];
+    return sites <= 8 && sites == prf_record_sites(record);
+}
+
+static inline void prf_store_idle_block(uint8_t *block, const struct prf_record *record)
+{
+    prf_store_u32(block, PRF_IDLE_BLOCK_SIZE);
+    prf_store_u32(block + 4, 1);
+    prf_store_u32(block + 8, LIBPROFILE_CALL_TARGETS);
+    prf_store_u32(block + 12, record->sites[LIBPROFILE_CALL_TARGETS]);
+    prf_store_u64(block + 16, 0);
+}
+
+/* Its size if `data` starts with one for `record`, or zero. */
+static inline size_t prf_check_idle_block(struct prf_span data, const struct prf_record *record)
+{
+    enum { SIZE = PRF_IDLE_BLOCK_SIZE };
+    const uint32_t sites = record->sites[LIBPROFILE_CALL_TARGETS];
+    const bool idle = data.size >= SIZE && prf_may_be_idle(record) &&
+                      prf_block_size(data.data) == SIZE && prf_load_u32(data.data + 4) == 1 &&
+                      prf_load_u32(data.data + 8) == LIBPROFILE_CALL_TARGETS &&
+                      prf_load_u32(data.data + 12) == sites && !prf_load_u64(data.data + 16);
+    return idle ? SIZE : 0;
+}
+
+/* The size of the blocks that `data` starts with, going by their sizes alone. */
+size_t prf_skip_blocks(struct prf_span data);
+
+/* Which raw version a module was compiled for. Coverage builds do not say. */
+
+/* A module's sections, sized as in a profile: without their gaps. */
+struct prf_sections {
+    struct prf_span records, counters, bitmap;
+    struct prf_gap counters_gap, bitmap_gap;
+    uintptr_t records_moved; /* if the records are a copy: by how much */
+};
+
+/* Bit N stands for version N. */
+typedef uint32_t prf_version_set;
+
+static inline bool prf_set_has(prf_version_set set, const struct prf_format *format)
+{
+    return format && set >> format->version & 1;
+}
+
+/* The records of `sections`, supposing that they are in `format`. */
+struct prf_records prf_records_of(const struct prf_sections *sections,
+                                  const struct prf_format *format);
+
+/* What the walk over the records learns along the way. False is always safe for `in_order`. */
+struct prf_traits {
+    bool has_sites, in_order;
+};
+
+/* The versions that the sections' structure allows. A nonzero `version_word`, which is the
+ * compiler's own statement, is the only one tried. */
+prf_version_set prf_versions_by_structure(const struct prf_sections *sections,
+                                          uint64_t version_word, struct prf_traits *traits);
+
+/* The versions that the compilers named in a .comment section write. Objects that are not
+ * instrumented are named too, in an order that depends on the linker. Prebuilt ones are as a rule
+ * older than the program's own, so the newest of these is the one to believe. */
+prf_version_set prf_versions_in_comment(struct prf_span comment);
+
+/* NULL for the empty set. */
+const struct prf_format *prf_newest_format(prf_version_set versions);
+
+/* The candidate that most compilers in use write. */
+const struct prf_format *prf_likeliest_format(prf_version_set candidates);
+
+/* Telling apart the records of a module whose objects have different raw versions. */
+
+/* A version map has a byte for each step of the records section, which gives the version of the
+ * record that starts in it. No record is as short as a step. */
+enum { PRF_MAP_STEP = 32 };
+
+static inline size_t prf_version_map_size(size_t section_size)
+{
+    return section_size / PRF_MAP_STEP + 1;
+}
+
+/* Where the first record from `at` on starts. An incremental link leaves zeros between them. */
+static inline size_t prf_skip_padding(struct prf_span section, size_t at)
+{
+    while (PRF_LINKER_PADS && at + sizeof(uint64_t) <= section.size &&
+           !prf_load_u64(section.data + at))
+        at += sizeof(uint64_t);
+    return at;
+}
+
+/* The format of the record that starts `at` bytes into the section. */
+static inline const struct prf_format *prf_mapped_format(const uint8_t *map, size_t at)
+{
+    return prf_format_of(map[at / PRF_MAP_STEP]);
+}
+
+/* The versions that may be the newest in the module; each can hold all of its records. None unless
+ * there is just one way to read them. Fills `map`, which may be NULL. */
+prf_version_set prf_tell_apart(const struct prf_sections *sections, uint64_t version_word,
+                               uint8_t *map);
+
+/* The record that starts `at` bytes into the section, as a table of one. */
+struct prf_records prf_lone_record(const struct prf_sections *sections, size_t at,
+                                   const struct prf_format *format);
 
 #endif

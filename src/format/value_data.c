@@ -1,4 +1,4 @@
-#include "format/value_data.h"
+#include "format/records.h"
 
 struct prf_site prf_before_sites(uint8_t *block)
 {

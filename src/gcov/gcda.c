@@ -1,7 +1,5 @@
 #include "gcov/gcda.h"
 
-#include "os/features.h"
-
 #define MAGIC UINT32_C(0x67636461)
 #define FUNCTION_TAG UINT32_C(0x01000000)
 #define ARCS_TAG UINT32_C(0x01A10000)

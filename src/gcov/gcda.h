@@ -1,8 +1,11 @@
-/* The .gcda format: a header, then records of a tag, a length in words, and that many words. */
+/* The contents and the places of .gcda files. */
 #ifndef PRF_GCOV_GCDA_H
 #define PRF_GCOV_GCDA_H
 
-#include "core/list.h"
+#include "file/file.h"
+#include "profile/module.h"
+
+/* The .gcda format: a header, then records of a tag, a length in words, and that many words. */
 
 /* One run's file, built in memory. */
 struct prf_gcda {
@@ -44,5 +47,25 @@ static inline struct prf_gcda_merge prf_gcda_begin_merge(uint64_t file_size)
  * the rest. It may leave a few for the next. After a mismatch the part is of no more use. */
 void prf_gcda_merge(const struct prf_gcda *gcda, struct prf_gcda_merge *merge,
                     struct prf_span part);
+
+/* Where a .gcda file goes, and how a run gets into it. */
+
+/* What decides where files go, as it was when the module was loaded. */
+struct prf_gcda_origin {
+    const char *directory, *prefix, *strip;
+    struct prf_span strings; /* holds those three */
+    struct prf_file_id directory_id;
+};
+
+/* False if there is no memory. */
+bool prf_gcda_note_origin(const struct prf_call *call, struct prf_gcda_origin *origin);
+
+/* Makes `call->path` the file for `name`, by GCOV_PREFIX and GCOV_PREFIX_STRIP. Those come from
+ * `ask`, unless it is NULL. */
+void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *origin,
+                     const char *name, prf_getenv *ask);
+
+/* Merges the run into that file. Returns zero or an error number. */
+int prf_gcda_store(const struct prf_call *call, const struct prf_gcda *gcda);
 
 #endif

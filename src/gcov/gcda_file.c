@@ -1,9 +1,4 @@
-#include "gcov/gcda_file.h"
-
-#include "file/file.h"
-#include "file/view.h"
-#include "guest/message.h"
-#include "guest/options.h"
+#include "gcov/gcda.h"
 
 /* A program may write over its whole environment. It has not then chosen to remove this one. */
 static const char *variable_or(const char *name, prf_getenv *ask, const char *earlier)

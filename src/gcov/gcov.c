@@ -1,9 +1,5 @@
 #include "gcov/gcov.h"
-
-#include "core/atomic.h"
-#include "gcov/gcda_file.h"
-#include "guest/message.h"
-#include "guest/process.h"
+#include "gcov/gcda.h"
 
 struct object {
     prf_gcov_callback *report, *reset;

@@ -1,9 +1,9 @@
 /* The --coverage runtime. Each object registers two functions: one that reports its counters to
  * us, file by file, and one that zeroes them. An ABI, like core/descriptor.h. */
-#ifndef PRF_GCOV_GCOV_H
-#define PRF_GCOV_GCOV_H
+#ifndef PRF_GCOV_H
+#define PRF_GCOV_H
 
-#include "core/descriptor.h"
+#include "profile/module.h"
 
 struct prf_gcov_client {
     void **anchor;

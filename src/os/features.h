@@ -57,26 +57,8 @@ bool prf_os_can_store(struct prf_span memory);
 /* Why counters that have no pages of their own cannot be live, and what to do about it. */
 const char *prf_os_live_obstacle(void);
 
-enum { PRF_HUGE_PAGE = 2 * 1024 * 1024 };
-
-/* A huge page costs about as much as a quarter of its small ones. */
-static inline size_t prf_worth_allocating(size_t size)
-{
-    return prf_round_up(size, size < PRF_HUGE_PAGE / 4 ? 1 : PRF_HUGE_PAGE);
-}
-
-/* For fresh memory whose first `size` bytes are about to be written. If it is a whole number of
- * huge pages, it may get those. */
-void prf_os_prefault(struct prf_span memory, size_t size);
-
 /* Sets disk space aside, adding zeros to the file if need be. */
 bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size);
-
-/* Reports every part of a section of the module at `image` that may differ from the module's file,
- * as offsets. False if that cannot be known. `written` is static data that has been written to. */
-typedef void prf_range_visitor(void *context, size_t at, size_t size);
-bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
-                         struct prf_span scratch, prf_range_visitor *visit, void *context);
 
 /* What is kept beside a file's contents */
 

@@ -2,13 +2,13 @@
  *
  * An int result is zero, or an error number that is good only for a message. Interrupted and short
  * transfers are resumed. Everything here may run in a signal handler. */
-#ifndef PRF_OS_OS_H
-#define PRF_OS_OS_H
+#ifndef PRF_OS_H
+#define PRF_OS_H
 
-#include "core/host.h"
+#include "support/host.h"
 
 #ifdef _WIN32
-#include "os/windows_basics.h"
+#include "os/windows/windows_basics.h"
 #else
 #include <errno.h>
 
@@ -126,8 +126,6 @@ bool prf_os_has_variables(void);
 bool prf_os_is_set_id(void);
 const char *prf_os_error_text(int error);
 
-/* A module is known by `image`, the address of its first byte. */
-bool prf_os_is_main_program(const void *image);
 /* Whether this copy of the runtime is part of the main program, and so is never unloaded. */
 bool prf_os_runs_in_main_program(void);
 

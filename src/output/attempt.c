@@ -1,9 +1,5 @@
-#include "output/attempt.h"
-
-#include "guest/message.h"
-#include "output/destination.h"
-#include "output/version.h"
-#include "store/known.h"
+#include "output/output.h"
+#include "store/private.h"
 
 enum { MAX_ATTEMPTS = 128 };
 

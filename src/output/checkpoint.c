@@ -1,11 +1,4 @@
-#include "output/checkpoint.h"
-
-#include "guest/message.h"
-#include "output/destination.h"
-#include "output/live.h"
-#include "output/live_pages.h"
-#include "output/version.h"
-#include "store/append.h"
+#include "output/output.h"
 
 enum step {
     AGREE,

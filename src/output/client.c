@@ -1,10 +1,5 @@
 /* The entries that take a module from start-up to exit, and steer it on the way. */
-#include "guest/message.h"
-#include "output/checkpoint.h"
-#include "output/destination.h"
-#include "output/live.h"
-#include "output/setup.h"
-#include "output/steer.h"
+#include "output/output.h"
 
 void prf_write_even_if_empty(const struct prf_client *client)
 {

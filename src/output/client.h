@@ -2,8 +2,8 @@
 #ifndef PRF_OUTPUT_CLIENT_H
 #define PRF_OUTPUT_CLIENT_H
 
-#include "core/buffer.h"
-#include "guest/process.h"
+#include "process/process.h"
+#include "profile/module.h"
 
 struct prf_client {
     struct prf_binary *binary;

@@ -1,7 +1,4 @@
-#include "output/destination.h"
-
-#include "guest/message.h"
-#include "output/version.h"
+#include "output/output.h"
 
 /* The limits on what is remembered of destinations that are not in use. */
 enum { MAX_DESTINATIONS = 256, MAX_IDLE_MEMORY = 8 * 1024 * 1024 };

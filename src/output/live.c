@@ -1,10 +1,4 @@
-#include "output/live.h"
-
-#include "guest/message.h"
-#include "output/destination.h"
-#include "output/live_offset.h"
-#include "output/live_pages.h"
-#include "output/version.h"
+#include "output/output.h"
 
 static bool owns_slot(const struct prf_call *call, const struct prf_output *output)
 {

@@ -1,15 +1,166 @@
-/* One module's state in the file layer. All of it is used under the process's lock. */
-#ifndef PRF_OUTPUT_OUTPUT_H
-#define PRF_OUTPUT_OUTPUT_H
+/* Which file a module's counts go to, and when. Each part uses only those above it. */
+#ifndef PRF_OUTPUT_H
+#define PRF_OUTPUT_H
 
-#include "core/annex.h"
-#include "core/binary.h"
-#include "core/interval.h"
-#include "guest/options.h"
 #include "output/client.h"
-#include "output/ledger.h"
-#include "output/name.h"
-#include "output/plain.h"
+#include "store/store.h"
+
+/* File name patterns such as "%t/run-%p-%4m.profraw". One walk both checks and expands. */
+
+struct prf_pattern_inputs {
+    uint32_t process;
+    uint64_t signature;
+    bool first_of_pool; /* ignore the N of %Nm */
+    const char *host;
+    const char *temporary_directory; /* empty if unknown */
+    struct prf_span build_id;
+};
+
+enum prf_pattern_fault {
+    PRF_PATTERN_FINE,
+    PRF_PATTERN_TWO_POOLS,
+    PRF_PATTERN_TWO_LIVES,
+    PRF_PATTERN_NO_TMPDIR,
+    PRF_PATTERN_NO_BUILD_ID,
+    PRF_PATTERN_TOO_LONG,
+    PRF_PATTERN_NO_MEMORY
+};
+
+struct prf_pattern_traits {
+    bool pool, live, has_host, has_capital_c; /* %m, %c, %h, %C */
+    bool by_process;                          /* %p, or %Nm */
+    enum prf_pattern_fault fault;
+};
+
+/* Adds the expansion to `name`. Specifiers that we do not know stay as they are. */
+struct prf_pattern_traits prf_pattern_expand(const char *pattern,
+                                             const struct prf_pattern_inputs *inputs,
+                                             struct prf_text *name);
+
+/* The name that profiles go to: a pattern, and the surroundings at the time it was set. */
+
+struct prf_name {
+    struct prf_pattern_traits traits;
+    struct prf_file_id directory_id;
+    const char *pattern, *temporary_directory, *host;
+    const char *directory;   /* what a relative name is relative to; otherwise empty */
+    struct prf_span strings; /* holds those four */
+};
+
+/* NULL is the default, which also takes the place of a pattern that cannot be used. */
+void prf_name_set(const struct prf_call *call, struct prf_name *name, const char *pattern,
+                  const struct prf_module *module);
+
+/* Whether the directory that a relative name was set in is gone, as after a chroot, while the
+ * program is in one that is not. */
+bool prf_name_is_adrift(const struct prf_name *name);
+
+/* From now on a relative name follows the working directory, as with stock. */
+static inline void prf_name_unanchor(struct prf_name *name)
+{
+    name->directory = "";
+}
+
+/* What a name comes to, whatever the working directory and however its path is spelt. */
+struct prf_name_keys {
+    uint64_t here;       /* in this process */
+    uint64_t everywhere; /* but for the process id and the module's layout */
+};
+
+/* Makes `call->path` the file that this process writes under the name now. */
+struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct prf_name *name,
+                                     const struct prf_module *module,
+                                     const struct prf_format *format, bool live);
+
+/* A name without %m, a plain name, is emptied once for each run and is then added to.
+ *
+ * A run is a process and its descendants. They know of it as stock's do: by a variable that the
+ * first puts in its environment. */
+
+/* To be called whenever a module gets a name, of any kind. Sets the variable if it is missing and
+ * `may_set`. True if this name is the first of a new run. */
+bool prf_begin_run(const struct prf_call *call, bool may_set);
+
+/* Opens a plain name's file for as much as we are allowed. */
+struct prf_reply prf_open_plain(const struct prf_call *call, struct prf_path *path,
+                                unsigned directory_mode, struct prf_opened *opened);
+
+/* Makes or empties the file, and removes its siblings. One that a process is counting in is left as
+ * it is. True if the file is a new one. Any failure is left for a save to meet and report. */
+bool prf_empty_plain(const struct prf_call *call, struct prf_path *path, unsigned directory_mode);
+
+/* For keep=1: finds the number to put in the name so that it leads to no earlier run's counts. Zero
+ * stands for the name as it is. True if the file is a new one. */
+bool prf_choose_unused(const struct prf_call *call, const struct prf_path *path,
+                       unsigned directory_mode, uint64_t *number);
+
+/* For a file that we made and the program has turned away from. */
+void prf_remove_if_empty(const struct prf_call *call, struct prf_path *path);
+
+/* What a destination has been given since the last reset, and where that lies. */
+
+/* Of the last store. Its process is zero if there is none that we could answer for. */
+struct prf_receipt {
+    struct prf_file_id file;
+    uint64_t birth, fingerprint;
+    size_t at;
+    uint32_t process;
+};
+
+struct prf_ledger {
+    struct prf_receipt receipt;
+    /* The baseline, and what it was before the receipt's file got anything from this process. Those
+     * earlier counts are in another file of the destination, or are another process's to restore.
+     */
+    struct prf_snapshot given, elsewhere;
+    bool incomplete; /* there was no memory for all of that */
+};
+
+static inline const struct prf_snapshot *prf_baseline(const struct prf_ledger *ledger)
+{
+    return prf_snapshot_is_empty(&ledger->given) ? &ledger->elsewhere : &ledger->given;
+}
+
+/* The receipt's file has lost what we gave it, which is therefore to be given again. */
+static inline void prf_ledger_take_back(struct prf_ledger *ledger)
+{
+    ledger->receipt.process = 0;
+    prf_snapshot_free(&ledger->given);
+}
+
+/* What was given stays given, but the next store is to another file or by another process. */
+static inline void prf_ledger_turn_page(struct prf_ledger *ledger)
+{
+    if (!prf_snapshot_is_empty(&ledger->given)) {
+        const struct prf_snapshot older = ledger->elsewhere;
+        ledger->elsewhere = ledger->given;
+        ledger->given = older;
+    }
+    prf_ledger_take_back(ledger);
+}
+
+static inline void prf_ledger_forget_areas(struct prf_ledger *ledger)
+{
+    prf_snapshot_forget_areas(&ledger->given);
+    prf_snapshot_forget_areas(&ledger->elsewhere);
+}
+
+static inline void prf_ledger_forget(struct prf_ledger *ledger)
+{
+    prf_snapshot_free(&ledger->given);
+    prf_snapshot_free(&ledger->elsewhere);
+    ledger->incomplete = false;
+}
+
+/* For two paths to one file. */
+static inline void prf_ledger_move(struct prf_ledger *to, struct prf_ledger *from)
+{
+    prf_ledger_forget(to);
+    prf_copy(to, from, sizeof *to);
+    prf_fill(from, 0, sizeof *from);
+}
+
+/* One module's state in the file layer. All of it is used under the process's lock. */
 
 /* An expanded name, or a FILE. The files of %Nm, and those of %p, are one destination. */
 struct prf_destination {
@@ -116,5 +267,268 @@ static inline bool prf_is_ordinary_pool(const struct prf_output *output)
     return output->name && output->name->traits.pool && !output->stream.handle &&
            output->live.state == PRF_OFF && !output->options.sparse;
 }
+
+/* The raw version of a module's files, and what there is to say about it. */
+
+/* The version to write. The first time, says what it cannot hold. */
+const struct prf_format *prf_file_format(struct prf_output *output);
+
+/* The module's own file, for messages. */
+const char *prf_module_name(const struct prf_output *output);
+
+/* The destinations that a module has used, and which is the current one. */
+
+/* Makes `pattern` the name, or with NULL the default. */
+void prf_rename(const struct prf_call *call, struct prf_output *output, const char *pattern);
+
+/* Takes the name from the environment or the compiler. */
+void prf_name_from_outside(const struct prf_call *call, struct prf_output *output);
+
+/* The FILE's destination, or that of the name as it expands now. Either way it becomes the first
+ * of the list, and `call->path` is the name's file. */
+struct prf_destination *prf_current_destination(const struct prf_call *call,
+                                                struct prf_output *output);
+
+/* The file that has, or will have, the counts that go to the name. */
+const struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output);
+
+/* `call->path`, or one of its siblings. */
+struct prf_path *prf_sibling_path(const struct prf_call *call, uint64_t sibling);
+
+/* Gets the current destination ready, and empties it if it is the first of a run. That may change
+ * `call->path`. */
+void prf_prepare_destination(const struct prf_call *call, struct prf_output *output);
+
+/* Lets go of what the program has turned away from. `name` is the one that it had. */
+void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
+                           struct prf_destination *destination, const struct prf_name *name);
+
+/* For a module that is about to absorb its gaps. */
+void prf_spread_baselines(struct prf_output *output);
+
+void prf_forget_baselines(struct prf_output *output);
+void prf_free_destinations(const struct prf_call *call, struct prf_output *output);
+
+/* Getting counts into the current destination: its file, open and locked, and then its siblings.
+ *
+ *     while (prf_attempt_next(attempt))
+ *         prf_attempt_store(attempt, request);
+ */
+
+struct prf_attempt {
+    const struct prf_call *call;
+    struct prf_output *output;
+    struct prf_span scratch;
+    bool claims, exiting;
+
+    uint32_t count;
+    uint64_t sibling;
+    const char *name; /* for messages */
+    struct prf_path *path;
+    struct prf_opened opened;
+    bool is_open, blind, unguarded;
+    bool ledger_changed; /* on meeting this file, so that a difference must be taken anew */
+    enum prf_reason first_refusal;
+    struct prf_request request;
+    struct prf_placement placement;
+    struct prf_outcome outcome;
+};
+
+/* The attempt lies in `scratch`, and has the rest of it. */
+struct prf_attempt *prf_attempt_begin(const struct prf_call *call, struct prf_output *output,
+                                      struct prf_span scratch);
+
+/* Closes the last file, and opens the one that its outcome calls for. False when there is none. */
+bool prf_attempt_next(struct prf_attempt *attempt);
+
+/* Stores what the caller has put in `attempt->request`, and if that succeeds writes the receipt. */
+bool prf_attempt_store(struct prf_attempt *attempt);
+
+/* After a chroot the name means another place, and says nothing about a live file. */
+struct prf_file_id prf_root_directory(void);
+
+/* Finding out which function of another module a call target is. */
+
+/* Comes with PRF_IDENTIFY. The member that has a function at the address fills in the rest, which
+ * is good until the call ends. Copies of the runtime share this layout. */
+struct prf_identity {
+    uint64_t address, variant;
+    struct prf_span name;
+    uint64_t name_hash, code_hash;
+    uint32_t counter_count, bitmap_size;
+    uint16_t sites[LIBPROFILE_VALUE_KINDS];
+};
+
+static inline bool prf_names_targets(const struct prf_output *output)
+{
+    return output->options.whole_process && output->module->traits.has_sites &&
+           !prf_is_temporal(output->module);
+}
+
+void prf_identify(struct prf_output *output, struct prf_identity *identity);
+
+/* Moves the calls into other modules from `tally` to an annex. False if there is none. */
+bool prf_annex_calls(const struct prf_call *call, struct prf_output *output,
+                     struct prf_tally *tally, struct prf_annex *annex);
+
+/* `leaving` is about to be unloaded, after which its addresses will mean nothing, or something
+ * else. */
+void prf_keep_targets_in(const struct prf_call *call, struct prf_output *output,
+                         struct prf_member *leaving);
+
+void prf_free_targets(struct prf_output *output);
+
+/* Where an annex goes: after its module's profile, or for a pool into a file beside it. Stock cuts
+ * a pool after its first profile. */
+
+/* Each different set of calls between modules has an annex, which must not go on for ever. */
+bool prf_is_crowded(const struct prf_attempt *attempt);
+
+/* For an attempt that has just stored the module's own counts. A failure is its outcome's error. */
+void prf_store_annex(struct prf_attempt *attempt, struct prf_annex *annex);
+
+/* Destinations that can only be added to: pipes, devices, and the program's own FILE. */
+
+/* Sends the counts of the attempt's request, then the annex if there is one, and sets the outcome.
+ */
+void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *annex);
+
+/* Giving the current destination whatever it has not had. */
+
+enum prf_occasion {
+    PRF_SNAPSHOT,
+    /* Exit comes in two steps. The first is when stock writes, in case a destructor never returns.
+     * The second adds what the destructors counted, if anything. */
+    PRF_BEFORE_DESTRUCTORS,
+    PRF_AFTER_DESTRUCTORS
+};
+
+/* Says what went wrong. PRF_AGAIN if the module has to be verified, its slot is lost, or the
+ * directory of a relative name is out of reach. */
+struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
+                            enum prf_occasion occasion);
+
+/* A slot may have counts that are not this process's, or lack some that are. That difference, its
+ * offset, is taken off whenever the module's counters are read.
+ *
+ * Most runs never change the offset, so it starts as a packed copy of what the slot had. */
+
+/* Its data is NULL if there is no offset. */
+struct prf_area prf_offset_area(const struct prf_output *output, enum prf_area_kind kind);
+
+/* These two return false if there is no memory. The first makes the offset what `slot` has. The
+ * second lays it out as the slot is, so that it can be changed, and needs memory only to make a
+ * blank one where there is none. */
+bool prf_offset_take(struct prf_output *output, const struct prf_area *slot,
+                     struct prf_span scratch);
+bool prf_offset_unpack(struct prf_output *output);
+
+void prf_offset_drop(struct prf_output *output);
+
+/* The memory that a file is mapped over, so that a module's counters live in it. */
+
+/* Sets `output->live.window`. Returns NULL, or why there is none. */
+const char *prf_find_windows(struct prf_output *output);
+
+/* Whether the raw version of the live file has a place for the area. */
+bool prf_is_mapped(const struct prf_output *output, enum prf_area_kind kind);
+
+/* Maps the slot that an attempt has claimed. On failure, the module has `own` in private memory. */
+int prf_map_windows(const struct prf_attempt *attempt, const struct prf_snapshot *own);
+
+/* Puts private memory holding `own` in the slot's place. */
+void prf_unmap_windows(struct prf_output *output, const struct prf_snapshot *own,
+                       struct prf_span scratch);
+
+/* Code that was built without relocation counts in the section even when a bias leads the rest
+ * elsewhere. This moves its counts over. */
+void prf_gather_unbiased(const struct prf_output *output);
+
+/* Live mode: the counters and the bitmap are a slot of the file, mapped into the module.
+ *
+ * Increments take no lock, so each process has a slot to itself, and keeps it by a lock. A later
+ * process takes a free slot over, counts and all. */
+
+/* Moves the counts into the current destination, or says once why not. */
+void prf_live_attach(const struct prf_call *call, struct prf_output *output);
+
+enum prf_parting {
+    PRF_LEAVING,   /* the destination keeps what had been saved */
+    PRF_FILE_GONE, /* so does the file, wherever it is now, but the destination has nothing */
+    PRF_SLOT_GONE  /* the file has something else there, and is not to be touched */
+};
+
+/* False, with a warning, if there is no memory to move them. */
+bool prf_live_can_leave(const struct prf_output *output);
+
+/* Moves them back to memory. */
+void prf_live_detach(const struct prf_call *call, struct prf_output *output,
+                     enum prf_parting parting);
+
+/* If the program has cleared the counters itself, puts back in the file what that took out. */
+void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *output);
+
+/* To be called before a save. False if the file has left its name. */
+bool prf_live_check(const struct prf_call *call, struct prf_output *output);
+
+/* Zeroes the slot. What was saved in it, by us or by earlier runs, stays in the file. False, with a
+ * warning, if there is no memory to tell that from the rest. */
+bool prf_live_reset(const struct prf_call *call, struct prf_output *output);
+
+/* In a forked child: starts from zero in a slot of its own, or else shares the parent's. */
+void prf_live_forked(const struct prf_call *call, struct prf_output *output);
+
+/* For a module that is going away. */
+void prf_live_close(const struct prf_call *call, struct prf_output *output);
+
+/* Writing what all modules have run since the last checkpoint to one small file. */
+
+/* Comes with PRF_CHECKPOINT, once for each step. No interval ends until the file is whole. Copies
+ * of the runtime share this layout. */
+struct prf_checkpoint {
+    uint32_t step, version; /* the newest raw version that a module writes */
+    int32_t descriptor, error;
+    uint64_t size;                 /* of the file so far */
+    const char *obstacle, *module; /* why there can be no checkpoint, and whose fault that is */
+};
+
+/* Returns 0, or -1 after saying why. */
+int prf_make_checkpoint(const struct prf_call *call, struct prf_output *output, const char *path);
+
+/* One module's part in that. */
+void prf_take_part(const struct prf_call *call, struct prf_output *output,
+                   struct prf_checkpoint *checkpoint);
+
+/* The beginning and the end of a module's output. */
+
+/* Makes the output a member of the process, which does what `act` does. */
+void prf_open_output(const struct prf_call *call, const struct prf_client *client, prf_actor *act);
+
+/* Reads the environment. The program's constructors may change it, so start-up does this again. */
+void prf_configure(const struct prf_call *call, struct prf_output *output);
+
+void prf_close_output(const struct prf_call *call, struct prf_output *output);
+
+/* What a module's output does when it is told to, whether by the module or by another. */
+
+/* Enters, and opens the module's output the first time. If NULL there is nothing to leave. */
+struct prf_output *prf_enter_output(const struct prf_client *client, struct prf_entry *entry);
+
+/* Runs the statement that follows with `output` entered in `call`, if it can be. */
+#define PRF_WITH_OUTPUT(client)                                                                    \
+    struct prf_entry entry;                                                                        \
+    const struct prf_call *const call __attribute__((unused)) = &entry.call;                       \
+    for (struct prf_output *output = prf_enter_output(client, &entry); output;                     \
+         prf_leave(&entry), output = NULL)
+
+/* Makes the current destination ready: emptied if it is a new run's, and live if that is wanted.
+ * `old_name` is the name that was in use until now, if any. */
+void prf_settle(const struct prf_call *call, struct prf_output *output,
+                const struct prf_name *old_name);
+
+/* A save, with all that it may call for. These return 0, or -1 after saying why. */
+int prf_save_module(const struct prf_call *call, struct prf_output *output,
+                    enum prf_occasion occasion, bool dumps);
+int prf_perform(const struct prf_call *call, struct prf_output *output, struct prf_order order);
 
 #endif

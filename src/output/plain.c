@@ -1,7 +1,5 @@
-#include "output/plain.h"
-
-#include "file/view.h"
-#include "store/scan.h"
+#include "output/output.h"
+#include "store/private.h"
 
 bool prf_begin_run(const struct prf_call *call, bool may_set)
 {

@@ -1,11 +1,4 @@
-#include "output/save.h"
-
-#include "guest/message.h"
-#include "output/annex_file.h"
-#include "output/destination.h"
-#include "output/stream.h"
-#include "output/targets.h"
-#include "output/version.h"
+#include "output/output.h"
 
 struct save {
     struct prf_attempt *attempt;

@@ -1,11 +1,4 @@
-#include "output/setup.h"
-
-#include "core/unload.h"
-#include "guest/message.h"
-#include "output/destination.h"
-#include "output/live.h"
-#include "output/targets.h"
-#include "output/version.h"
+#include "output/output.h"
 
 static bool is_switched_on(const char *variable)
 {

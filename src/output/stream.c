@@ -1,7 +1,4 @@
-#include "output/stream.h"
-
-#include "core/writer.h"
-#include "output/version.h"
+#include "output/output.h"
 
 enum { READER_NAP_US = 10000, READER_NAPS = 200 };
 

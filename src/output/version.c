@@ -1,6 +1,4 @@
-#include "output/version.h"
-
-#include "guest/message.h"
+#include "output/output.h"
 
 const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
                                            prf_version_set candidates)

@@ -1,8 +1,4 @@
-#include "store/choose.h"
-
-#include "store/cover.h"
-#include "store/grow.h"
-#include "store/scan.h"
+#include "store/private.h"
 
 enum { FIRST_FEW = 32 };
 

@@ -1,4 +1,4 @@
-#include "store/grow.h"
+#include "store/private.h"
 
 size_t prf_growth_reach(const struct prf_profile *profile, size_t pairs)
 {

@@ -1,4 +1,4 @@
-#include "store/scan.h"
+#include "store/private.h"
 
 bool prf_scan_open(struct prf_profile *profile, struct prf_span file, size_t at)
 {

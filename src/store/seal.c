@@ -1,4 +1,4 @@
-#include "store/seal.h"
+#include "store/private.h"
 
 static const char attribute[] = "user.libprofile.seal";
 

@@ -1,14 +1,4 @@
-#include "store/store.h"
-
-#include "core/merge.h"
-#include "core/stand_in.h"
-#include "guest/process.h"
-#include "store/append.h"
-#include "store/choose.h"
-#include "store/grow.h"
-#include "store/known.h"
-#include "store/scan.h"
-#include "store/seal.h"
+#include "store/private.h"
 
 struct job {
     const struct prf_request *request;

@@ -2,7 +2,7 @@
 #ifndef TEST_ABROAD_H
 #define TEST_ABROAD_H
 
-#include "format/bytes.h"
+#include "support/support.h"
 
 /* `ours` is one sound profile. The result is on the heap. */
 struct prf_span written_abroad(struct prf_span ours, bool narrow, bool swapped);

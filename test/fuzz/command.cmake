@@ -20,7 +20,7 @@ target_sources(fuzz_sum PRIVATE fuzz/abroad.c)
 target_link_libraries(fuzz_inflate PRIVATE ZLIB::ZLIB)
 
 # The seed of fuzz_elf: a small instrumented library with the runtime's note.
-add_library(elf_seed MODULE ${source_dir}/abi/elf_anchor.c ${source_dir}/format/value_data.c)
+add_library(elf_seed MODULE ${source_dir}/api/object/elf_anchor.c ${source_dir}/format/value_data.c)
 target_include_directories(elf_seed PRIVATE ${source_dir} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(elf_seed PRIVATE -g0 -Os -fprofile-instr-generate -fcoverage-mapping)
 target_link_options(elf_seed PRIVATE -nostartfiles LINKER:-z,noseparate-code,-z,norelro)

@@ -1,7 +1,7 @@
 /* Response files: what is read must come back the same after it has been written. */
 #include "fuzz.h"
 
-#include "command/arguments.h"
+#include "tool/run/arguments.h"
 
 size_t make_seed(struct prf_span space, uint64_t *seed)
 {

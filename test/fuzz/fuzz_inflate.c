@@ -1,7 +1,7 @@
 /* The inflater, against zlib. The input is tried as a stream, and as text for zlib to pack. */
 #include "fuzz.h"
 
-#include "format/inflate.h"
+#include "format/format.h"
 
 #include <zlib.h>
 

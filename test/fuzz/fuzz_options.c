@@ -1,8 +1,8 @@
 /* LIBPROFILE_OPTIONS, and the warnings about it. Run it with -close_fd_mask=2 to hide those. */
 #include "fuzz.h"
 
-#include "guest/options.h"
 #include "os/features.h"
+#include "process/process.h"
 
 size_t make_seed(struct prf_span space, uint64_t *seed)
 {

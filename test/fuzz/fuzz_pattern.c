@@ -1,7 +1,7 @@
 /* File name patterns. The choices are the room for the name, and the surroundings. */
 #include "fuzz.h"
 
-#include "output/pattern.h"
+#include "output/output.h"
 
 enum { PATTERN_AT = 2, AMPLE = 1 << 20 };
 

@@ -3,7 +3,7 @@
 #include "abroad.h"
 #include "fuzz.h"
 
-#include "command/sum.h"
+#include "tool/merge/sum.h"
 
 /* Empty if the file is refused. */
 static struct prf_span merge(struct prf_span bytes, const struct prf_format *format)

@@ -2,9 +2,9 @@
 #ifndef TEST_SPECIMEN_H
 #define TEST_SPECIMEN_H
 
-#include "core/buffer.h"
-#include "core/writer.h"
 #include "facts.h"
+#include "profile/module.h"
+#include "profile/profile.h"
 #include "support.h"
 
 #define IR LIBPROFILE_VARIANT_IR

@@ -2,7 +2,7 @@
 #ifndef TEST_SUPPORT_H
 #define TEST_SUPPORT_H
 
-#include "format/bytes.h"
+#include "support/support.h"
 
 /* For code that also runs without cmocka. */
 #define REQUIRE(condition) ((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))

@@ -1,7 +1,7 @@
 /* Loops over whole sections, against their portable twins and against plain arithmetic. */
 #include "unit.h"
 
-#include "core/area.h"
+#include "counts/counts.h"
 
 enum { LONGEST = 200 };
 static uint64_t seed = 1;

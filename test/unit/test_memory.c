@@ -1,8 +1,8 @@
 /* The real allocator, whose small requests share static memory, and our mem functions. */
 #include "unit.h"
 
-#include "core/host.h"
-#include "core/vector.h"
+#include "counts/counts.h"
+#include "support/host.h"
 
 #include <pthread.h>
 

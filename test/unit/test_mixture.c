@@ -1,7 +1,7 @@
 /* Modules that need a table: records of several versions, and records that share counters. */
 #include "unit.h"
 
-#include "format/mixture.h"
+#include "format/records.h"
 #include "specimen.h"
 
 #define V(version) (UINT32_C(1) << (version))

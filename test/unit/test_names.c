@@ -1,8 +1,8 @@
 /* Hashes of names, and names sections that hold only some of a module's. */
 #include "unit.h"
 
-#include "core/names.h"
-#include "format/md5.h"
+#include "format/format.h"
+#include "profile/profile.h"
 
 static struct prf_span span_of(const char *text)
 {

@@ -1,7 +1,7 @@
 /* LIBPROFILE_OPTIONS. */
 #include "unit.h"
 
-#include "guest/options.h"
+#include "process/process.h"
 
 #include <signal.h>
 

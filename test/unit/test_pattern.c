@@ -1,7 +1,7 @@
 /* File name patterns. */
 #include "unit.h"
 
-#include "output/pattern.h"
+#include "output/output.h"
 
 static uint8_t build_id[] = {0x01, 0xAB, 0xF0};
 static const struct prf_pattern_inputs usual = {.process = 1234,

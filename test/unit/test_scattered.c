@@ -1,9 +1,9 @@
 /* A large module of uneven functions, of which a few, or many, have run. */
 #include "unit.h"
 
-#include "core/interval.h"
-#include "output/snapshot.h"
-#include "store/append.h"
+#include "counts/counts.h"
+#include "profile/profile.h"
+#include "store/store.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Baselines: what is new since one, and bringing it up to date. */
 #include "unit.h"
 
-#include "output/baseline.h"
+#include "counts/counts.h"
 
 enum { COUNTERS = 20 * PRF_CHUNK_SIZE / 8 + 3 };
 

@@ -2,9 +2,8 @@
 #include "specimen.h"
 #include "unit.h"
 
-#include "file/view.h"
-#include "store/known.h"
-#include "store/scan.h"
+#include "file/file.h"
+#include "store/private.h"
 #include "store/store.h"
 
 #include <fcntl.h>

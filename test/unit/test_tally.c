@@ -3,8 +3,7 @@
 
 #include "specimen.h"
 
-#include "core/addresses.h"
-#include "core/merge.h"
+#include "profile/profile.h"
 
 static uint64_t seed = 1;
 

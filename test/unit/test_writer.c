@@ -3,7 +3,7 @@
 
 #include "specimen.h"
 
-#include "core/merge.h"
+#include "profile/profile.h"
 
 static uint64_t seed = 1;
 

@@ -85,8 +85,8 @@ if FULL:
     def test_bionic_is_not_asked_to_cancel_threads(clang):
         """Only this file, against glibc's headers: Android's are not at hand."""
         for flags, asks in ([], True), (["-D__BIONIC__"], False):
-            clang.compile("transfer.o", ROOT / "src/os/posix_transfer.c", f"-I{ROOT}/src", *flags)
+            clang.compile("transfer.o", ROOT / "src/os/posix/posix_transfer.c", f"-I{ROOT}/src", *flags)
             assert ("pthread_setcancelstate" in symbols("transfer.o")) == asks
 
     def test_the_darwin_layer_passes_clang_tidy():
-        tidy(["src/os/darwin*.c", "src/abi/macho_*.c"], *darwin.target("arm64"), "-D_DARWIN_C_SOURCE")
+        tidy(["src/os/darwin/*.c", "src/api/object/macho_*.c"], *darwin.target("arm64"), "-D_DARWIN_C_SOURCE")

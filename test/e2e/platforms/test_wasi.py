@@ -249,4 +249,4 @@ if FULL:
         assert clang.read()["work"] == 7
 
     def test_the_port_passes_clang_tidy():
-        tidy(["src/*/was[im]*.c", "src/os/posix_file.c"], *TARGET, "-D_GNU_SOURCE")
+        tidy(["src/*/*/was[im]*.c", "src/os/posix/posix_file.c"], *TARGET, "-D_GNU_SOURCE")

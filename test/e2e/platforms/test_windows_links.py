@@ -28,7 +28,7 @@ if FULL:
         assert b"/DEFAULTLIB" not in archive.read_bytes().upper()
 
     def test_the_port_passes_clang_tidy(clang):
-        for file in [*ROOT.glob("src/os/windows_*.c"), *ROOT.glob("src/abi/coff_*.c")]:
+        for file in [*ROOT.glob("src/os/windows/*.c"), *ROOT.glob("src/api/object/coff_*.c")]:
             result = run(clang.tool("clang-tidy"), "--quiet", file, "--", "-std=c11", "-Isrc",
                          "-Iinclude", f"--target={MINGW.triple}", cwd=ROOT, status=None)
             assert result.returncode == 0, result.stdout

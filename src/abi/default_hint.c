@@ -1,3 +1,0 @@
-#include "abi/this_module.h"
-
-__attribute__((weak)) const unsigned libprofile_llvm_major = 0;

@@ -1,4 +1,0 @@
-#include "abi/this_module.h"
-#include "os/abi.h"
-
-__attribute__((used, section("__DATA," PRF_ANCHOR_SECTION))) void *prf_this_anchor = NULL;

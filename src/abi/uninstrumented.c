@@ -1,3 +1,0 @@
-#include "abi/this_module.h"
-
-PRF_WARM bool prf_this_may_be_uninstrumented;

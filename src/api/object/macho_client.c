@@ -1,0 +1,17 @@
+/* What a module that writes files adds to its sections. LLVM gives Mach-O no counter bias. */
+#include "api/api.h"
+#include "output/client.h"
+
+/* Mach-O has no weak reference that may stay undefined. */
+__attribute__((weak)) const char *libprofile_default_options(void)
+{
+    return NULL;
+}
+
+const struct prf_client prf_this_client = {
+    .binary = &prf_this_binary,
+    .anchor = &prf_this_anchor,
+    .read_variable = PRF_GETENV,
+    .file_name = __llvm_profile_filename,
+    .default_options = libprofile_default_options,
+};

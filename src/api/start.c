@@ -1,0 +1,28 @@
+/* The driver's -u __llvm_profile_runtime pulls this in. A program that defines the symbol itself
+ * gets no start-up. With the shared library this file is always linked, so the value tells. */
+#include "api/api.h"
+
+enum { OURS = 0x70726F66 };
+
+PRF_WEAK_IN_ARCHIVE int __llvm_profile_runtime = OURS;
+
+#if __STDC_HOSTED__
+#include "output/client.h"
+
+/* Before the program's constructors, which may start a thread or exit. No file is touched yet. */
+__attribute__((constructor(101))) static void prepare(void)
+{
+    if (__llvm_profile_runtime == OURS)
+        prf_expect_exit(&prf_this_client);
+}
+
+/* After them, so that they can choose the name, and the first write comes before the destructors
+ * that they register. */
+__attribute__((constructor)) static void start(void)
+{
+    if (__llvm_profile_runtime != OURS)
+        return;
+    prf_start(&prf_this_client);
+    prf_this_register_exit();
+}
+#endif

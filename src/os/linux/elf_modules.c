@@ -1,0 +1,164 @@
+#include "os/features.h"
+#include "os/linux/linux.h"
+#include "support/abi.h"
+
+static uintptr_t segments_of(const ElfW(Ehdr) * header)
+{
+    return (uintptr_t)header + header->e_phoff;
+}
+
+bool prf_os_runs_in_main_program(void)
+{
+    extern const uint8_t __ehdr_start[] __attribute__((weak, visibility("hidden")));
+    return prf_os_is_main_program(__ehdr_start);
+}
+
+struct search {
+    uintptr_t segments;
+    const char *path;
+};
+
+static int find_path(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    struct search *const search = context;
+    if ((uintptr_t)module->dlpi_phdr == search->segments)
+        search->path = module->dlpi_name;
+    return search->path != NULL;
+}
+
+const char *prf_os_module_path(const void *image)
+{
+    if (!image || prf_os_is_main_program(image))
+        return (const char *)PRF_AUXILIARY(AT_EXECFN);
+    struct search search = {segments_of(image), NULL};
+    dl_iterate_phdr(find_path, &search);
+    return search.path;
+}
+
+/* The path may by now lead to some other file. */
+static bool open_if_loaded(const char *path, const ElfW(Ehdr) * loaded, struct prf_file *file)
+{
+    ElfW(Ehdr) header;
+    if (!path || prf_os_open(path, PRF_OPEN_TO_READ, file).error)
+        return false;
+    const bool same = !prf_os_read(file, 0, &header, sizeof header) &&
+                      __builtin_memcmp(&header, loaded, sizeof header) == 0;
+    if (!same)
+        prf_os_close(file);
+    return same;
+}
+
+/* Sections are listed only in the module's file. */
+struct sections {
+    struct prf_file file;
+    uint64_t at;
+    size_t count, names_index;
+};
+
+static bool read_sections(const struct sections *all, size_t index, size_t count, void *headers)
+{
+    return !prf_os_read(&all->file, all->at + index * sizeof(ElfW(Shdr)), headers,
+                        count * sizeof(ElfW(Shdr)));
+}
+
+/* Numbers too large for the file's header are in that of the `first` section. */
+static bool open_sections(const ElfW(Ehdr) * header, struct sections *all, ElfW(Shdr) * first)
+{
+    if (!header || !header->e_shoff ||
+        !(open_if_loaded(prf_os_module_path(header), header, &all->file) ||
+          open_if_loaded("/proc/self/exe", header, &all->file)))
+        return false;
+    all->at = header->e_shoff;
+    all->count = header->e_shnum;
+    all->names_index = header->e_shstrndx;
+    if (!all->count && read_sections(all, 0, 1, first)) {
+        all->count = first->sh_size;
+        all->names_index = all->names_index == SHN_XINDEX ? first->sh_link : all->names_index;
+    }
+    if (all->names_index >= all->count)
+        prf_os_close(&all->file);
+    return all->names_index < all->count;
+}
+
+static bool is_comment(const struct prf_file *file, uint64_t names_at, const ElfW(Shdr) * section)
+{
+    char name[sizeof ".comment"];
+    return section->sh_type == SHT_PROGBITS && !(section->sh_flags & SHF_ALLOC) &&
+           !prf_os_read(file, names_at + section->sh_name, name, sizeof name) &&
+           __builtin_memcmp(name, ".comment", sizeof name) == 0;
+}
+
+/* Linkers put it among the last, before the debug sections. `space` takes a batch of headers. */
+static bool find_comment(const struct sections *all, struct prf_span space, ElfW(Shdr) * section)
+{
+    const size_t batch = space.size / sizeof *section;
+    if (!read_sections(all, all->names_index, 1, section))
+        return false;
+    const uint64_t names_at = section->sh_offset;
+    for (size_t end = all->count, count; (count = prf_min(end, batch)); end -= count) {
+        if (!read_sections(all, end - count, count, space.data))
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            prf_copy(section, space.data + i * sizeof *section, sizeof *section);
+            if (is_comment(&all->file, names_at, section))
+                return true;
+        }
+    }
+    return false;
+}
+
+size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
+{
+    struct sections all;
+    ElfW(Shdr) section;
+    if (!open_sections(image, &all, &section))
+        return 0;
+    const bool found = find_comment(&all, buffer, &section) && at < section.sh_size;
+    size_t size = found ? prf_min(buffer.size, section.sh_size - at) : 0;
+    if (size && prf_os_read(&all.file, section.sh_offset + at, buffer.data, size))
+        size = 0;
+    prf_os_close(&all.file);
+    return size;
+}
+
+size_t prf_os_occupied(const void *image, struct prf_span memory)
+{
+    struct sections all;
+    ElfW(Shdr) section;
+    if (!open_sections(image, &all, &section))
+        return SIZE_MAX;
+    size_t occupied = 0, index = 1;
+    for (; index < all.count && read_sections(&all, index, 1, &section); index++)
+        if (section.sh_flags & SHF_ALLOC)
+            occupied += prf_overlap(
+                memory, (struct prf_span){(uint8_t *)(prf_elf_load_bias(image) + section.sh_addr),
+                                          section.sh_size});
+    prf_os_close(&all.file);
+    return index == all.count ? occupied : SIZE_MAX;
+}
+
+static int read_anchor(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    void **const found = context;
+    const struct prf_span note =
+        prf_elf_find_note(module->dlpi_phdr, module->dlpi_phnum, module->dlpi_addr,
+                          PRF_ANCHOR_NOTE_OWNER, sizeof PRF_ANCHOR_NOTE_OWNER, PRF_ABI);
+    if (note.size == sizeof(int32_t))
+        *found = *(void **)((uintptr_t)note.data + (uintptr_t)(int32_t)prf_load_u32(note.data));
+    return *found != NULL;
+}
+
+void *prf_os_find_anchored(void)
+{
+    void *found = NULL;
+    dl_iterate_phdr(read_anchor, (void *)&found);
+    return found;
+}
+
+const char *prf_os_live_obstacle(void)
+{
+    return "the counters share a page with other data (name libprofile first on the link line "
+           "too, or build with -mllvm -runtime-counter-relocation)";
+}

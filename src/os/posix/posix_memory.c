@@ -1,0 +1,95 @@
+/* The core's needs. A program without libc still links, and then gets only static memory. */
+#include "os/posix/posix.h"
+
+#include <sys/mman.h>
+
+#ifdef __linux__
+extern __typeof__(mmap) mmap __attribute__((weak));
+extern __typeof__(munmap) munmap __attribute__((weak));
+extern __typeof__(__errno_location) __errno_location __attribute__((weak));
+extern void __msan_unpoison(const volatile void *memory, size_t size) __attribute__((weak));
+#define IS_LINKED(function) (&(function) != NULL)
+#else
+#define IS_LINKED(function) true
+#endif
+
+/* A mapping and its first page cost as much as ten other system calls, so small requests share
+ * this static memory while it lasts. */
+enum { UNITS = 32, UNIT_SIZE = 256, POCKET_SIZE = UNITS * UNIT_SIZE };
+
+/* The shared runtime serves every module from its own. */
+#ifdef PRF_BUILDING_SHARED
+enum { POCKETS = 128 };
+#else
+enum { POCKETS = 4 };
+#endif
+
+static _Alignas(16) uint8_t pockets[POCKETS * POCKET_SIZE];
+PRF_WARM static uint32_t taken[POCKETS]; /* a bit for each unit */
+
+static uint32_t units_for(size_t size)
+{
+    return (UINT32_C(1) << (size + UNIT_SIZE - 1) / UNIT_SIZE) - 1;
+}
+
+static uint8_t *take_from_pocket(size_t size)
+{
+    for (size_t pocket = 0; pocket < POCKETS; pocket++) {
+        uint32_t seen = PRF_LOAD(&taken[pocket]);
+        for (size_t unit = 0; ~seen && unit * UNIT_SIZE + size <= POCKET_SIZE; unit++) {
+            const uint32_t wanted = units_for(size) << unit;
+            if (!(seen & wanted) && PRF_SWAP_IF(&taken[pocket], &seen, seen + wanted))
+                return pockets + pocket * POCKET_SIZE + unit * UNIT_SIZE;
+        }
+    }
+    return NULL;
+}
+
+struct prf_span prf_allocate(size_t size)
+{
+    if (!size)
+        return (struct prf_span){0};
+    uint8_t *const small = size < PRF_OWN_MAPPING ? take_from_pocket(size) : NULL;
+    if (small)
+        return (struct prf_span){small, size};
+    if (!IS_LINKED(__errno_location))
+        return (struct prf_span){0};
+    const long address = PRF_WIDE_CALL(mmap, NULL, size, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+    return prf_error_of(address) ? (struct prf_span){0} : (struct prf_span){(void *)address, size};
+}
+
+void prf_release(struct prf_span *memory)
+{
+    /* Forgotten first, so that a fork in between cannot leave a pointer to nothing. */
+    const struct prf_span old = *memory;
+    *memory = (struct prf_span){0};
+    const size_t at = (uintptr_t)old.data - (uintptr_t)pockets;
+    if (at < sizeof pockets) {
+        prf_fill(old.data, 0, old.size);
+        PRF_ADD(&taken[at / POCKET_SIZE], -(units_for(old.size) << at / UNIT_SIZE % UNITS));
+    } else if (old.data) {
+        PRF_WIDE_CALL(munmap, old.data, old.size);
+    }
+}
+
+void prf_hand_over(const void *data, size_t size)
+{
+    (void)data;
+    (void)size;
+#ifdef __linux__
+    if (IS_LINKED(__msan_unpoison))
+        __msan_unpoison(data, size);
+#endif
+}
+
+bool prf_is_only_thread(void)
+{
+#ifdef __GLIBC__
+    /* From glibc 2.32 on. It stays zero once there has been a second thread. */
+    extern char __libc_single_threaded __attribute__((weak));
+    return IS_LINKED(__libc_single_threaded) && __libc_single_threaded;
+#else
+    return false;
+#endif
+}

@@ -1,0 +1,60 @@
+/* Locks belong to a handle, and bar every other handle's reads and writes. So they lie far past any
+ * data, where stock's lock on the whole file still meets them. */
+#include "os/windows/windows.h"
+
+#define FIRST_PLACE (UINT64_C(1) << 62)
+
+static enum prf_locking take(const struct prf_file *file, uint64_t place, uint64_t size,
+                             enum prf_lock_mode mode, bool block)
+{
+    enum { FAIL_IMMEDIATELY = 1, EXCLUSIVE = 2 };
+    const uint32_t flags = (block ? 0 : FAIL_IMMEDIATELY) | (mode == PRF_EXCLUSIVE ? EXCLUSIVE : 0);
+    struct overlapped at = {.offset = FIRST_PLACE + place};
+    if (LockFileEx(prf_handle(file), flags, 0, (uint32_t)size, (uint32_t)(size >> 32), &at))
+        return PRF_TAKEN;
+    return errno == ERROR_LOCK_VIOLATION ? PRF_BUSY : PRF_UNSUPPORTED;
+}
+
+static void give_up(const struct prf_file *file, uint64_t place, uint64_t size)
+{
+    struct overlapped at = {.offset = FIRST_PLACE + place};
+    UnlockFileEx(prf_handle(file), 0, (uint32_t)size, (uint32_t)(size >> 32), &at);
+}
+
+enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_lock_mode mode,
+                             bool block)
+{
+    if (mode == PRF_UNLOCKED) {
+        give_up(file, place, 1);
+        return PRF_TAKEN;
+    }
+    const enum prf_locking locking = take(file, place, 1, mode, block);
+    if (locking != PRF_UNSUPPORTED)
+        file->locks = PRF_OPEN_FILE_LOCKS;
+    return locking;
+}
+
+/* The only way to ask is to try. */
+static bool is_refused(const struct prf_file *file, uint64_t place, uint64_t size)
+{
+    const enum prf_locking locking = take(file, place, size, PRF_EXCLUSIVE, false);
+    if (locking == PRF_TAKEN)
+        give_up(file, place, size);
+    return locking == PRF_BUSY;
+}
+
+bool prf_os_is_locked(const struct prf_file *file, uint64_t place)
+{
+    return is_refused(file, place, 1);
+}
+
+bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first)
+{
+    return is_refused(file, first, FIRST_PLACE / 2);
+}
+
+/* A handle has no number that a program could want. */
+bool prf_os_move_aside(struct prf_file *file)
+{
+    return file->aside = !file->borrowed;
+}

@@ -1,0 +1,136 @@
+/* The entries that tell a module's file name, or write other files beside it. */
+#include "output/output.h"
+
+static struct prf_text copy_file_name(const struct prf_call *call, struct prf_output *output,
+                                      char *space)
+{
+    struct prf_text text = prf_text_in(space, PRF_MAX_PATH + 1);
+    prf_text_add(&text, prf_path_shown(prf_current_path(call, output)));
+    prf_hand_over(space, text.size + 1);
+    return text;
+}
+
+void prf_get_file_name(const struct prf_client *client, char name[PRF_MAX_PATH + 1])
+{
+    name[0] = '\0';
+    PRF_WITH_OUTPUT (client)
+        copy_file_name(call, output, name);
+}
+
+const char *prf_get_path_prefix(const struct prf_client *client)
+{
+    char *prefix = NULL;
+    PRF_WITH_OUTPUT (client) {
+        if (!output->prefix.data && !(output->prefix = prf_allocate(PRF_MAX_PATH + 1)).data)
+            continue;
+        prefix = copy_file_name(call, output, (char *)output->prefix.data).data;
+        prefix[prf_base_name_at(prefix)] = '\0';
+    }
+    return prefix ? prefix : "";
+}
+
+unsigned prf_get_directory_mode(const struct prf_client *client)
+{
+    const struct prf_output *const output = prf_output_of(client->binary);
+    return output->phase == PRF_UNOPENED ? PRF_DEFAULT_DIRECTORY_MODE : output->directory_mode;
+}
+
+void prf_set_directory_mode(const struct prf_client *client, unsigned mode)
+{
+    PRF_WITH_OUTPUT (client)
+        output->directory_mode = mode;
+}
+
+void prf_make_directories(const struct prf_client *client, char *path)
+{
+    const int error = errno;
+    prf_make_parents(path, prf_get_directory_mode(client));
+    errno = error;
+}
+
+/* Opens the file whose name is the profile's between `before` and `after`. */
+static int open_beside(const struct prf_call *call, struct prf_output *output, const char *before,
+                       const char *after, struct prf_opened *opened)
+{
+    prf_current_path(call, output);
+    const size_t base = prf_base_name_at(call->path->text);
+    struct prf_text text = prf_text_in(call->spare->text, sizeof call->spare->text);
+    prf_text_add_part(&text, call->path->text, base);
+    prf_text_add(&text, before);
+    prf_text_add(&text, *after ? "" : ".");
+    prf_text_add(&text, call->path->text + base);
+    prf_text_add(&text, after);
+    call->spare->too_long = call->path->too_long || text.overflowed;
+    call->spare->shown_at = call->path->shown_at;
+    int error;
+    do
+        error = prf_open_plain(call, call->spare, output->directory_mode, opened).error;
+    while (error && prf_path_unanchor(call->spare));
+    return error;
+}
+
+static int finish_beside(const struct prf_call *call, struct prf_opened *opened, int error)
+{
+    const int close_error = opened ? prf_close(opened) : 0;
+    if (error || close_error)
+        prf_say_write_failed(prf_path_shown(call->spare), error ? error : close_error);
+    return error || close_error ? -1 : 0;
+}
+
+int prf_write_order_file(const struct prf_client *client, struct prf_bounds buffer)
+{
+    const struct prf_span contents = prf_span_of(buffer);
+    int result = -1;
+    PRF_WITH_OUTPUT (client) {
+        struct prf_opened opened;
+        if (!contents.size) {
+            prf_say(PRF_ERROR, "Failed to write file : the module was not built for an order file");
+            continue;
+        }
+        int error = open_beside(call, output, "", ".order", &opened);
+        const bool is_open = !error;
+        if (is_open && !(error = prf_os_write(&opened.file, 0, contents.data, contents.size)) &&
+            opened.info.size > contents.size)
+            error = prf_os_resize(&opened.file, contents.size);
+        result = finish_beside(call, is_open ? &opened : NULL, error);
+    }
+    return result;
+}
+
+static int write_custom(const struct prf_call *call, struct prf_output *output, const char *target,
+                        const struct prf_module *module)
+{
+    struct prf_opened opened;
+    struct prf_draft draft = prf_draft(module, module->records.format);
+    /* The records' pointers to values mean nothing in this process. */
+    draft.tally = &(struct prf_tally){0};
+    int error = open_beside(call, output, target, "", &opened);
+    if (error)
+        return finish_beside(call, NULL, error);
+    prf_lock_for_writing(&opened);
+    if (!(error = prf_os_resize(&opened.file, 0)))
+        error = prf_append(&opened.file, (struct prf_file_end){0}, &draft, call->scratch);
+    return finish_beside(call, &opened, error);
+}
+
+int prf_write_custom_profile(const struct prf_client *client, const char *target,
+                             const struct prf_chosen_sections *sections,
+                             const uint64_t *version_word)
+{
+    const uint64_t word =
+        version_word ? *version_word : prf_fact(client->binary, PRF_FACT_VERSION_WORD);
+    struct prf_module module = prf_recognise(client->binary)->module;
+    int result = -1;
+    PRF_WITH_OUTPUT (client) {
+        if (prf_is_dumped(client->binary) || output->live.state != PRF_OFF) {
+            prf_say(PRF_NOTE, "Profile data not written to file: already written.");
+            result = 0;
+        } else if (!prf_module_choose(&module, sections, word)) {
+            prf_say(PRF_ERROR, "Runtime and instrumentation version mismatch : %s",
+                    prf_status_text(LIBPROFILE_UNKNOWN_VERSION));
+        } else {
+            result = write_custom(call, output, target ? target : "", &module);
+        }
+    }
+    return result;
+}

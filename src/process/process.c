@@ -1,0 +1,270 @@
+#include "process/process.h"
+
+PRF_WARM static struct {
+    /* This copy holds on to the process only while it has members there. */
+    struct prf_process *process;
+    uint32_t members, threads_inside, filters;
+    bool watches_forks;
+    struct prf_member keeper;
+} own;
+
+/* The main program outlasts every module, so it can hold the process without a mapping. A member
+ * that never departs, the keeper, stops any copy of the runtime from releasing that. */
+PRF_WARM static struct prf_process resident;
+_Static_assert(sizeof resident <= PRF_OWN_MAPPING, "a library maps this much for it");
+
+struct buffers {
+    _Alignas(16) uint8_t scratch[80 * 1024];
+    struct prf_path path, sibling, spare;
+};
+
+/* A small profile takes only the end of the scratch and the start of the path. This puts both on
+ * one page, which an alignment could do only by moving all of the module's zeroed data. */
+static struct buffers *buffers(void)
+{
+    enum { PAGE = 4096, SHORT_PATH = 256 };
+    static _Alignas(struct buffers) uint8_t space[sizeof(struct buffers) + PAGE];
+    return (void *)(space +
+                    -((uintptr_t)space + offsetof(struct buffers, path) + SHORT_PATH) % PAGE);
+}
+
+/* A filter that is there by now is a container's, which refuses calls rather than kill for them. */
+__attribute__((constructor(101))) static void note_filters(void)
+{
+    if (!own.filters)
+        own.filters = prf_os_filters();
+}
+
+static int ignore(const struct prf_call *call, struct prf_member *member, struct prf_order order)
+{
+    (void)call, (void)member, (void)order;
+    return 0;
+}
+
+/* A mapping of its own outlasts the module that made it. */
+static void release(struct prf_process *process)
+{
+    prf_release(&(struct prf_span){(uint8_t *)process, PRF_OWN_MAPPING});
+}
+
+static struct prf_process *find_process(uint32_t id)
+{
+    struct prf_process *known = PRF_LOAD(&own.process), *process = known;
+    if (known || (process = prf_os_find_anchored()))
+        return known || !PRF_SWAP_IF(&own.process, &known, process) ? known : process;
+    const bool in_main = prf_os_runs_in_main_program();
+    process = in_main ? &resident : (void *)prf_allocate(PRF_OWN_MAPPING).data;
+    if (!process)
+        return NULL;
+    process->owner = id;
+    own.keeper.act = ignore;
+    if (in_main)
+        PRF_SWAP_IF(&process->members, &(struct prf_member *){NULL}, &own.keeper);
+    if (PRF_SWAP_IF(&own.process, &known, process))
+        return process;
+    if (!in_main)
+        release(process);
+    return known;
+}
+
+enum locking { LOCKED, BUSY, REENTERED };
+
+static enum locking try_lock(struct prf_process *process, bool abandoned)
+{
+    const uintptr_t thread = (uintptr_t)&errno;
+    const uint32_t owner = PRF_LOAD(&process->owner);
+    uint32_t seen = PRF_LOAD(&process->locked_in);
+    if (seen == owner && PRF_LOAD(&process->holder) == thread)
+        return REENTERED;
+    const bool vacant = seen != owner || abandoned || prf_os_is_sole_survivor();
+    const bool taken = vacant && PRF_SWAP_IF(&process->locked_in, &seen, owner);
+    if (taken)
+        PRF_STORE(&process->holder, thread);
+    PRF_STORE(&process->contended, !taken);
+    return taken ? LOCKED : BUSY;
+}
+
+/* Takes the lock and holds off signals, which still get through while it waits. False if this
+ * thread has the lock already. */
+static bool lock(const struct prf_call *call, struct prf_pause *pause)
+{
+    enum { NAP_US = 20, LONGEST_NAP_US = 2000, LONGEST_CALL_US = 12000000 };
+    struct prf_process *const process = call->process;
+    /* A vfork child runs in its parent's memory, and takes turns with its parent's threads. A child
+     * of a bare clone looks the same but has a copy, in which nobody will ever unlock. */
+    const bool cloned = PRF_LOAD(&process->owner) != call->process_id && prf_os_is_cloned();
+    if (!cloned)
+        PRF_STORE(&process->owner, call->process_id);
+    /* A thread that keeps coming back lets a waiting one go first. */
+    if (PRF_LOAD(&process->contended))
+        prf_os_sleep(NAP_US);
+
+    bool abandoned = false;
+    for (uint64_t waited = 0;;) {
+        prf_os_pause(pause);
+        const enum locking locking = try_lock(process, abandoned);
+        if (locking == LOCKED)
+            return true;
+        prf_os_resume(pause);
+        if (locking == REENTERED)
+            return false;
+        abandoned = cloned && (waited > LONGEST_CALL_US || prf_os_has_own_memory());
+        const uint32_t slept = prf_os_sleep(waited < 100000 ? NAP_US : LONGEST_NAP_US);
+        waited += slept ? slept : 1;
+    }
+}
+
+/* Whether the program has put a system call filter on itself since its first module started. */
+static bool notice_confinement(struct prf_process *process)
+{
+    const bool first = !own.filters;
+    note_filters();
+    if (!process->filters)
+        process->filters = own.filters;
+    if (!prf_os_is_confined() && (first ? own.filters : prf_os_filters()) != process->filters)
+        prf_os_confine();
+    return prf_os_is_confined();
+}
+
+void prf_attend(const struct prf_call *call)
+{
+    if (call->confined)
+        prf_os_confine();
+    prf_os_use_pause(call->pause);
+}
+
+bool prf_enter(struct prf_entry *entry)
+{
+    PRF_ADD(&own.threads_inside, 1);
+    const uint32_t id = prf_os_process_id();
+    struct prf_process *const process = find_process(id);
+    if (process) {
+        struct buffers *const space = buffers();
+        entry->call = (struct prf_call){.process = process,
+                                        .process_id = id,
+                                        .confined = notice_confinement(process),
+                                        .pause = &entry->pause,
+                                        .scratch = {space->scratch, sizeof space->scratch},
+                                        .path = &space->path,
+                                        .sibling = &space->sibling,
+                                        .spare = &space->spare};
+        if (lock(&entry->call, &entry->pause)) {
+            entry->ending = false;
+            entry->parent = prf_os_defer_death();
+            PRF_STORE(&own.process, process);
+            prf_attend(&entry->call);
+            return true;
+        }
+    } else {
+        prf_say(PRF_ERROR, "Failed to write file : %s", prf_os_error_text(ENOMEM));
+    }
+    PRF_ADD(&own.threads_inside, UINT32_MAX);
+    return false;
+}
+
+void prf_leave(const struct prf_entry *entry)
+{
+    struct prf_process *const process = entry->call.process;
+    const bool deserted = !process->members;
+    PRF_STORE(&own.process, own.members ? process : NULL);
+    PRF_STORE(&process->holder, 0);
+    PRF_STORE(&process->locked_in, 0);
+    if (PRF_ADD(&own.threads_inside, UINT32_MAX) == 0 && deserted)
+        release(process);
+    if (entry->parent)
+        prf_os_allow_death(entry->parent, !entry->ending);
+    prf_os_resume(&entry->pause);
+}
+
+void prf_join(const struct prf_call *call, struct prf_member *member)
+{
+    member->next = call->process->members;
+    PRF_STORE(&call->process->members, member);
+    *member->anchor = call->process;
+    own.members++;
+}
+
+void prf_depart(const struct prf_call *call, struct prf_member *member)
+{
+    const struct prf_member *heir = NULL;
+    bool anchor_in_use = false;
+    for (struct prf_member **link = &call->process->members; *link;) {
+        if (*link == member) {
+            *link = member->next;
+            /* Only this copy's members can share its anchor. The others' are slow to reach. */
+            if (own.members == 1 && !member->signal)
+                break;
+            continue;
+        }
+        anchor_in_use |= (*link)->anchor == member->anchor;
+        heir = (*link)->signal == member->signal ? *link : heir;
+        link = &(*link)->next;
+    }
+    if (!anchor_in_use)
+        *member->anchor = NULL;
+    /* The handler's code may be about to be unloaded. */
+    if (member->signal && prf_os_handler(member->signal, NULL) == member->on_signal)
+        prf_os_set_handler(member->signal,
+                           heir ? heir->on_signal : call->process->displaced_handler,
+                           heir ? NULL : &call->process->displaced);
+    own.members--;
+}
+
+int prf_broadcast(const struct prf_call *call, struct prf_order order)
+{
+    int result = 0;
+    for (struct prf_member *member = call->process->members; member; member = member->next)
+        if (member->act(call, member, order))
+            result = -1;
+    return result;
+}
+
+int prf_enter_and_broadcast(enum prf_action action)
+{
+    struct prf_entry entry;
+    if (!prf_enter(&entry))
+        return -1;
+    struct prf_process *const process = entry.call.process;
+    const bool announced = action == PRF_FORKED && process->forked_in == entry.call.process_id;
+    if (action == PRF_FORKED && !announced) {
+        process->forked_in = entry.call.process_id;
+        process->hint_at = 0;
+    }
+    const int result =
+        announced ? 0 : prf_broadcast(&entry.call, (struct prf_order){.action = action});
+    prf_leave(&entry);
+    return result;
+}
+
+static void on_signal(int signal)
+{
+    (void)signal;
+    if (own.members)
+        prf_enter_and_broadcast(PRF_WRITE);
+}
+
+void prf_write_on_signal(const struct prf_call *call, struct prf_member *member, int signal)
+{
+    bool taken = false;
+    for (const struct prf_member *other = call->process->members; other; other = other->next)
+        taken |= other->signal == signal;
+    member->signal = signal;
+    member->on_signal = on_signal;
+    if (taken)
+        return;
+    call->process->displaced_handler = prf_os_handler(signal, &call->process->displaced);
+    prf_os_set_handler(signal, on_signal, NULL);
+}
+
+static void on_fork(void)
+{
+    if (own.members)
+        prf_enter_and_broadcast(PRF_FORKED);
+}
+
+void prf_watch_forks(void)
+{
+    if (!own.watches_forks)
+        prf_os_call_in_forked_child(on_fork);
+    own.watches_forks = true;
+}

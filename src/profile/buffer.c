@@ -1,0 +1,221 @@
+#include "profile/profile.h"
+
+__attribute__((weak)) void prf_hosted_report(struct prf_binary *binary,
+                                             enum libprofile_status status)
+{
+    (void)binary;
+    (void)status;
+}
+
+static bool same_bounds(struct prf_bounds bounds, struct prf_span span)
+{
+    return bounds.begin == span.data && prf_span_of(bounds).size == span.size;
+}
+
+bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sections *chosen,
+                       uint64_t version_word)
+{
+    const struct prf_format *const format = prf_format_of((uint32_t)version_word);
+    const struct prf_sections sections = {.records = prf_span_of(chosen->records),
+                                          .counters = prf_span_of(chosen->counters),
+                                          .bitmap = prf_span_of(chosen->bitmap)};
+    if (!format)
+        return false;
+    *module = (struct prf_module){.variant = version_word & LIBPROFILE_VARIANT_MASK,
+                                  .names = prf_span_of(chosen->names),
+                                  .uniform_counters = prf_span_of(chosen->uniform_counters),
+                                  .build_id = module->build_id,
+                                  .values = module->values};
+    prf_module_set_sections(module, &sections, format);
+    for (size_t i = 0; i < module->records.count && !module->traits.has_sites; i++) {
+        const struct prf_record record = prf_record_at(&module->records, i);
+        module->traits.has_sites = prf_record_sites(&record) != 0;
+    }
+    return true;
+}
+
+static struct prf_module module_of(struct prf_binary *binary,
+                                   const struct prf_chosen_sections *chosen)
+{
+    struct prf_module module = prf_recognise(binary)->module;
+    if (!chosen)
+        return module;
+    module.names = prf_span_of(chosen->names);
+    if (!same_bounds(chosen->records, prf_span_of(binary->records)) ||
+        !same_bounds(chosen->counters, prf_span_of(prf_area_bounds(binary, PRF_COUNTER_AREA))))
+        prf_module_choose(&module, chosen, module.variant | module.records.format->version);
+    return module;
+}
+
+static uint32_t room_for_values(struct prf_state *state)
+{
+    /* Firmware's buffers are small, and it has no more values than the static memory holds. */
+    const size_t least =
+        __STDC_HOSTED__
+            ? prf_stock_nodes(&state->module)
+            : (state->values.spare[0].size + state->values.spare[1].size) / sizeof(struct prf_node);
+    const size_t wanted = prf_max(prf_values_now(&state->values), least);
+    uint32_t room = 0;
+    return PRF_SWAP_IF(&state->buffer_room, &room, (uint32_t)wanted + 1) ? (uint32_t)wanted
+                                                                         : room - 1;
+}
+
+static size_t promised_size(struct prf_state *state, const struct prf_module *module,
+                            const struct prf_format *format)
+{
+    struct prf_draft draft = prf_draft(module, format);
+    draft.moment = 0;
+    prf_plan(&draft);
+    /* Live mode may yet make the gaps part of the profile. */
+    for (size_t kind = 0; kind < PRF_AREAS; kind++)
+        draft.size += prf_round_up(module->area[kind].gap.size, 8);
+    return draft.size +
+           (module->traits.has_sites ? room_for_values(state) * (size_t)PRF_PAIR_SIZE : 0);
+}
+
+uint64_t prf_buffer_promise_size(struct prf_binary *binary,
+                                 const struct prf_chosen_sections *chosen)
+{
+    PRF_USE(binary);
+    struct prf_state *const state = prf_recognise(binary);
+    const struct prf_module module = module_of(binary, chosen);
+    const struct prf_format *const format = prf_output_format(state);
+    PRF_STORE(&state->buffer_format, format);
+    return promised_size(state, &module, format);
+}
+
+static enum libprofile_status usable(struct prf_binary *binary)
+{
+    const enum libprofile_status status = prf_recognise(binary)->status;
+    if (status)
+        prf_hosted_report(binary, status);
+    return status;
+}
+
+enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
+                                                 const struct prf_chosen_sections *chosen,
+                                                 void *buffer)
+{
+    PRF_USE(binary);
+    struct prf_state *const state = prf_recognise(binary);
+    if (usable(binary))
+        return state->status;
+    const struct prf_module module = module_of(binary, chosen);
+    const struct prf_format *const promised = PRF_LOAD(&state->buffer_format);
+    struct prf_draft draft = prf_draft(&module, promised ? promised : prf_output_format(state));
+    struct prf_tally commonest = {0};
+    const uint32_t room = room_for_values(state);
+    if (draft.moment > room) {
+        /* With no memory to compare them in, the values that came first stay. */
+        draft.moment = room;
+        draft.tally = prf_tally_take(&commonest, &module, draft.format) ? &commonest : NULL;
+        prf_tally_trim(&commonest, room);
+    }
+    prf_plan(&draft);
+    prf_write_to_memory(&draft, buffer);
+    prf_tally_free(&commonest);
+    const size_t size = promised ? promised_size(state, &module, promised) : draft.size;
+    prf_fill((uint8_t *)buffer + draft.size, 0, size - draft.size);
+    prf_hand_over(buffer, size);
+    return LIBPROFILE_OK;
+}
+
+enum libprofile_status prf_buffer_write(struct prf_binary *binary, void *buffer, size_t capacity,
+                                        size_t *size)
+{
+    PRF_USE(binary);
+    const struct prf_state *const state = prf_recognise(binary);
+    struct prf_draft draft = prf_draft(&state->module, prf_output_format(state));
+    prf_plan(&draft);
+    if (size) {
+        *size = draft.size;
+        prf_hand_over(size, sizeof *size);
+    }
+    if (state->status)
+        return state->status;
+    if (draft.size > capacity)
+        return LIBPROFILE_NO_ROOM;
+    prf_write_to_memory(&draft, buffer);
+    prf_hand_over(buffer, draft.size);
+    return LIBPROFILE_OK;
+}
+
+struct callback_sink {
+    struct prf_sink sink;
+    libprofile_sink *callback;
+    void *context;
+};
+
+static bool put_to_callback(struct prf_sink *sink, const void *data, size_t size)
+{
+    static const uint8_t zeros[64];
+    const struct callback_sink *const to = (struct callback_sink *)sink;
+    if (data) {
+        prf_hand_over(data, size);
+        return to->callback(to->context, data, size) == 0;
+    }
+    for (size_t done = 0; done < size; done += sizeof zeros)
+        if (to->callback(to->context, zeros, prf_min(size - done, sizeof zeros)))
+            return false;
+    return true;
+}
+
+enum libprofile_status prf_buffer_stream(struct prf_binary *binary, uint32_t version,
+                                         libprofile_sink *sink, void *context)
+{
+    PRF_USE(binary);
+    const struct prf_state *const state = prf_recognise(binary);
+    const struct prf_format *const format =
+        version ? prf_format_of(version) : prf_output_format(state);
+    if (state->status)
+        return state->status;
+    if (!format)
+        return LIBPROFILE_UNKNOWN_VERSION;
+    if (!prf_module_converts_to(&state->module, format))
+        return LIBPROFILE_CANNOT_CONVERT;
+    struct prf_draft draft = prf_draft(&state->module, format);
+    struct callback_sink callback = {{put_to_callback}, sink, context};
+    prf_plan(&draft);
+    return prf_write(&draft, &callback.sink) ? LIBPROFILE_OK : LIBPROFILE_SINK_FAILED;
+}
+
+/* Leaves in `module` the layout that the profile has. */
+static enum libprofile_status check(struct prf_binary *binary, struct prf_module *module,
+                                    struct prf_profile *profile, const void *buffer, uint64_t size)
+{
+    const struct prf_state *const state = prf_recognise(binary);
+    if (state->status)
+        return state->status;
+    /* The span type is shared with code that writes. Nothing writes through this one. */
+    struct prf_span bytes = {(uint8_t *)(uintptr_t)buffer, (size_t)size};
+    if (!buffer || bytes.size != size)
+        bytes.size = 0;
+    *module = state->module;
+    enum libprofile_status status = prf_profile_check_buffer(profile, bytes, module);
+    if (status == LIBPROFILE_OTHER_MODULE && prf_module_switch_layout(module))
+        status = prf_profile_check_buffer(profile, bytes, module);
+    return !status && prf_is_temporal(module) ? LIBPROFILE_TEMPORAL : status;
+}
+
+enum libprofile_status prf_buffer_check(struct prf_binary *binary, const void *buffer,
+                                        uint64_t size)
+{
+    PRF_USE(binary);
+    struct prf_module module;
+    struct prf_profile profile;
+    return check(binary, &module, &profile, buffer, size);
+}
+
+enum libprofile_status prf_buffer_merge(struct prf_binary *binary, const void *buffer,
+                                        uint64_t size)
+{
+    PRF_USE(binary);
+    struct prf_module module;
+    struct prf_profile profile;
+    const enum libprofile_status status = check(binary, &module, &profile, buffer, size);
+    if (status == LIBPROFILE_OK)
+        prf_merge_into_module(&module, &profile);
+    else if (status == LIBPROFILE_TEMPORAL)
+        prf_hosted_report(binary, status);
+    return status;
+}

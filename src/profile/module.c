@@ -1,0 +1,106 @@
+#include "profile/module.h"
+
+void prf_module_set_sections(struct prf_module *module, const struct prf_sections *sections,
+                             const struct prf_format *format)
+{
+    module->records = prf_records_of(sections, format);
+    module->linked = sections->records;
+    module->area[PRF_COUNTER_AREA] = (struct prf_area){
+        .data = sections->counters.data,
+        /* A linker script can put odd bytes at the end of the section. */
+        .size = sections->counters.size & -prf_counter_size(module->variant),
+        .gap = sections->counters_gap,
+        .rule = prf_counter_size(module->variant) == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS};
+    module->area[PRF_BITMAP_AREA] = (struct prf_area){.data = sections->bitmap.data,
+                                                      .size = sections->bitmap.size,
+                                                      .gap = sections->bitmap_gap,
+                                                      .rule = PRF_OR_BYTES};
+}
+
+bool prf_module_switch_layout(struct prf_module *module)
+{
+    bool differs = false;
+    for (size_t kind = 0; kind < PRF_AREAS; kind++) {
+        struct prf_area *const area = &module->area[kind];
+        const struct prf_gap gap = module->absorbed[kind];
+        differs |= gap.size || area->gap.size;
+        module->absorbed[kind] = area->gap;
+        area->size = area->size + area->gap.size - gap.size;
+        area->gap = gap;
+    }
+    module->records.counters_gap = module->area[PRF_COUNTER_AREA].gap;
+    module->records.bitmap_gap = module->area[PRF_BITMAP_AREA].gap;
+    return differs;
+}
+
+void prf_module_describe(const struct prf_module *module, const struct prf_format *format,
+                         struct prf_layout *layout)
+{
+    prf_layout_init(layout, format, module->variant);
+    uint64_t *const field = layout->field;
+    field[PRF_IDS_SIZE] = prf_ids_size(module);
+    field[PRF_RECORD_COUNT] = module->records.count;
+    prf_layout_count(layout,
+                     module->area[PRF_COUNTER_AREA].size / prf_counter_size(module->variant));
+    field[PRF_BITMAP_SIZE] = module->area[PRF_BITMAP_AREA].size;
+    field[PRF_NAMES_SIZE] = module->names.size;
+    field[PRF_VTABLE_COUNT] = module->vtables.size / sizeof(prf_vtable);
+    field[PRF_VTABLE_NAMES_SIZE] = module->vtable_names.size;
+    field[PRF_UNIFORM_COUNT] = module->uniform_counters.size / sizeof(uint64_t);
+    if (field[PRF_UNIFORM_COUNT])
+        field[PRF_UNIFORM_DELTA] =
+            (uintptr_t)module->uniform_counters.data - (uintptr_t)module->linked.data;
+    /* With correlation there are no records, and readers insist on zeros here. */
+    if (module->records.count) {
+        field[PRF_COUNTERS_DELTA] = module->records.counters_delta - layout->skew;
+        field[PRF_BITMAP_DELTA] = module->records.bitmap_delta;
+        field[PRF_NAMES_DELTA] = (uintptr_t)module->names.data;
+    }
+    for (enum prf_field i = 0; i < PRF_FIELDS; i++)
+        if (!prf_has_field(format, i))
+            field[i] = 0;
+}
+
+bool prf_module_converts_to(const struct prf_module *module, const struct prf_format *format)
+{
+    /* Of all flags, only this one leaves the meaning of the counters alone. */
+    const uint64_t needed = module->variant & ~LIBPROFILE_VARIANT_LOOP_ENTRIES;
+    return format == module->records.format || !(needed & ~format->variants);
+}
+
+enum { STOCK_NODE_SIZE = 16 + sizeof(void *), STOCK_POOL_NODES = 1024, COUNTERS_SHIFT = 30 };
+
+size_t prf_stock_nodes(const struct prf_module *module)
+{
+    return module->compiler_nodes_size / STOCK_NODE_SIZE + STOCK_POOL_NODES;
+}
+
+uint64_t prf_module_signature(const struct prf_module *module, const struct prf_format *format)
+{
+    const uint64_t nodes = prf_stock_nodes(module) - (PRF_SIGNS_NODE_POOL ? 0 : STOCK_POOL_NODES);
+    struct prf_layout layout;
+    prf_module_describe(module, format, &layout);
+    uint64_t signature = (layout.field[PRF_NAMES_SIZE] << 40) +
+                         (layout.field[PRF_COUNTER_COUNT] << COUNTERS_SHIFT) +
+                         ((uint64_t)prf_unpruned_records(module).count << 20) + (nodes << 10);
+    if (module->records.count)
+        signature += prf_record_at(&module->records, 0).name_hash;
+    if (format->signs_version)
+        signature += layout.field[PRF_VERSION_WORD];
+    if (format->signs_magic)
+        signature += PRF_MAGIC;
+    return signature;
+}
+
+uint64_t prf_signature_of_gaps(const struct prf_module *module)
+{
+    return (uint64_t)(module->absorbed[PRF_COUNTER_AREA].size / prf_counter_size(module->variant))
+           << COUNTERS_SHIFT;
+}
+
+void prf_module_reset(const struct prf_module *module)
+{
+    for (size_t kind = 0; kind < PRF_AREAS; kind++)
+        prf_area_clear(&module->area[kind]);
+    prf_values_clear(module->values);
+}

@@ -1,0 +1,275 @@
+/* A loaded module, and the calls on it that need no file. */
+#ifndef PRF_PROFILE_MODULE_H
+#define PRF_PROFILE_MODULE_H
+
+#include "counts/counts.h"
+#include "counts/values.h"
+#include "support/abi.h"
+
+#include <libprofile/libprofile.h>
+
+/* What a module tells the runtime about itself. With the shared library the two were built at
+ * different times, so a change here needs a new PRF_ABI. */
+
+/* A program may supply a variable by replacing getenv. The module passes its own, because --wrap
+ * does not reach the shared library. */
+typedef char *prf_getenv(const char *name);
+
+struct prf_bounds {
+    uint8_t *begin, *end;
+};
+
+/* Marks in and after a section that live mode wants to map. All NULL without live mode. */
+struct prf_fence {
+    struct prf_bounds gap;     /* the padding that page-aligns the section */
+    struct prf_bounds follows; /* padding in sections of ours that may come next */
+};
+
+#if __STDC_HOSTED__
+enum { PRF_STATE_WORDS = 272 };
+#else
+enum { PRF_STATE_WORDS = 12 * sizeof(void *) };
+#endif
+
+struct prf_binary {
+    /* Where a record keeps its sites. While zero, the value hooks leave everything to the runtime.
+     */
+    uint32_t heads_offset;
+    struct prf_bounds records, counters, bitmap, names, nodes, vtables, vtable_names;
+    const struct prf_fence *fences; /* for the counters and the bitmap */
+    const struct prf_bounds *node_pool;
+    const void *image;
+    const uint64_t *version_word; /* zero unless the compiler gave one */
+    const unsigned *llvm_major;   /* zero unless the user gave one */
+    void *state;                  /* PRF_STATE_WORDS zeroed words, for the runtime's use */
+};
+
+/* A module is one executable or shared object, seen as the spans of its profile sections. */
+
+struct prf_module {
+    struct prf_records records;
+    struct prf_span linked;     /* the section, for which `records` may stand in: see stand_in.h */
+    struct prf_span unpruned;   /* all records, if `records` leaves repeats out */
+    const uint8_t *version_map; /* of the section, if it mixes versions */
+    struct prf_block *copies;   /* the tables that stand in */
+    uint64_t variant;
+    struct prf_area area[PRF_AREAS];
+    struct prf_gap absorbed[PRF_AREAS]; /* gaps that now count as part of their areas */
+    struct prf_span names, vtables, vtable_names, build_id;
+    struct prf_span uniform_counters; /* only a GPU's sections have them */
+    size_t compiler_nodes_size;       /* of __llvm_prf_vnds, which enters the %m signature */
+    struct prf_traits traits;
+    bool unverified; /* only its first records have been checked: see prf_glance */
+    /* The records differ from the linked ones only in where repeats have their counters, so the
+     * profiles of stock and of release 1.0 have the same layout as ours. */
+    bool redirected;
+    struct prf_values *values;
+};
+
+static inline enum prf_part prf_part_of_area(enum prf_area_kind kind)
+{
+    return kind == PRF_COUNTER_AREA ? PRF_COUNTERS : PRF_BITMAP;
+}
+
+/* The format of the record that lies `at` bytes into the section. */
+static inline const struct prf_format *prf_linked_format(const struct prf_module *module, size_t at)
+{
+    return module->version_map ? prf_mapped_format(module->version_map, at)
+                               : module->records.format;
+}
+
+static inline bool prf_is_temporal(const struct prf_module *module)
+{
+    return (module->variant & LIBPROFILE_VARIANT_TEMPORAL) != 0;
+}
+
+static inline size_t prf_ids_size(const struct prf_module *module)
+{
+    return module->build_id.size ? sizeof(uint64_t) + prf_round_up(module->build_id.size, 8) : 0;
+}
+
+/* The module's records with their repeats, as stock and earlier releases write them. */
+static inline struct prf_records prf_unpruned_records(const struct prf_module *module)
+{
+    struct prf_records records = module->records;
+    if (module->unpruned.data) {
+        records.data = module->unpruned.data;
+        records.size = module->unpruned.size;
+        records.count = prf_record_count(records.format, records.size);
+    }
+    return records;
+}
+
+/* The table that a profile of `count` records is to be compared with. */
+static inline struct prf_records prf_records_like(const struct prf_module *module, size_t count)
+{
+    return count > module->records.count ? prf_unpruned_records(module) : module->records;
+}
+
+/* Sets the records and the areas, given the variant. */
+void prf_module_set_sections(struct prf_module *module, const struct prf_sections *sections,
+                             const struct prf_format *format);
+
+/* A module with gaps has two layouts: the ordinary one leaves them out, and live mode's has them.
+ * Changes from one to the other, and returns false if they are the same. */
+bool prf_module_switch_layout(struct prf_module *module);
+
+/* The header of the module's profile in `format`, without padding. */
+void prf_module_describe(const struct prf_module *module, const struct prf_format *format,
+                         struct prf_layout *layout);
+
+/* False if `format` has no way to store the module's kind of counters. */
+bool prf_module_converts_to(const struct prf_module *module, const struct prf_format *format);
+
+/* How many values stock has room for in this module. */
+size_t prf_stock_nodes(const struct prf_module *module);
+
+/* The number that %m expands to. */
+uint64_t prf_module_signature(const struct prf_module *module, const struct prf_format *format);
+
+/* What absorbing the gaps has added to that number. */
+uint64_t prf_signature_of_gaps(const struct prf_module *module);
+
+void prf_module_reset(const struct prf_module *module);
+
+/* From a loaded binary's sections to its module, and the calls that need no operating system. */
+
+struct prf_state {
+    struct prf_module module;
+    struct prf_values values;
+    enum libprofile_status status;
+    uint32_t recognised, recognising;
+    uint32_t uses;                   /* see prf_begin_use */
+    const char *evidence;            /* what settled the version */
+    const struct prf_format *wanted; /* for output; NULL for the module's own */
+    uint32_t timestamps;
+    /* What __llvm_profile_get_size_for_buffer has allowed for: one more than the number of values,
+     * fixed by its first call, and the version at its last. */
+    uint32_t buffer_room;
+    const struct prf_format *buffer_format;
+    bool dumped;  /* nothing is written until a reset */
+    bool exposed; /* the program has asked where its counters are, and may change them */
+    bool steered; /* a reset must go through the file layer */
+    bool writes_when_empty;
+    bool opened; /* by the file layer, which is one long use */
+};
+
+_Static_assert(sizeof(struct prf_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "state has room");
+
+static inline struct prf_span prf_span_of(struct prf_bounds bounds)
+{
+    return (struct prf_span){bounds.begin, (uintptr_t)bounds.end - (uintptr_t)bounds.begin};
+}
+
+/* A use keeps a module's copies of its records from being unloaded. The low bits of `uses` count
+ * those in progress, and the high bits all that have begun. */
+enum { PRF_USE_BEGUN = 1 << 16 };
+
+static inline struct prf_state *prf_begin_use(const struct prf_binary *binary)
+{
+    struct prf_state *const state = binary->state;
+    if (__STDC_HOSTED__)
+        PRF_ADD(&state->uses, PRF_USE_BEGUN + 1);
+    return state;
+}
+
+static inline void prf_end_use(struct prf_state *const *state)
+{
+    if (__STDC_HOSTED__)
+        PRF_ADD(&(*state)->uses, UINT32_MAX);
+}
+
+/* A use that lasts to the end of the block. */
+#define PRF_USE(binary)                                                                            \
+    __attribute__((cleanup(prf_end_use), unused)) struct prf_state *const in_use =                 \
+        prf_begin_use(binary)
+
+/* The binary's state, with the module recognised. After a failure its status says why, and the
+ * module is empty. */
+struct prf_state *prf_recognise(struct prf_binary *binary);
+
+/* The same, but a large coverage module may be left unverified. It is then fit only for being
+ * compared with a pool, whose records were verified when the pool was made. This is the file
+ * layer's first look, and begins a use that prf_unload_closed ends. */
+struct prf_state *prf_glance(struct prf_binary *binary);
+
+/* The version that files and buffers get. */
+const struct prf_format *prf_output_format(const struct prf_state *state);
+
+/* Resets the module in memory. */
+void prf_reset_state(struct prf_state *state);
+
+/* The file layer replaces these if it is linked. */
+const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
+                                           prf_version_set candidates);
+void prf_hosted_reset(struct prf_binary *binary);
+void prf_hosted_report(struct prf_binary *binary, enum libprofile_status status);
+
+enum prf_fact {
+    PRF_FACT_VERSION_WORD,
+    PRF_FACT_RECORD_SIZE,
+    PRF_FACT_FUNCTION_OFFSET,
+    PRF_FACT_SITES_OFFSET,
+    PRF_FACT_IDS_SIZE
+};
+
+uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact) PRF_ENTRY(prf_fact);
+uint64_t prf_count_records(struct prf_binary *binary, size_t size) PRF_ENTRY(prf_count_records);
+uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind) PRF_ENTRY(prf_area_end);
+/* Where the program finds its counts, which live mode may have moved out of their section. */
+struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind kind)
+    PRF_ENTRY(prf_area_bounds);
+bool prf_is_dumped(const struct prf_binary *binary) PRF_ENTRY(prf_is_dumped);
+void prf_mark_dumped(struct prf_binary *binary, bool dumped) PRF_ENTRY(prf_mark_dumped);
+enum libprofile_status prf_set_version(struct prf_binary *binary, uint32_t version)
+    PRF_ENTRY(prf_set_version);
+void prf_reset(struct prf_binary *binary) PRF_ENTRY(prf_reset);
+void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,
+                     struct prf_binary *binary) PRF_ENTRY(prf_count_value);
+void prf_set_value_limit(struct prf_binary *binary, uint32_t limit) PRF_ENTRY(prf_set_value_limit);
+void prf_expect_sites(struct prf_binary *binary) PRF_ENTRY(prf_expect_sites);
+void prf_stamp(struct prf_binary *binary, void *timestamp) PRF_ENTRY(prf_stamp);
+const char *prf_status_text(enum libprofile_status status) PRF_ENTRY(prf_status_text);
+
+/* A binary's profile to and from memory. */
+
+/* Sections that a caller names in place of the binary's own. */
+struct prf_chosen_sections {
+    struct prf_bounds records, counters, bitmap, names, uniform_counters;
+};
+
+/* Makes `module` one of other sections, such as a GPU's. False if their version is unknown. */
+bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sections *chosen,
+                       uint64_t version_word);
+
+/* A size that does not grow, and the write that keeps to it. `chosen` may be NULL. */
+uint64_t prf_buffer_promise_size(struct prf_binary *binary,
+                                 const struct prf_chosen_sections *chosen)
+    PRF_ENTRY(prf_buffer_promise_size);
+enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
+                                                 const struct prf_chosen_sections *chosen,
+                                                 void *buffer) PRF_ENTRY(prf_buffer_write_promised);
+
+enum libprofile_status prf_buffer_write(struct prf_binary *binary, void *buffer, size_t capacity,
+                                        size_t *size) PRF_ENTRY(prf_buffer_write);
+enum libprofile_status prf_buffer_stream(struct prf_binary *binary, uint32_t version,
+                                         libprofile_sink *sink, void *context)
+    PRF_ENTRY(prf_buffer_stream);
+enum libprofile_status prf_buffer_check(struct prf_binary *binary, const void *buffer,
+                                        uint64_t size) PRF_ENTRY(prf_buffer_check);
+enum libprofile_status prf_buffer_merge(struct prf_binary *binary, const void *buffer,
+                                        uint64_t size) PRF_ENTRY(prf_buffer_merge);
+
+/* Giving back what the core allocated for a library.
+ *
+ * A destructor cannot tell dlclose from exit. At exit other threads run on, and later destructors
+ * may call in. So only what no thread can be reading is given back, and the module stays usable. */
+
+/* For the file layer, when it has closed the module. */
+void prf_unload_closed(struct prf_binary *binary);
+
+/* For a module's last destructor. Does nothing for the main program, or while the file layer has
+ * the module open. */
+void prf_unload_library(struct prf_binary *binary) PRF_ENTRY(prf_unload_library);
+
+#endif

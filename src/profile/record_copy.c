@@ -1,0 +1,233 @@
+#include "profile/profile.h"
+
+/* Live mode may yet give up the gaps, so a table has the offsets that the sections have. */
+static struct prf_records without_gaps(struct prf_records records)
+{
+    records.counters_gap = records.bitmap_gap = (struct prf_gap){0};
+    return records;
+}
+
+static void store_record(const struct prf_records *table, size_t index,
+                         const struct prf_record *record, const uintptr_t *heads)
+{
+    uint8_t *const bytes = prf_record_bytes(table, index);
+    prf_record_encode(table, index, record, bytes);
+    prf_store_address(bytes + table->format->record.values, (uintptr_t)heads);
+}
+
+PRF_OWN_FRAME bool prf_stand_in_make(struct prf_module *module)
+{
+    const struct prf_sections sections = {.records = module->linked,
+                                          .counters.data = module->area[PRF_COUNTER_AREA].data,
+                                          .bitmap.data = module->area[PRF_BITMAP_AREA].data};
+    struct prf_records table = module->records;
+    table.count = 0;
+    for (size_t at = 0; (at = prf_skip_padding(module->linked, at)) < module->linked.size;
+         at += prf_linked_format(module, at)->record.size)
+        table.count++;
+    table.size = table.count * table.format->record.size;
+    table.data = prf_blocks_add(&module->copies, table.size).data;
+    bool has_sites = false;
+    for (size_t i = 0, at = 0; table.data && i < table.count; i++) {
+        at = prf_skip_padding(module->linked, at);
+        const struct prf_records lone =
+            prf_lone_record(&sections, at, prf_linked_format(module, at));
+        const struct prf_record record = prf_record_at(&lone, 0);
+        /* The hooks are handed the linked record, so its site pointers cannot wait for them. */
+        const bool needs_heads = prf_record_sites(&record) != 0;
+        const uintptr_t *const heads =
+            needs_heads ? prf_values_heads(module->values, lone.format, lone.data) : NULL;
+        store_record(&table, i, &record, heads);
+        if (needs_heads && !heads)
+            return false;
+        has_sites |= needs_heads;
+        at += lone.format->record.size;
+    }
+    if (!table.data)
+        return false;
+    module->records = table;
+    module->traits = (struct prf_traits){.has_sites = has_sites};
+    return true;
+}
+
+/* What is known of a counter: nothing, that it is some function's, or that it is the first of the
+ * record whose index lies above these bits. */
+enum { CLAIMED = 1, FIRST = 2, CLAIM_BITS = 2 };
+
+struct census {
+    struct prf_records records; /* without gaps */
+    size_t counter_size, counter_count;
+    uint32_t *claims;
+    bool first_wins;
+};
+
+/* Whether each record has its own room among the counters, in turn and with nothing between. LTO
+ * and shuffling undo that. */
+static bool is_as_given(const struct census *census, const struct prf_area *counters)
+{
+    size_t place = 0;
+    for (size_t i = 0; i < census->records.count; i++) {
+        const struct prf_record record = prf_record_at(&census->records, i);
+        if (prf_close_gap(counters->gap, record.counters_at) > place)
+            return false;
+        place += record.counter_count * census->counter_size;
+    }
+    return place == counters->size;
+}
+
+/* Whether the counters of record `index` are an earlier one's. Two weak definitions may differ, and
+ * then the first is known to be the linker's choice only if the objects lie as they were given. */
+static bool is_repeat(const struct census *census, size_t index, const struct prf_record *record)
+{
+    const uint32_t claim = census->claims[record->counters_at / census->counter_size];
+    if (!(claim & FIRST) || claim >> CLAIM_BITS >= index)
+        return false;
+    const struct prf_record first = prf_record_at(&census->records, claim >> CLAIM_BITS);
+    return first.name_hash == record->name_hash &&
+           (census->first_wins || prf_same_function(&first, record));
+}
+
+static void claim_range(const struct census *census, size_t at, size_t size)
+{
+    for (size_t i = at / census->counter_size; i * census->counter_size < at + size; i++)
+        census->claims[i] |= CLAIMED;
+}
+
+/* Notes whose each counter is. Returns the size of the counters of the largest repeat. */
+PRF_OWN_FRAME static size_t take_census(const struct census *census, struct prf_gap gap)
+{
+    size_t largest = 0;
+    claim_range(census, gap.at, gap.size);
+    for (size_t i = 0; i < census->records.count; i++) {
+        const struct prf_record record = prf_record_at(&census->records, i);
+        const size_t size = record.counter_count * census->counter_size;
+        if (record.counters_at + size > census->counter_count * census->counter_size)
+            return 0;
+        if (is_repeat(census, i, &record)) {
+            largest = prf_max(largest, size);
+            continue;
+        }
+        uint32_t *const claim = &census->claims[record.counters_at / census->counter_size];
+        if (!(*claim & FIRST))
+            *claim = (uint32_t)i << CLAIM_BITS | FIRST;
+        claim_range(census, record.counters_at, size);
+    }
+    return largest;
+}
+
+/* Linkers keep the counters of a definition that they pass over, and no code refers to those.
+ * Returns where `size` bytes of them start, or SIZE_MAX. */
+static size_t find_unused(const struct census *census, const struct prf_area *counters, size_t size)
+{
+    for (size_t i = 0, found = 0; i < census->counter_count; i++) {
+        const size_t at = i * census->counter_size;
+        const bool unused =
+            !census->claims[i] &&
+            prf_is_filled(counters->data + at, census->counter_size, prf_blank(counters->rule));
+        found = unused ? found + census->counter_size : 0;
+        if (found == size)
+            return at + census->counter_size - size;
+    }
+    return SIZE_MAX;
+}
+
+/* A repeat gets counters that stay blank. That keeps the profile's layout, so stock can still add
+ * to the pool. */
+PRF_OWN_FRAME static void settle_repeats(const struct census *census, size_t unused_at)
+{
+    const struct prf_records *const table = &census->records;
+    for (size_t i = 0; i < table->count; i++) {
+        struct prf_record record = prf_record_at(table, i);
+        if (!is_repeat(census, i, &record))
+            continue;
+        const uint32_t claim = census->claims[record.counters_at / census->counter_size];
+        const uint8_t *const first = prf_record_bytes(table, claim >> CLAIM_BITS);
+        const uintptr_t *const heads = prf_site_heads(table->format, prf_record_bytes(table, i));
+        record.counters_at = unused_at;
+        store_record(table, i, &record,
+                     heads == prf_site_heads(table->format, first) ? NULL : heads);
+    }
+}
+
+/* Whether a repeat can have values that the first record does not. */
+static bool has_own_sites(const struct census *census, size_t index,
+                          const struct prf_record *record)
+{
+    const struct prf_records *const all = &census->records;
+    const size_t first = census->claims[record->counters_at / census->counter_size] >> CLAIM_BITS;
+    const uintptr_t *const heads = prf_site_heads(all->format, prf_record_bytes(all, index));
+    return heads && heads != prf_site_heads(all->format, prf_record_bytes(all, first));
+}
+
+/* LTO and WebAssembly keep no unused counters, so a repeat has to go. Only WebAssembly has repeats
+ * with sites. Without those the value data is not stock's, and the two cannot share a pool. */
+PRF_OWN_FRAME static void prune_repeats(struct census *census, struct prf_module *module)
+{
+    const struct prf_records *const all = &census->records;
+    struct prf_records table = *all;
+    table.data = prf_blocks_add(&module->copies, all->count * all->format->record.size).data;
+    table.count = 0;
+    census->first_wins = false;
+    bool keeps_sites = true;
+    for (size_t i = 0; table.data && i < all->count; i++) {
+        const struct prf_record record = prf_record_at(all, i);
+        const bool has_sites = prf_record_sites(&record) != 0;
+        if (is_repeat(census, i, &record) && !(has_sites && has_own_sites(census, i, &record))) {
+            keeps_sites &= !has_sites;
+            continue;
+        }
+        const uintptr_t *const heads =
+            has_sites ? prf_values_heads(module->values, all->format, prf_record_bytes(all, i))
+                      : NULL;
+        if (has_sites && !heads)
+            return;
+        store_record(&table, table.count++, &record, heads);
+    }
+    if (!table.data || table.count == all->count)
+        return;
+    if (keeps_sites)
+        module->unpruned = (struct prf_span){all->data, all->size};
+    module->records.data = table.data;
+    module->records.count = table.count;
+    module->records.size = table.count * table.format->record.size;
+}
+
+void prf_stand_in_unshare(struct prf_module *module)
+{
+    const struct prf_area *const counters = &module->area[PRF_COUNTER_AREA];
+    if (module->traits.in_order || module->records.count > UINT32_MAX >> CLAIM_BITS)
+        return;
+    struct census census = {.records = without_gaps(module->records),
+                            .counter_size = prf_counter_size(module->variant)};
+    census.counter_count = (counters->size + counters->gap.size) / census.counter_size;
+    struct prf_span memory = prf_allocate((census.counter_count + 1) * sizeof *census.claims);
+    census.claims = (uint32_t *)(void *)memory.data;
+    census.first_wins = is_as_given(&census, counters);
+    const size_t largest = memory.data ? take_census(&census, counters->gap) : 0;
+    const size_t unused_at = largest ? find_unused(&census, counters, largest) : SIZE_MAX;
+    if (largest && unused_at == SIZE_MAX) {
+        prune_repeats(&census, module);
+    } else if (largest && (module->version_map || prf_stand_in_make(module))) {
+        census.records = without_gaps(module->records);
+        settle_repeats(&census, unused_at);
+        module->redirected = !module->version_map;
+    }
+    prf_release(&memory);
+}
+
+bool prf_stand_in_next_correction(const struct prf_module *module,
+                                  const struct prf_records *written, size_t *index,
+                                  struct prf_correction *correction)
+{
+    while (module->redirected && *index < written->count) {
+        const size_t i = (*index)++;
+        const size_t distance =
+            prf_record_at(&module->records, i).counters_at - prf_record_at(written, i).counters_at;
+        if (distance) {
+            correction->at = i * written->format->record.size + PRF_RECORD_COUNTERS;
+            correction->value = prf_load_address(written->data + correction->at) + distance;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,18 @@
+/* Arguments as compilers and GNU linkers spell them in a response file, and in clang's -###. */
+#ifndef PRF_TOOL_RUN_ARGUMENTS_H
+#define PRF_TOOL_RUN_ARGUMENTS_H
+
+#include "tool/common/support.h"
+
+#include <stdio.h>
+
+void parse_arguments(struct list *words, const char *quoted);
+void print_arguments(FILE *file, const struct list *words);
+
+/* Adds `words`, with each @FILE replaced by what it holds. True if there was such a file. */
+bool expand_arguments(struct list *expanded, char *const *words);
+
+/* A new "@FILE" that stands for `words`. The file lasts until this process and its heirs end. */
+char *pack_arguments(const struct list *words);
+
+#endif
