@@ -46,8 +46,8 @@ function(libprofile_test_program target source)
                         LINKER:--wrap=prf_allocate,--wrap=prf_release,--wrap=prf_build_id)
 endfunction()
 
-foreach(topic area buffer gcda layout memory mixture names options pattern properties
-        recognise scattered snapshot store tally values writer)
+foreach(topic array buffer gcda layout memory mixture names options pattern properties
+        recognise scattered snapshot store value_list values writer)
     libprofile_test_program(test_${topic} unit/test_${topic}.c)
     target_include_directories(test_${topic} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
     target_link_libraries(test_${topic} PRIVATE ${CMOCKA_LIBRARY})

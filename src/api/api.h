@@ -11,7 +11,7 @@
 
 #pragma GCC visibility push(hidden)
 extern struct prf_binary prf_this_binary;
-extern const struct prf_client prf_this_client;
+extern const struct prf_module_info prf_this_module_info;
 extern void *prf_this_anchor;
 /* Being linked with us is then no sign that the module is meant to have a profile. */
 extern bool prf_this_may_be_uninstrumented;
@@ -23,7 +23,7 @@ extern const char prf_buffer_api, prf_internal_api, prf_libc_api, prf_name_api, 
     prf_hooks;
 
 /* These have weak defaults, which the parts of abi/ that need them replace. */
-extern const struct prf_fence prf_this_fences[2];
+extern const struct prf_page_markers prf_this_page_markers[2];
 extern const struct prf_bounds prf_this_node_pool;
 
 /* The compiler or the program may define these. Each default is an archive member of its own, so

@@ -6,12 +6,12 @@ static struct prf_binary *const self = &prf_this_binary;
 
 uint64_t __llvm_profile_get_size_for_buffer(void)
 {
-    return prf_buffer_promise_size(self, NULL);
+    return prf_buffer_fix_size(self, NULL);
 }
 
 int __llvm_profile_write_buffer(char *buffer)
 {
-    return prf_buffer_write_promised(self, NULL, buffer) ? -1 : 0;
+    return prf_buffer_write_fixed(self, NULL, buffer) ? -1 : 0;
 }
 
 int __llvm_profile_check_compatibility(const char *buffer, uint64_t size)
@@ -32,7 +32,7 @@ void __llvm_profile_reset_counters(void)
 
 int libprofile_is_instrumented(void)
 {
-    return prf_area_end(self, PRF_COUNTER_AREA) != self->counters.begin;
+    return prf_array_end(self, PRF_COUNTER_ARRAY) != self->counters.begin;
 }
 
 enum libprofile_status libprofile_set_raw_version(uint32_t raw_version)

@@ -1,3 +1,3 @@
 #include "api/api.h"
 
-PRF_WARM __attribute__((weak)) uint64_t __llvm_profile_raw_version = 0;
+PRF_IN_DATA __attribute__((weak)) uint64_t __llvm_profile_raw_version = 0;

@@ -4,7 +4,7 @@
 __attribute__((used)) static const char *const other_members[] = {
     &prf_buffer_api, &prf_internal_api, &prf_libc_api, &prf_name_api, &prf_section_api, &prf_hooks};
 
-static const struct prf_client *const self = &prf_this_client;
+static const struct prf_module_info *const self = &prf_this_module_info;
 
 __attribute__((constructor(101))) static void before_constructors(void)
 {
@@ -27,7 +27,7 @@ PRF_DESTRUCTOR(1, after_destructors)
 
 int prf_this_register_exit(void)
 {
-    PRF_WARM static bool registered;
+    PRF_IN_DATA static bool registered;
     if (registered)
         return 0;
     registered = true;

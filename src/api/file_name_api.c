@@ -29,7 +29,7 @@ __attribute__((weak)) uint32_t *__llvm_profile_begin_orderfile(void)
 
 __attribute__((weak)) int __llvm_orderfile_write_file(void)
 {
-    return prf_write_order_file(&prf_this_client, (struct prf_bounds){order_begin, order_end});
+    return prf_write_order_file(&prf_this_module_info, (struct prf_bounds){order_begin, order_end});
 }
 
 __attribute__((weak)) int __llvm_orderfile_dump(void)
@@ -51,5 +51,5 @@ PRF_EXPORTED int __llvm_write_custom_profile(CUSTOM_PARAMETERS)
         sections.names = (struct prf_bounds){fourth, fourth_end};
         version_word = last;
     }
-    return prf_write_custom_profile(&prf_this_client, target, &sections, version_word);
+    return prf_write_custom_profile(&prf_this_module_info, target, &sections, version_word);
 }

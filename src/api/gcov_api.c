@@ -16,7 +16,7 @@ void llvm_gcda_end_file(void);
 void __gcov_flush(void);
 int __gcov_fork(void);
 
-static struct prf_gcov_client self = {.anchor = &prf_this_anchor, .read_variable = PRF_GETENV};
+static struct prf_gcov_info self = {.anchor = &prf_this_anchor, .read_variable = PRF_GETENV};
 
 /* Modules that were linked with stock meet in these two lists, which the loader makes one pair.
  * Each removes only the nodes that have its own owner, and a dump or a reset calls them all. */

@@ -41,13 +41,13 @@ static struct prf_chosen_sections choose(struct prf_chosen_sections passed)
 uint64_t __llvm_profile_get_size_for_buffer_internal(SECTION_PARAMETERS VTABLE_PARAMETERS)
 {
     const struct prf_chosen_sections sections = SECTIONS;
-    return prf_buffer_promise_size(&prf_this_binary, &sections);
+    return prf_buffer_fix_size(&prf_this_binary, &sections);
 }
 
 int __llvm_profile_write_buffer_internal(char *buffer, SECTION_PARAMETERS)
 {
     const struct prf_chosen_sections sections = SECTIONS;
-    return prf_buffer_write_promised(&prf_this_binary, &sections, buffer) ? -1 : 0;
+    return prf_buffer_write_fixed(&prf_this_binary, &sections, buffer) ? -1 : 0;
 }
 
 enum { MOST_PARTS = 7 };

@@ -8,7 +8,7 @@ const char prf_libc_api = 0;
 
 int __llvm_profile_set_file_object(FILE *file, int merge)
 {
-    return prf_set_stream(&prf_this_client, file, merge != 0);
+    return prf_set_stream(&prf_this_module_info, file, merge != 0);
 }
 
 /* Callers free this result, so it is the one use of malloc. */
@@ -16,6 +16,6 @@ const char *__llvm_profile_get_filename(void)
 {
     char *const name = malloc(PRF_MAX_PATH + 1);
     if (name)
-        prf_get_file_name(&prf_this_client, name);
+        prf_get_file_name(&prf_this_module_info, name);
     return name;
 }

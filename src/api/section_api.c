@@ -19,10 +19,10 @@ static struct prf_binary *const self = &prf_this_binary;
 PRF_DECLARE_SECTION(gcov_callbacks, "__llvm_covinit");
 
 DEFINE_BOUNDS(const void *, data, self->records.begin, self->records.end)
-DEFINE_BOUNDS(char *, counters, prf_area_bounds(self, PRF_COUNTER_AREA).begin,
-              prf_area_bounds(self, PRF_COUNTER_AREA).end)
-DEFINE_BOUNDS(char *, bitmap, prf_area_bounds(self, PRF_BITMAP_AREA).begin,
-              prf_area_bounds(self, PRF_BITMAP_AREA).end)
+DEFINE_BOUNDS(char *, counters, prf_array_bounds(self, PRF_COUNTER_ARRAY).begin,
+              prf_array_bounds(self, PRF_COUNTER_ARRAY).end)
+DEFINE_BOUNDS(char *, bitmap, prf_array_bounds(self, PRF_BITMAP_ARRAY).begin,
+              prf_array_bounds(self, PRF_BITMAP_ARRAY).end)
 DEFINE_BOUNDS(const char *, names, self->names.begin, self->names.end)
 DEFINE_BOUNDS(void *, vnodes, self->nodes.begin, self->nodes.end)
 DEFINE_BOUNDS(const void *, vtables, self->vtables.begin, self->vtables.end)

@@ -8,7 +8,7 @@ PRF_DECLARE_SECTION(nodes, "__llvm_prf_vnds");
 PRF_DECLARE_SECTION(vtables, "__llvm_prf_vtab");
 PRF_DECLARE_SECTION(vtable_names, "__llvm_prf_vns");
 
-__attribute__((weak)) const struct prf_fence prf_this_fences[2];
+__attribute__((weak)) const struct prf_page_markers prf_this_page_markers[2];
 __attribute__((weak)) const struct prf_bounds prf_this_node_pool;
 
 #ifdef _WIN32
@@ -17,7 +17,7 @@ __attribute__((weak)) uint64_t __llvm_profile_raw_version = 0;
 __attribute__((weak)) const unsigned libprofile_llvm_major = 0;
 #endif
 
-PRF_WARM static uint64_t state[PRF_STATE_WORDS];
+PRF_IN_DATA static uint64_t state[PRF_STATE_WORDS];
 
 struct prf_binary prf_this_binary = {
     .records = {records_begin, records_end},
@@ -27,7 +27,7 @@ struct prf_binary prf_this_binary = {
     .nodes = {nodes_begin, nodes_end},
     .vtables = {vtables_begin, vtables_end},
     .vtable_names = {vtable_names_begin, vtable_names_end},
-    .fences = prf_this_fences,
+    .page_markers = prf_this_page_markers,
     .node_pool = &prf_this_node_pool,
     .image = PRF_IMAGE,
     .version_word = &__llvm_profile_raw_version,

@@ -13,7 +13,7 @@ PRF_WEAK_IN_ARCHIVE int __llvm_profile_runtime = OURS;
 __attribute__((constructor(101))) static void prepare(void)
 {
     if (__llvm_profile_runtime == OURS)
-        prf_expect_exit(&prf_this_client);
+        prf_expect_exit(&prf_this_module_info);
 }
 
 /* After them, so that they can choose the name, and the first write comes before the destructors
@@ -22,7 +22,7 @@ __attribute__((constructor)) static void start(void)
 {
     if (__llvm_profile_runtime != OURS)
         return;
-    prf_start(&prf_this_client);
+    prf_start(&prf_this_module_info);
     prf_this_register_exit();
 }
 #endif

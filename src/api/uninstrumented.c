@@ -1,3 +1,3 @@
 #include "api/api.h"
 
-PRF_WARM bool prf_this_may_be_uninstrumented;
+PRF_IN_DATA bool prf_this_may_be_uninstrumented;

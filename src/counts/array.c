@@ -5,19 +5,19 @@ static uint64_t bit_of(size_t at)
     return UINT64_C(1) << at % PRF_CHUNK_SIZE / PRF_LINE_SIZE;
 }
 
-static inline uint8_t *address_of(const struct prf_area *area, size_t at)
+static inline uint8_t *address_of(const struct prf_array *array, size_t at)
 {
-    if (!area->packed || !area->chunks)
-        return area->data + at + (at >= area->gap.at ? area->gap.size : 0);
-    const struct prf_chunk *const chunk = &area->chunks[at / PRF_CHUNK_SIZE];
-    return area->data + chunk->at + prf_count_bits(chunk->busy & (bit_of(at) - 1)) * PRF_LINE_SIZE +
-           at % PRF_LINE_SIZE;
+    if (!array->packed || !array->chunks)
+        return array->data + at + (at >= array->gap.at ? array->gap.size : 0);
+    const struct prf_chunk *const chunk = &array->chunks[at / PRF_CHUNK_SIZE];
+    return array->data + chunk->at +
+           prf_count_bits(chunk->counted & (bit_of(at) - 1)) * PRF_LINE_SIZE + at % PRF_LINE_SIZE;
 }
 
-uint8_t *prf_area_find(const struct prf_area *area, size_t at)
+uint8_t *prf_array_find(const struct prf_array *array, size_t at)
 {
-    const bool busy = !area->chunks || area->chunks[at / PRF_CHUNK_SIZE].busy & bit_of(at);
-    return area->data && busy ? address_of(area, at) : NULL;
+    const bool counted = !array->chunks || array->chunks[at / PRF_CHUNK_SIZE].counted & bit_of(at);
+    return array->data && counted ? address_of(array, at) : NULL;
 }
 
 /* The first place from `at` on whose line is among `lines`, or the end of the chunk. */
@@ -28,51 +28,51 @@ static inline size_t first_among(uint64_t lines, size_t at)
     return prf_max(at, at - at % PRF_CHUNK_SIZE + line * PRF_LINE_SIZE);
 }
 
-static size_t start_of_stretch(const struct prf_area *area, size_t at, size_t end)
+static size_t start_of_range(const struct prf_array *array, size_t at, size_t end)
 {
     for (size_t from = SIZE_MAX; at < end && at != from;)
-        from = at, at = first_among(area->chunks[at / PRF_CHUNK_SIZE].busy, at);
+        from = at, at = first_among(array->chunks[at / PRF_CHUNK_SIZE].counted, at);
     return at;
 }
 
-static size_t end_of_stretch(const struct prf_area *area, size_t start, size_t end)
+static size_t end_of_range(const struct prf_array *array, size_t start, size_t end)
 {
-    const uint8_t *const data = address_of(area, start);
+    const uint8_t *const data = address_of(array, start);
     for (size_t at = start;;) {
-        at = first_among(~area->chunks[at / PRF_CHUNK_SIZE].busy, at);
-        if (at >= end || at % PRF_CHUNK_SIZE || prf_area_find(area, at) != data + (at - start))
+        at = first_among(~array->chunks[at / PRF_CHUNK_SIZE].counted, at);
+        if (at >= end || at % PRF_CHUNK_SIZE || prf_array_find(array, at) != data + (at - start))
             return prf_min(at, end);
     }
 }
 
-bool prf_next_stretch(const struct prf_area *area, struct prf_stretch *stretch, size_t end)
+bool prf_next_range(const struct prf_array *array, struct prf_counted_range *range, size_t end)
 {
-    size_t at = stretch->at + stretch->size;
-    if (area->chunks)
-        at = start_of_stretch(area, at, end);
-    if (at >= end || !area->data)
+    size_t at = range->at + range->size;
+    if (array->chunks)
+        at = start_of_range(array, at, end);
+    if (at >= end || !array->data)
         return false;
-    if (at < area->gap.at)
-        end = prf_min(end, area->gap.at);
-    if (area->chunks)
-        end = end_of_stretch(area, at, end);
-    *stretch = (struct prf_stretch){at, end - at, address_of(area, at)};
+    if (at < array->gap.at)
+        end = prf_min(end, array->gap.at);
+    if (array->chunks)
+        end = end_of_range(array, at, end);
+    *range = (struct prf_counted_range){at, end - at, address_of(array, at)};
     return true;
 }
 
 /* Stores a stretch's counts, less what is to be subtracted, in `to`, or adds them to it. With NULL
  * it only tells whether there are any. */
-static bool take_net(const struct prf_area *area, const struct prf_stretch *stretch, uint8_t *to,
-                     bool add)
+static bool take_net(const struct prf_array *array, const struct prf_counted_range *range,
+                     uint8_t *to, bool add)
 {
     uint64_t any = 0;
-    for (size_t i = 0; i < stretch->size && (to || !any);) {
-        const size_t at = stretch->at + i;
-        const size_t end = prf_min(stretch->size, i + PRF_LINE_SIZE - at % PRF_LINE_SIZE);
-        const uint8_t *const less = prf_area_find(area->less, at);
+    for (size_t i = 0; i < range->size && (to || !any);) {
+        const size_t at = range->at + i;
+        const size_t end = prf_min(range->size, i + PRF_LINE_SIZE - at % PRF_LINE_SIZE);
+        const uint8_t *const subtracted = prf_array_find(array->subtracted, at);
         for (const size_t first = i; i < end; i += sizeof(uint64_t)) {
-            uint64_t net =
-                prf_load_u64(stretch->data + i) - (less ? prf_load_u64(less + (i - first)) : 0);
+            uint64_t net = prf_load_u64(range->data + i) -
+                           (subtracted ? prf_load_u64(subtracted + (i - first)) : 0);
             /* Racing threads can make a counter go back. That must not wrap around. */
             net = (int64_t)net > 0 ? net : 0;
             any |= net;
@@ -83,122 +83,127 @@ static bool take_net(const struct prf_area *area, const struct prf_stretch *stre
     return any != 0;
 }
 
-static bool has_nothing_less(const struct prf_area *area, const struct prf_stretch *stretch)
+static bool subtracts_nothing(const struct prf_array *array, const struct prf_counted_range *range)
 {
-    return !area->less ||
-           (!area->less->chunks && prf_is_filled(area->less->data + stretch->at, stretch->size, 0));
+    return !array->subtracted ||
+           (!array->subtracted->chunks &&
+            prf_is_filled(array->subtracted->data + range->at, range->size, 0));
 }
 
-bool prf_area_is_blank(const struct prf_area *area, size_t at, size_t size)
+bool prf_array_is_uncounted(const struct prf_array *array, size_t at, size_t size)
 {
-    for (struct prf_stretch stretch = {.at = at}; prf_next_stretch(area, &stretch, at + size);)
-        if (has_nothing_less(area, &stretch)
-                ? !prf_is_filled(stretch.data, stretch.size, prf_blank(area->rule))
-                : take_net(area, &stretch, NULL, false))
+    for (struct prf_counted_range range = {.at = at}; prf_next_range(array, &range, at + size);)
+        if (subtracts_nothing(array, &range)
+                ? !prf_is_filled(range.data, range.size, prf_uncounted_byte(array->rule))
+                : take_net(array, &range, NULL, false))
             return false;
     return true;
 }
 
-uint64_t prf_area_find_counts(const struct prf_area *area, size_t at)
+uint64_t prf_array_find_counts(const struct prf_array *array, size_t at)
 {
-    const size_t end = prf_min(at + PRF_CHUNK_SIZE, area->size);
-    const bool has_gap = area->gap.at > at && area->gap.at < end;
-    if ((!area->less || !prf_busy_lines(area->less, at)) && !has_gap)
-        return prf_differing_lines(address_of(area, at), NULL, end - at);
-    uint64_t busy = 0;
-    if (!prf_area_is_blank(area, at, end - at))
+    const size_t end = prf_min(at + PRF_CHUNK_SIZE, array->size);
+    const bool has_gap = array->gap.at > at && array->gap.at < end;
+    if ((!array->subtracted || !prf_counted_lines(array->subtracted, at)) && !has_gap)
+        return prf_differing_lines(address_of(array, at), NULL, end - at);
+    uint64_t counted = 0;
+    if (!prf_array_is_uncounted(array, at, end - at))
         for (; at < end; at += PRF_LINE_SIZE)
-            busy |= prf_area_is_blank(area, at, prf_min(PRF_LINE_SIZE, end - at)) ? 0 : bit_of(at);
-    return busy;
+            counted |= prf_array_is_uncounted(array, at, prf_min(PRF_LINE_SIZE, end - at))
+                           ? 0
+                           : bit_of(at);
+    return counted;
 }
 
-void prf_area_read(const struct prf_area *area, size_t at, size_t size, uint8_t *to)
+void prf_array_read(const struct prf_array *array, size_t at, size_t size, uint8_t *to)
 {
-    for (struct prf_stretch stretch = {.at = at}; prf_next_stretch(area, &stretch, at + size);) {
-        uint8_t *const place = to + (stretch.at - at);
-        if (area->less)
-            take_net(area, &stretch, place, false);
+    for (struct prf_counted_range range = {.at = at}; prf_next_range(array, &range, at + size);) {
+        uint8_t *const place = to + (range.at - at);
+        if (array->subtracted)
+            take_net(array, &range, place, false);
         else
-            prf_copy(place, stretch.data, stretch.size);
+            prf_copy(place, range.data, range.size);
     }
 }
 
-void prf_area_spread(const struct prf_area *area, struct prf_gap gap, uint8_t *to)
+void prf_array_spread(const struct prf_array *array, struct prf_gap gap, uint8_t *to)
 {
-    prf_area_read(area, 0, gap.at, to);
-    prf_area_read(area, gap.at, area->size - gap.at, to + gap.at + gap.size);
+    prf_array_read(array, 0, gap.at, to);
+    prf_array_read(array, gap.at, array->size - gap.at, to + gap.at + gap.size);
 }
 
-void prf_area_pack_chunk(const struct prf_area *from, size_t at, uint8_t *to, uint64_t lines)
+void prf_array_pack_chunk(const struct prf_array *from, size_t at, uint8_t *to, uint64_t lines)
 {
-    if (prf_is_plain_chunk(from, at) && lines == prf_busy_lines(from, at)) {
+    if (prf_is_plain_chunk(from, at) && lines == prf_counted_lines(from, at)) {
         prf_pack_lines(to, from->data + at, lines);
         return;
     }
-    for (struct prf_stretch part = {.at = at};
-         prf_next_stretch(from, &part, prf_min(at + PRF_CHUNK_SIZE, from->size));) {
+    for (struct prf_counted_range part = {.at = at};
+         prf_next_range(from, &part, prf_min(at + PRF_CHUNK_SIZE, from->size));) {
         const uint64_t below = (UINT64_C(1) << (part.at - at) / PRF_LINE_SIZE) - 1;
-        prf_area_read(from, part.at, part.size,
-                      to + prf_count_bits(lines & below) * PRF_LINE_SIZE + part.at % PRF_LINE_SIZE);
+        prf_array_read(from, part.at, part.size,
+                       to + prf_count_bits(lines & below) * PRF_LINE_SIZE +
+                           part.at % PRF_LINE_SIZE);
     }
 }
 
-void prf_area_merge_out(const struct prf_area *area, size_t at, size_t size, uint8_t *into)
+void prf_array_merge_out(const struct prf_array *array, size_t at, size_t size, uint8_t *into)
 {
     size_t done = 0;
-    for (; area->packed && !area->less && !at && size - done >= PRF_CHUNK_SIZE;
+    for (; array->packed && !array->subtracted && !at && size - done >= PRF_CHUNK_SIZE;
          done += PRF_CHUNK_SIZE) {
-        const struct prf_chunk *const chunk = &area->chunks[done / PRF_CHUNK_SIZE];
-        prf_add_lines(into + done, area->data + chunk->at, chunk->busy);
+        const struct prf_chunk *const chunk = &array->chunks[done / PRF_CHUNK_SIZE];
+        prf_add_lines(into + done, array->data + chunk->at, chunk->counted);
     }
-    for (struct prf_stretch stretch = {.at = at + done};
-         prf_next_stretch(area, &stretch, at + size);) {
-        uint8_t *const place = into + (stretch.at - at);
-        if (area->less)
-            take_net(area, &stretch, place, true);
+    for (struct prf_counted_range range = {.at = at + done};
+         prf_next_range(array, &range, at + size);) {
+        uint8_t *const place = into + (range.at - at);
+        if (array->subtracted)
+            take_net(array, &range, place, true);
         else
-            prf_combine(place, stretch.data, stretch.size, area->rule);
+            prf_combine(place, range.data, range.size, array->rule);
     }
 }
 
 /* Merges the lines of `from` that have a count, or with no `from` clears those of the area. Others
  * are not written to, as a page that never is costs no memory now and no time at exit. */
-static void change_busy_lines(const struct prf_area *area, const uint8_t *from)
+static void change_counted_lines(const struct prf_array *array, const uint8_t *from)
 {
-    const uint8_t blank = prf_blank(area->rule);
-    for (struct prf_stretch stretch = {0}; prf_next_stretch(area, &stretch, area->size);) {
-        const uint8_t *const counts = from ? from + stretch.at : stretch.data;
+    const uint8_t uncounted = prf_uncounted_byte(array->rule);
+    for (struct prf_counted_range range = {0}; prf_next_range(array, &range, array->size);) {
+        const uint8_t *const counts = from ? from + range.at : range.data;
         bool dense = false;
-        for (size_t at = 0; at < stretch.size; at += PRF_CHUNK_SIZE) {
-            const size_t size = prf_min(stretch.size - at, PRF_CHUNK_SIZE);
+        for (size_t at = 0; at < range.size; at += PRF_CHUNK_SIZE) {
+            const size_t size = prf_min(range.size - at, PRF_CHUNK_SIZE);
             /* After a full chunk, one that starts with a count is taken whole, unread. */
-            dense = blank ? !prf_is_filled(counts + at, size, blank)
-                          : dense && !prf_is_filled(counts + at, prf_min(size, PRF_LINE_SIZE), 0);
-            uint64_t busy = dense   ? UINT64_MAX
-                            : blank ? 0
-                                    : prf_differing_lines(counts + at, NULL, size);
-            dense = busy == UINT64_MAX;
-            while (busy) {
-                const size_t begin = at + prf_lowest_bit(busy) * PRF_LINE_SIZE;
-                const uint64_t beyond = busy + (busy & -busy);
+            dense = uncounted
+                        ? !prf_is_filled(counts + at, size, uncounted)
+                        : dense && !prf_is_filled(counts + at, prf_min(size, PRF_LINE_SIZE), 0);
+            uint64_t counted = dense       ? UINT64_MAX
+                               : uncounted ? 0
+                                           : prf_differing_lines(counts + at, NULL, size);
+            dense = counted == UINT64_MAX;
+            while (counted) {
+                const size_t begin = at + prf_lowest_bit(counted) * PRF_LINE_SIZE;
+                const uint64_t beyond = counted + (counted & -counted);
                 const size_t end =
                     at + prf_min(size, beyond ? prf_lowest_bit(beyond) * PRF_LINE_SIZE : size);
                 if (from)
-                    prf_combine(stretch.data + begin, counts + begin, end - begin, area->rule);
+                    prf_combine(range.data + begin, counts + begin, end - begin, array->rule);
                 else
-                    prf_fill(stretch.data + begin, blank, end - begin);
-                busy = end == at + size ? 0 : busy & beyond;
+                    prf_fill(range.data + begin, uncounted, end - begin);
+                counted = end == at + size ? 0 : counted & beyond;
             }
         }
     }
 }
 
-void prf_area_merge_in(const struct prf_area *area, const uint8_t *from)
+void prf_array_merge_in(const struct prf_array *array, const uint8_t *from)
 {
-    change_busy_lines(area, from);
+    change_counted_lines(array, from);
 }
 
-void prf_area_clear(const struct prf_area *area)
+void prf_array_clear(const struct prf_array *array)
 {
-    change_busy_lines(area, NULL);
+    change_counted_lines(array, NULL);
 }

@@ -10,17 +10,17 @@ enum { MANY_LINES = 32 };
 static void flag_range(void *context, size_t at, size_t size)
 {
     const struct prf_snapshot *const snapshot = context;
-    const struct prf_area *const counters = &snapshot->area[PRF_COUNTER_AREA];
+    const struct prf_array *const counters = &snapshot->array[PRF_COUNTER_ARRAY];
     /* A range after the gap lies that much lower in the area. Flagging both places is harmless. */
     const size_t first = at - prf_min(at, counters->gap.size);
     const size_t last = prf_min(at + size - 1, counters->size - 1);
     for (struct prf_chunk *chunk = prf_chunk_at(snapshot, first);
          chunk <= prf_chunk_at(snapshot, last); chunk++)
-        chunk->busy = UINT64_MAX;
+        chunk->counted = UINT64_MAX;
 }
 
 /* Where nearly all ran, the start of a chunk is enough to tell. */
-static bool starts_busy(const struct prf_area *counters, size_t at)
+static bool starts_counted(const struct prf_array *counters, size_t at)
 {
     enum { LINES = 8 };
     return prf_is_plain_chunk(counters, at) &&
@@ -29,67 +29,68 @@ static bool starts_busy(const struct prf_area *counters, size_t at)
 }
 
 /* Asking which pages were written is of no use if nearly all were. These few pages say. */
-static bool seems_written_all_over(const struct prf_area *counters)
+static bool seems_written_all_over(const struct prf_array *counters)
 {
     enum { SAMPLES = 8 };
-    const size_t step = prf_area_chunks(counters) / SAMPLES * PRF_CHUNK_SIZE;
+    const size_t step = prf_array_chunks(counters) / SAMPLES * PRF_CHUNK_SIZE;
     for (size_t i = 0; i < SAMPLES; i++)
-        if (prf_area_is_blank(counters, i * step + step / 2, PRF_CHUNK_SIZE))
+        if (prf_array_is_uncounted(counters, i * step + step / 2, PRF_CHUNK_SIZE))
             return false;
     return true;
 }
 
-static bool is_as_before(const struct prf_area *now, size_t at, uint64_t lines,
-                         const struct prf_area *before)
+static bool is_as_before(const struct prf_array *now, size_t at, uint64_t lines,
+                         const struct prf_array *before)
 {
-    return lines && before && before->packed && lines == prf_busy_lines(before, at) &&
+    return lines && before && before->packed && lines == prf_counted_lines(before, at) &&
            prf_is_plain_chunk(now, at) &&
            prf_same_lines(now->data + at, before->data + before->chunks[at / PRF_CHUNK_SIZE].at,
                           lines);
 }
 
-void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_area *areas,
-                       const void *image, const struct prf_area *before, struct prf_span scratch)
+void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_array *arrays,
+                       const void *image, const struct prf_array *before, struct prf_span scratch)
 {
-    prf_snapshot_forget_areas(snapshot);
-    prf_copy(snapshot->area, areas, sizeof snapshot->area);
-    struct prf_area *const counters = &snapshot->area[PRF_COUNTER_AREA];
+    prf_snapshot_forget_arrays(snapshot);
+    prf_copy(snapshot->array, arrays, sizeof snapshot->array);
+    struct prf_array *const counters = &snapshot->array[PRF_COUNTER_ARRAY];
     /* Byte counters are few, and their blanks are not zeros. */
     if (counters->size < WORTH_SCANNING || counters->rule != PRF_ADD_WORDS || !counters->data ||
-        !(snapshot->chunks = prf_allocate(prf_area_chunks(counters) * sizeof *counters->chunks))
+        !(snapshot->chunks = prf_allocate(prf_array_chunks(counters) * sizeof *counters->chunks))
              .data)
         return;
-    prf_os_prefault(snapshot->chunks, snapshot->chunks.size);
+    prf_prefault(snapshot->chunks, snapshot->chunks.size);
     const struct prf_span section = {counters->data, counters->size + counters->gap.size};
-    const bool narrowed = image && counters->size >= WORTH_ASKING &&
-                          !seems_written_all_over(counters) &&
-                          prf_os_find_written(section, image, areas, scratch, flag_range, snapshot);
+    const bool narrowed =
+        image && counters->size >= WORTH_ASKING && !seems_written_all_over(counters) &&
+        prf_find_written_pages(section, image, arrays, scratch, flag_range, snapshot);
     bool dense = false;
     for (size_t at = 0; at < counters->size; at += PRF_CHUNK_SIZE) {
         struct prf_chunk *const chunk = prf_chunk_at(snapshot, at);
-        if (narrowed && !chunk->busy)
+        if (narrowed && !chunk->counted)
             continue;
-        const uint64_t busy =
-            dense && starts_busy(counters, at) ? UINT64_MAX : prf_area_find_counts(counters, at);
-        dense = prf_count_bits(busy) > MANY_LINES;
-        chunk->busy = dense ? UINT64_MAX : busy;
-        chunk->at = is_as_before(counters, at, chunk->busy, before) ? PRF_AS_BEFORE : 0;
+        const uint64_t counted = dense && starts_counted(counters, at)
+                                     ? UINT64_MAX
+                                     : prf_array_find_counts(counters, at);
+        dense = prf_count_bits(counted) > MANY_LINES;
+        chunk->counted = dense ? UINT64_MAX : counted;
+        chunk->at = is_as_before(counters, at, chunk->counted, before) ? PRF_AS_BEFORE : 0;
     }
     counters->chunks = prf_chunk_at(snapshot, 0);
 }
 
-static size_t packed_size(const struct prf_area *counters)
+static size_t packed_size(const struct prf_array *counters)
 {
     size_t lines = 0;
     for (size_t at = 0; counters->chunks && at < counters->size; at += PRF_CHUNK_SIZE)
-        lines += prf_count_bits(prf_busy_lines(counters, at));
+        lines += prf_count_bits(prf_counted_lines(counters, at));
     return counters->chunks ? lines * PRF_LINE_SIZE : counters->size;
 }
 
 bool prf_snapshot_freeze(struct prf_snapshot *snapshot, bool with_reserve)
 {
-    struct prf_area *const counters = &snapshot->area[PRF_COUNTER_AREA];
-    struct prf_area *const bitmap = &snapshot->area[PRF_BITMAP_AREA];
+    struct prf_array *const counters = &snapshot->array[PRF_COUNTER_ARRAY];
+    struct prf_array *const bitmap = &snapshot->array[PRF_BITMAP_ARRAY];
     const size_t counters_at = prf_round_up(bitmap->size, PRF_LINE_SIZE);
     const size_t used = counters_at + packed_size(counters);
     const size_t room =
@@ -99,43 +100,43 @@ bool prf_snapshot_freeze(struct prf_snapshot *snapshot, bool with_reserve)
     struct prf_span old = snapshot->copy, copy = prf_allocate(counters->size ? size : 0);
     if (!copy.data)
         return false;
-    prf_os_prefault(copy, used);
-    prf_area_read(bitmap, 0, bitmap->size, copy.data);
+    prf_prefault(copy, used);
+    prf_array_read(bitmap, 0, bitmap->size, copy.data);
     if (!counters->chunks)
-        prf_area_read(counters, 0, counters->size, copy.data + counters_at);
+        prf_array_read(counters, 0, counters->size, copy.data + counters_at);
     for (size_t at = 0, place = 0; counters->chunks && at < counters->size; at += PRF_CHUNK_SIZE) {
         struct prf_chunk *const chunk = prf_chunk_at(snapshot, at);
-        if (!chunk->busy)
+        if (!chunk->counted)
             continue;
-        prf_area_pack_chunk(counters, at, copy.data + counters_at + place, chunk->busy);
+        prf_array_pack_chunk(counters, at, copy.data + counters_at + place, chunk->counted);
         chunk->at = place;
-        place += prf_count_bits(chunk->busy) * PRF_LINE_SIZE;
+        place += prf_count_bits(chunk->counted) * PRF_LINE_SIZE;
     }
-    *bitmap = (struct prf_area){copy.data, bitmap->size, .rule = bitmap->rule};
-    *counters = (struct prf_area){copy.data + counters_at, counters->size, .rule = counters->rule,
-                                  .packed = counters->chunks != NULL, .chunks = counters->chunks};
+    *bitmap = (struct prf_array){copy.data, bitmap->size, .rule = bitmap->rule};
+    *counters = (struct prf_array){copy.data + counters_at, counters->size, .rule = counters->rule,
+                                   .packed = counters->chunks != NULL, .chunks = counters->chunks};
     snapshot->copy = copy;
     snapshot->used = used;
     prf_release(&old);
     return true;
 }
 
-bool prf_snapshot_spread(struct prf_snapshot *snapshot, const struct prf_area *areas)
+bool prf_snapshot_spread(struct prf_snapshot *snapshot, const struct prf_array *arrays)
 {
     struct prf_span old = snapshot->copy;
     if (!old.data)
         return true;
     size_t size = 0;
-    for (size_t kind = 0; kind < PRF_AREAS; kind++)
-        size += areas[kind].size + areas[kind].gap.size;
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
+        size += arrays[kind].size + arrays[kind].gap.size;
     const struct prf_span copy = prf_allocate(size);
     if (!copy.data)
         return false;
-    for (size_t kind = 0, at = 0; kind < PRF_AREAS; at += snapshot->area[kind++].size) {
-        const struct prf_area *const area = &areas[kind];
-        prf_area_spread(&snapshot->area[kind], area->gap, copy.data + at);
-        snapshot->area[kind] =
-            (struct prf_area){copy.data + at, area->size + area->gap.size, .rule = area->rule};
+    for (size_t kind = 0, at = 0; kind < PRF_ARRAYS; at += snapshot->array[kind++].size) {
+        const struct prf_array *const array = &arrays[kind];
+        prf_array_spread(&snapshot->array[kind], array->gap, copy.data + at);
+        snapshot->array[kind] =
+            (struct prf_array){copy.data + at, array->size + array->gap.size, .rule = array->rule};
     }
     snapshot->copy = copy;
     snapshot->used = size;
@@ -144,9 +145,9 @@ bool prf_snapshot_spread(struct prf_snapshot *snapshot, const struct prf_area *a
     return true;
 }
 
-void prf_snapshot_forget_areas(struct prf_snapshot *snapshot)
+void prf_snapshot_forget_arrays(struct prf_snapshot *snapshot)
 {
-    prf_fill(snapshot->area, 0, sizeof snapshot->area);
+    prf_fill(snapshot->array, 0, sizeof snapshot->array);
     snapshot->used = 0;
     prf_release(&snapshot->chunks);
     prf_release(&snapshot->copy);
@@ -154,7 +155,7 @@ void prf_snapshot_forget_areas(struct prf_snapshot *snapshot)
 
 void prf_snapshot_free(struct prf_snapshot *snapshot)
 {
-    prf_snapshot_forget_areas(snapshot);
-    prf_tally_free(&snapshot->tally);
+    prf_snapshot_forget_arrays(snapshot);
+    prf_value_list_free(&snapshot->value_list);
     snapshot->value_total = 0;
 }

@@ -69,7 +69,7 @@ uintptr_t *prf_values_heads(struct prf_values *values, const struct prf_format *
 
 /* A node is dated after it is linked, by whoever sees it first. So a walk either meets it, or
  * began before its date. */
-static uint32_t birth_of(struct prf_values *values, struct prf_node *node)
+static uint32_t sequence_of(struct prf_values *values, struct prf_node *node)
 {
     uint32_t birth = PRF_LOAD(&node->birth);
     if (birth)
@@ -78,9 +78,10 @@ static uint32_t birth_of(struct prf_values *values, struct prf_node *node)
     return PRF_SWAP_IF(&node->birth, &birth, now) ? now : birth;
 }
 
-struct prf_node *prf_node_born_by(struct prf_values *values, struct prf_node *node, uint32_t moment)
+struct prf_node *prf_node_born_by(struct prf_values *values, struct prf_node *node,
+                                  uint32_t sequence)
 {
-    return node && birth_of(values, node) <= moment ? node : NULL;
+    return node && sequence_of(values, node) <= sequence ? node : NULL;
 }
 
 /* Points the slots at their nodes. False if two nodes want one slot. */
@@ -160,7 +161,7 @@ static struct prf_node *link_node(uintptr_t *site, struct prf_node *last, struct
 
 static void enrol(struct prf_values *values, struct prf_node *node)
 {
-    birth_of(values, node);
+    sequence_of(values, node);
     node->older = PRF_LOAD(&values->newest);
     while (!PRF_SWAP_IF(&values->newest, &node->older, node)) {
     }
@@ -176,9 +177,9 @@ static size_t site_limit(const struct prf_values *values)
 static bool add_to_site(struct prf_values *values, uintptr_t *site, uint64_t value, uint64_t count)
 {
     struct prf_node *node = prf_first_node(site, 0), *last = NULL, *least = NULL, *fresh = NULL;
-    for (size_t length = 0, tokens = 0;; length++) {
+    for (size_t length = 0, callee_ids = 0;; length++) {
         if (!node && least &&
-            (length - tokens >= site_limit(values) || length >= PRF_MAX_SITE_VALUES)) {
+            (length - callee_ids >= site_limit(values) || length >= PRF_MAX_SITE_VALUES)) {
             if (prf_evicts(&least->count, count)) {
                 least->value = value;
                 cache(site, least);
@@ -204,9 +205,9 @@ static bool add_to_site(struct prf_values *values, uintptr_t *site, uint64_t val
             return true;
         }
         /* An unloaded module's targets take no place from those that are loaded. */
-        const bool is_token = PRF_TOKEN(0) - node->value < values->tokens;
-        tokens += is_token;
-        if ((!is_token || tokens > PRF_MAX_SITE_VALUES / 2) &&
+        const bool is_callee_id = PRF_CALLEE_ID(0) - node->value < values->callee_ids;
+        callee_ids += is_callee_id;
+        if ((!is_callee_id || callee_ids > PRF_MAX_SITE_VALUES / 2) &&
             (!least || node->count < least->count))
             least = node;
         last = node;

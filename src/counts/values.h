@@ -32,7 +32,7 @@ struct prf_arena {
 
 /* In a value, a token takes the place of a callee's address: see annex.h. No code lies that high.
  */
-#define PRF_TOKEN(number) ((uint64_t)UINTPTR_MAX - (number))
+#define PRF_CALLEE_ID(number) ((uint64_t)UINTPTR_MAX - (number))
 
 /* The end of a module's static pool is for indexes. Unlike allocated memory, it always goes with
  * the module. */
@@ -51,8 +51,8 @@ struct prf_values {
     struct prf_arena *node_arena, *index_arena;
     struct prf_node *newest;
     uint32_t clock;
-    uint32_t limit;  /* values per site; zero for the default */
-    uint32_t tokens; /* how many there are that nodes may have */
+    uint32_t limit;      /* values per site; zero for the default */
+    uint32_t callee_ids; /* how many there are that nodes may have */
     bool heads_allocated;
     bool atomic;
     bool lost; /* a value was dropped for lack of memory */
@@ -129,15 +129,15 @@ static inline uint32_t prf_values_now(const struct prf_values *values)
     return PRF_LOAD(&values->clock);
 }
 
-/* `node` if it existed at `moment`, else NULL. The answer never changes, so a profile keeps its
+/* `node` if it existed at `sequence`, else NULL. The answer never changes, so a profile keeps its
  * size between being measured and being written, while other threads add values. */
 struct prf_node *prf_node_born_by(struct prf_values *values, struct prf_node *node,
-                                  uint32_t moment);
+                                  uint32_t sequence);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `node` is declared here. */
-#define PRF_FOR_EACH_NODE(node, values, heads, site, moment)                                       \
-    for (struct prf_node *node = prf_node_born_by(values, prf_first_node(heads, site), moment);    \
-         node; node = prf_node_born_by(values, PRF_LOAD(&node->next), moment))
+#define PRF_FOR_EACH_NODE(node, values, heads, site, sequence)                                     \
+    for (struct prf_node *node = prf_node_born_by(values, prf_first_node(heads, site), sequence);  \
+         node; node = prf_node_born_by(values, PRF_LOAD(&node->next), sequence))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void prf_values_clear(struct prf_values *values);

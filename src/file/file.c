@@ -2,21 +2,21 @@
 
 /* Closing a second descriptor would drop classic locks, so a file that is held by them is used
  * through the hold. */
-static bool use_hold(const struct prf_call *call, struct prf_opened *opened)
+static bool use_kept(const struct prf_call *call, struct prf_opened *opened)
 {
-    const struct prf_hold *const hold = prf_hold_on(call, opened->info.id);
-    opened->held = hold && hold->file.locks == PRF_CLASSIC_LOCKS;
-    if (opened->held)
-        opened->file = hold->file;
-    return opened->held;
+    const struct prf_kept_file *const kept = prf_find_kept(call, opened->info.id);
+    opened->kept = kept && kept->file.locks == PRF_CLASSIC_LOCKS;
+    if (opened->kept)
+        opened->file = kept->file;
+    return opened->kept;
 }
 
-static bool has_classic_holds(const struct prf_process *process)
+static bool keeps_classic_locks(const struct prf_process *process)
 {
-    const struct prf_hold *hold = process->holds;
-    while (hold && hold->file.locks != PRF_CLASSIC_LOCKS)
-        hold = hold->next;
-    return hold != NULL;
+    const struct prf_kept_file *kept = process->kept_files;
+    while (kept && kept->file.locks != PRF_CLASSIC_LOCKS)
+        kept = kept->next;
+    return kept != NULL;
 }
 
 static struct prf_reply create(struct prf_path *path, unsigned directory_mode,
@@ -36,8 +36,8 @@ struct prf_reply prf_open(const struct prf_call *call, struct prf_path *path,
     *opened = (struct prf_opened){0};
     if (path->too_long)
         return (struct prf_reply){PRF_TROUBLE, ENAMETOOLONG};
-    if (has_classic_holds(call->process) &&
-        !prf_os_path_info(path->text, true, &opened->info).error && use_hold(call, opened))
+    if (keeps_classic_locks(call->process) &&
+        !prf_os_path_info(path->text, true, &opened->info).error && use_kept(call, opened))
         return (struct prf_reply){0};
     const bool either = mode == PRF_OPEN_EITHER;
     struct prf_reply reply =
@@ -65,7 +65,7 @@ int prf_open_borrowed(const struct prf_call *call, int descriptor, struct prf_fi
     const int error = prf_os_file_info(&opened->file, &opened->info);
     if (error || !prf_same_file(opened->info.id, id))
         return error ? error : EBADF;
-    if (!use_hold(call, opened))
+    if (!use_kept(call, opened))
         prf_os_borrow(descriptor, &opened->file);
     return 0;
 }
@@ -81,7 +81,7 @@ bool prf_has_live_slot(const struct prf_call *call, struct prf_opened *opened)
 {
     /* A process is not told of its own classic locks. */
     return opened->info.size > prf_os_page_size() &&
-           (prf_hold_on(call, opened->info.id) ||
+           (prf_find_kept(call, opened->info.id) ||
             prf_os_is_locked_from(&opened->file, PRF_SLOT_LOCKS));
 }
 
@@ -96,7 +96,7 @@ int prf_close(struct prf_opened *opened)
 {
     /* Closing is not enough: a mapping or a forked child may keep the file open. */
     prf_unlock(opened);
-    return opened->held ? 0 : prf_os_close(&opened->file);
+    return opened->kept ? 0 : prf_os_close(&opened->file);
 }
 
 static bool leads_to(const struct prf_path *path, bool follow, const struct prf_opened *opened)
@@ -111,7 +111,8 @@ bool prf_was_removed(const struct prf_path *path, const struct prf_opened *opene
     return !opened->info.names && !leads_to(path, true, opened);
 }
 
-enum prf_naming prf_naming(const struct prf_path *path, const struct prf_opened *opened)
+enum prf_path_relation prf_path_relation(const struct prf_path *path,
+                                         const struct prf_opened *opened)
 {
     return leads_to(path, false, opened)  ? PRF_OWN_NAME
            : leads_to(path, true, opened) ? PRF_LINK_TO_IT
@@ -119,18 +120,19 @@ enum prf_naming prf_naming(const struct prf_path *path, const struct prf_opened 
 }
 
 int prf_set_aside(const struct prf_path *path, const struct prf_opened *opened,
-                  struct prf_path *aside)
+                  struct prf_path *damaged)
 {
-    prf_path_derive(aside, path, ".damaged-", opened->info.id.inode, false);
-    return aside->too_long ? ENAMETOOLONG : prf_os_rename(path->text, aside->text);
+    prf_path_derive(damaged, path, ".damaged-", opened->info.id.inode, false);
+    return damaged->too_long ? ENAMETOOLONG : prf_os_rename(path->text, damaged->text);
 }
 
-struct prf_reply prf_publish(const struct prf_call *call, const struct prf_path *path,
-                             struct prf_span contents, bool replace, struct prf_path *temporary)
+struct prf_reply prf_write_atomically(const struct prf_call *call, const struct prf_path *path,
+                                      struct prf_span contents, bool replace,
+                                      struct prf_path *temporary)
 {
     struct prf_opened opened;
-    prf_path_derive(temporary, path, ".tmp-", prf_os_noise(), false);
-    if (prf_os_is_confined() ||
+    prf_path_derive(temporary, path, ".tmp-", prf_os_random(), false);
+    if (prf_os_is_sandboxed() ||
         prf_open(call, temporary, PRF_OPEN_NEW, PRF_DEFAULT_DIRECTORY_MODE, &opened).error)
         return (struct prf_reply){PRF_FORBIDDEN, EPERM};
     const int error = prf_os_write(&opened.file, 0, contents.data, contents.size);
@@ -147,26 +149,26 @@ struct prf_reply prf_publish(const struct prf_call *call, const struct prf_path 
     return reply;
 }
 
-static bool is_intact(const struct prf_hold *hold)
+static bool is_intact(const struct prf_kept_file *kept)
 {
     struct prf_file_info info;
-    return !prf_os_file_info(&hold->file, &info) && prf_same_file(info.id, hold->id);
+    return !prf_os_file_info(&kept->file, &info) && prf_same_file(info.id, kept->id);
 }
 
-struct prf_hold *prf_hold_on(const struct prf_call *call, struct prf_file_id id)
+struct prf_kept_file *prf_find_kept(const struct prf_call *call, struct prf_file_id id)
 {
-    for (struct prf_hold *hold = call->process->holds; hold; hold = hold->next) {
-        if (!prf_same_file(hold->id, id))
+    for (struct prf_kept_file *kept = call->process->kept_files; kept; kept = kept->next) {
+        if (!prf_same_file(kept->id, id))
             continue;
         /* A descriptor from before a fork has the parent's locks, or with classic ones none. */
-        if (hold->process == call->process_id && is_intact(hold))
-            return hold;
+        if (kept->process == call->process_id && is_intact(kept))
+            return kept;
         /* Closing it later would drop the classic locks that we are about to take, and the number
          * of one that the program has closed may soon be ours again. */
-        if (is_intact(hold) && hold->file.locks == PRF_CLASSIC_LOCKS)
-            prf_os_close(&hold->file);
-        if (!is_intact(hold))
-            hold->file.descriptor = -1;
+        if (is_intact(kept) && kept->file.locks == PRF_CLASSIC_LOCKS)
+            prf_os_close(&kept->file);
+        if (!is_intact(kept))
+            kept->file.descriptor = -1;
     }
     return NULL;
 }
@@ -174,39 +176,40 @@ struct prf_hold *prf_hold_on(const struct prf_call *call, struct prf_file_id id)
 bool prf_mappings_keep_locks(struct prf_opened *opened)
 {
     return opened->file.locks == PRF_OPEN_FILE_LOCKS &&
-           prf_has_habit(opened, PRF_MAPPINGS_KEEP_LOCKS);
+           prf_has_system_flag(opened, PRF_MAPPINGS_KEEP_LOCKS);
 }
 
-static struct prf_hold *make(const struct prf_call *call, struct prf_opened *opened)
+static struct prf_kept_file *make(const struct prf_call *call, struct prf_opened *opened)
 {
     /* A mapping of its own outlasts this module, as other modules may share the hold. */
     struct prf_span memory = prf_allocate(PRF_OWN_MAPPING);
     /* Moving a file that has a classic lock would drop the lock. */
     if (memory.data && opened->file.locks != PRF_CLASSIC_LOCKS)
-        prf_os_move_aside(&opened->file);
-    if (!(opened->held = memory.data && opened->file.aside)) {
+        prf_os_move_high(&opened->file);
+    if (!(opened->kept = memory.data && opened->file.is_high)) {
         prf_release(&memory);
         return NULL;
     }
-    struct prf_hold *const hold = (void *)memory.data;
-    *hold =
-        (struct prf_hold){call->process->holds, opened->info.id, call->process_id, 0, opened->file};
-    return call->process->holds = hold;
+    struct prf_kept_file *const kept = (void *)memory.data;
+    *kept = (struct prf_kept_file){call->process->kept_files, opened->info.id, call->process_id, 0,
+                                   opened->file};
+    return call->process->kept_files = kept;
 }
 
-void prf_hold_take(const struct prf_call *call, struct prf_opened *opened, struct prf_hold **hold)
+void prf_keep_open(const struct prf_call *call, struct prf_opened *opened,
+                   struct prf_kept_file **kept)
 {
-    struct prf_hold *taken = prf_hold_on(call, opened->info.id);
+    struct prf_kept_file *taken = prf_find_kept(call, opened->info.id);
     if (taken || (taken = make(call, opened)))
         taken->users++;
-    prf_hold_release(call, hold);
-    *hold = taken;
+    prf_release_kept(call, kept);
+    *kept = taken;
 }
 
-void prf_hold_release(const struct prf_call *call, struct prf_hold **hold)
+void prf_release_kept(const struct prf_call *call, struct prf_kept_file **kept)
 {
-    struct prf_hold *const old = *hold, **link = &call->process->holds;
-    *hold = NULL;
+    struct prf_kept_file *const old = *kept, **link = &call->process->kept_files;
+    *kept = NULL;
     if (!old || --old->users)
         return;
     while (*link != old)

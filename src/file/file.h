@@ -17,13 +17,13 @@ struct prf_opened {
     struct prf_file_info info;
     bool created;
     bool locked;      /* we have the writer lock */
-    bool held;        /* the descriptor is a hold's, and stays open */
-    uint8_t patience; /* see prf_nap */
-    bool knows_habits;
-    unsigned habits;
+    bool kept;        /* the descriptor is a hold's, and stays open */
+    uint8_t patience; /* see prf_back_off */
+    bool knows_system_flags;
+    unsigned system_flags;
 };
 
-bool prf_has_habit(struct prf_opened *opened, unsigned habit);
+bool prf_has_system_flag(struct prf_opened *opened, unsigned flag);
 
 /* The place of the lock for the slot at `at`: past any data, where it would bar writes. */
 uint64_t prf_slot_lock_place(struct prf_opened *opened, size_t at);
@@ -32,7 +32,7 @@ uint64_t prf_slot_lock_place(struct prf_opened *opened, size_t at);
  * retry. All zeros starts a wait. */
 struct prf_wait {
     uint64_t modified;
-    uint32_t nap, idle, total; /* microseconds */
+    uint32_t delay, idle, total; /* microseconds */
 };
 
 enum { PRF_LONGEST_WAIT = 10 }; /* seconds */
@@ -41,7 +41,7 @@ enum { PRF_LONGEST_WAIT = 10 }; /* seconds */
  * so that is after a second in which the file does not change, or as soon as the program is told to
  * end. A file with no sibling has a `patience`: it may stay unchanged for that many seconds, and
  * the program gets its signals meanwhile. */
-bool prf_nap(struct prf_wait *wait, const struct prf_opened *opened);
+bool prf_back_off(struct prf_wait *wait, const struct prf_opened *opened);
 
 /* Takes the writer lock. Never PRF_BUSY. */
 enum prf_locking prf_wait_for_lock(struct prf_opened *opened, enum prf_lock_mode mode);
@@ -59,7 +59,7 @@ static inline const char *prf_path_shown(const struct prf_path *path)
 
 /* Leaves only what the user gave, which is then relative to the working directory, as with stock.
  * False if that is all there was. */
-bool prf_path_unanchor(struct prf_path *path);
+bool prf_path_drop_directory(struct prf_path *path);
 
 /* Where the file's own name starts. */
 size_t prf_base_name_at(const char *path);
@@ -84,20 +84,21 @@ bool prf_is_working_directory(struct prf_file_id directory);
  * The modules of a process share one for each file. The program may close or reuse the descriptor,
  * so it is checked before each use. */
 
-struct prf_hold {
-    struct prf_hold *next;
+struct prf_kept_file {
+    struct prf_kept_file *next;
     struct prf_file_id id;
     uint32_t process, users;
     struct prf_file file;
 };
 
 /* This process's hold on a file, or NULL. */
-struct prf_hold *prf_hold_on(const struct prf_call *call, struct prf_file_id id);
+struct prf_kept_file *prf_find_kept(const struct prf_call *call, struct prf_file_id id);
 
 /* Makes `*hold` one on `opened`, or NULL if there can be none, and gives up what it was before. */
-void prf_hold_take(const struct prf_call *call, struct prf_opened *opened, struct prf_hold **hold);
+void prf_keep_open(const struct prf_call *call, struct prf_opened *opened,
+                   struct prf_kept_file **kept);
 
-void prf_hold_release(const struct prf_call *call, struct prf_hold **hold);
+void prf_release_kept(const struct prf_call *call, struct prf_kept_file **kept);
 
 bool prf_mappings_keep_locks(struct prf_opened *opened);
 
@@ -127,17 +128,19 @@ int prf_close(struct prf_opened *opened);
 bool prf_was_removed(const struct prf_path *path, const struct prf_opened *opened);
 
 /* What a name is to a file that was opened by it. Only its own may be renamed or removed. */
-enum prf_naming { PRF_OWN_NAME, PRF_LINK_TO_IT, PRF_NAME_OF_ANOTHER };
-enum prf_naming prf_naming(const struct prf_path *path, const struct prf_opened *opened);
+enum prf_path_relation { PRF_OWN_NAME, PRF_LINK_TO_IT, PRF_NAME_OF_ANOTHER };
+enum prf_path_relation prf_path_relation(const struct prf_path *path,
+                                         const struct prf_opened *opened);
 
-/* Moves a damaged file from its own name to `aside`, which no pattern for profiles matches. */
+/* Moves a damaged file from its own name to `damaged`, which no pattern for profiles matches. */
 int prf_set_aside(const struct prf_path *path, const struct prf_opened *opened,
-                  struct prf_path *aside);
+                  struct prf_path *damaged);
 
 /* Makes `path` appear whole, by way of `temporary`. Unless `replace` is set, PRF_PRESENT if it is
  * there already. PRF_FORBIDDEN if that way is closed, so that the caller writes in place. */
-struct prf_reply prf_publish(const struct prf_call *call, const struct prf_path *path,
-                             struct prf_span contents, bool replace, struct prf_path *temporary);
+struct prf_reply prf_write_atomically(const struct prf_call *call, const struct prf_path *path,
+                                      struct prf_span contents, bool replace,
+                                      struct prf_path *temporary);
 
 /* A file's bytes in memory: mapped where that is safe, and otherwise a copy. */
 

@@ -1,21 +1,22 @@
 #include "file/file.h"
 
-bool prf_has_habit(struct prf_opened *opened, unsigned habit)
+bool prf_has_system_flag(struct prf_opened *opened, unsigned flag)
 {
-    if (!opened->knows_habits)
-        opened->habits = prf_os_habits(&opened->file);
-    opened->knows_habits = true;
-    return (opened->habits & habit) != 0;
+    if (!opened->knows_system_flags)
+        opened->system_flags = prf_os_file_system_flags(&opened->file);
+    opened->knows_system_flags = true;
+    return (opened->system_flags & flag) != 0;
 }
 
 uint64_t prf_slot_lock_place(struct prf_opened *opened, size_t at)
 {
-    return PRF_SLOT_LOCKS + at + ((uint64_t)prf_has_habit(opened, PRF_LOCKS_BAR_WRITES) << 62);
+    return PRF_SLOT_LOCKS + at +
+           ((uint64_t)prf_has_system_flag(opened, PRF_LOCKS_BAR_WRITES) << 62);
 }
 
-bool prf_nap(struct prf_wait *wait, const struct prf_opened *opened)
+bool prf_back_off(struct prf_wait *wait, const struct prf_opened *opened)
 {
-    enum { FIRST_NAP = 20, LONGEST_NAP = 5000, BRIEF = 100000, SECOND = 1000000 };
+    enum { FIRST_DELAY = 20, LONGEST_DELAY = 5000, BRIEF = 100000, SECOND = 1000000 };
     struct prf_file_info info;
     if (!prf_os_file_info(&opened->file, &info) && info.modified != wait->modified) {
         wait->modified = info.modified;
@@ -26,10 +27,10 @@ bool prf_nap(struct prf_wait *wait, const struct prf_opened *opened)
         wait->total >= PRF_LONGEST_WAIT * SECOND || (lasts && !admits && prf_os_is_told_to_end()))
         return false;
 
-    wait->nap = (uint32_t)prf_min(FIRST_NAP + wait->nap + wait->nap / 4, LONGEST_NAP);
+    wait->delay = (uint32_t)prf_min(FIRST_DELAY + wait->delay + wait->delay / 4, LONGEST_DELAY);
     if (admits)
         prf_os_admit_signals(true);
-    const uint32_t slept = prf_os_sleep(wait->nap);
+    const uint32_t slept = prf_os_sleep(wait->delay);
     if (admits)
         prf_os_admit_signals(false);
     wait->idle += slept;
@@ -40,11 +41,11 @@ bool prf_nap(struct prf_wait *wait, const struct prf_opened *opened)
 enum prf_locking prf_wait_for_lock(struct prf_opened *opened, enum prf_lock_mode mode)
 {
     /* A program that may not sleep waits as stock does. */
-    const bool block = prf_os_is_confined();
+    const bool block = prf_os_is_sandboxed();
     enum prf_locking locking;
     for (struct prf_wait wait = {0};
          (locking = prf_os_lock(&opened->file, PRF_WRITER_LOCK, mode, block)) == PRF_BUSY;)
-        if (!prf_nap(&wait, opened))
+        if (!prf_back_off(&wait, opened))
             return PRF_STUCK;
     return locking;
 }

@@ -1,6 +1,6 @@
 #include "file/file.h"
 
-bool prf_path_unanchor(struct prf_path *path)
+bool prf_path_drop_directory(struct prf_path *path)
 {
     const size_t prefix = path->shown_at;
     for (char *to = path->text; prefix && (*to = to[prefix]); to++) {
@@ -35,7 +35,7 @@ void prf_path_derive(struct prf_path *derived, const struct prf_path *path, cons
 uint64_t prf_next_sibling(uint64_t number)
 {
     return number < PRF_CONSECUTIVE_SIBLINGS ? number + 1
-                                             : PRF_CONSECUTIVE_SIBLINGS + 1 + prf_os_noise();
+                                             : PRF_CONSECUTIVE_SIBLINGS + 1 + prf_os_random();
 }
 
 static struct prf_reply make_up_to(char *path, size_t end, unsigned mode)

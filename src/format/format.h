@@ -92,18 +92,18 @@ static inline size_t prf_counter_size(uint64_t variant)
 
 /* In COFF the counters follow a marker of one byte, and readers take all that comes after it for
  * the counters' part. So words start this far into it, and the header counts one more. */
-enum { PRF_COFF_SKEW = 7 };
+enum { PRF_COFF_PADDING = 7 };
 
 #ifdef _WIN32
 enum {
-    PRF_OWN_SKEW = PRF_COFF_SKEW,
+    PRF_OWN_COFF_PADDING = PRF_COFF_PADDING,
     PRF_LINKER_PADS = 1,    /* there may be zeros between the objects' parts of a section */
     PRF_SIGNS_NODE_POOL = 0 /* whether stock's spare value nodes count in its %m */
 };
 /* A record's offsets have 32 bits, and are not extended by their sign. */
 #define PRF_OFFSET_MASK UINT32_MAX
 #else
-enum { PRF_OWN_SKEW = 0, PRF_LINKER_PADS = 0, PRF_SIGNS_NODE_POOL = 1 };
+enum { PRF_OWN_COFF_PADDING = 0, PRF_LINKER_PADS = 0, PRF_SIGNS_NODE_POOL = 1 };
 #define PRF_OFFSET_MASK UINTPTR_MAX
 #endif
 
@@ -128,8 +128,8 @@ struct prf_layout {
     struct {
         size_t at, size;
     } part[PRF_PARTS];
-    size_t values_at; /* value data comes last, and the header does not give its size */
-    uint8_t skew;     /* see target.h. The fields include it, and the counters' part does not */
+    size_t values_at;     /* value data comes last, and the header does not give its size */
+    uint8_t coff_padding; /* see target.h. The fields include it, and the counters' part does not */
 };
 
 /* Starts the header of a profile that holds nothing. */

@@ -46,10 +46,10 @@ void prf_layout_init(struct prf_layout *layout, const struct prf_format *format,
 
 void prf_layout_count(struct prf_layout *layout, uint64_t counters)
 {
-    layout->skew = 0;
+    layout->coff_padding = 0;
     if (counters && entry_size(layout, PRF_COUNTERS) > 1)
-        layout->skew = PRF_OWN_SKEW;
-    layout->field[PRF_COUNTER_COUNT] = counters + (layout->skew != 0);
+        layout->coff_padding = PRF_OWN_COFF_PADDING;
+    layout->field[PRF_COUNTER_COUNT] = counters + (layout->coff_padding != 0);
 }
 
 bool prf_layout_place(struct prf_layout *layout, size_t limit)
@@ -69,8 +69,8 @@ bool prf_layout_place(struct prf_layout *layout, size_t limit)
         layout->part[part].size = (size_t)size;
         at += size + padding;
     }
-    layout->part[PRF_COUNTERS].at += layout->skew;
-    layout->part[PRF_COUNTERS].size -= layout->skew ? sizeof(uint64_t) : 0;
+    layout->part[PRF_COUNTERS].at += layout->coff_padding;
+    layout->part[PRF_COUNTERS].size -= layout->coff_padding ? sizeof(uint64_t) : 0;
     layout->values_at = (size_t)at;
     return true;
 }
@@ -79,7 +79,7 @@ void prf_layout_pad(struct prf_layout *layout, size_t unit, size_t start)
 {
     prf_layout_place(layout, SIZE_MAX);
     /* Stock adds to a profile only if nothing comes before the skew, so just a page takes it in. */
-    const size_t outside = unit > sizeof(uint64_t) ? 0 : layout->skew;
+    const size_t outside = unit > sizeof(uint64_t) ? 0 : layout->coff_padding;
     const size_t at = layout->part[PRF_COUNTERS].at - outside;
     layout->field[PRF_PADDING_BEFORE_COUNTERS] = -(start + at) % unit;
     layout->field[PRF_PADDING_AFTER_COUNTERS] = -(layout->part[PRF_BITMAP].at - at) % unit;

@@ -27,7 +27,7 @@ bool prf_next_site(struct prf_site *site)
     return true;
 }
 
-static bool has_repeats(const uint8_t *pairs, size_t count)
+static bool has_duplicates(const uint8_t *pairs, size_t count)
 {
     for (size_t i = 1; i < count; i++)
         for (size_t j = 0; j < i; j++)
@@ -47,7 +47,7 @@ static size_t check_kind(struct prf_span data, uint32_t kind, uint32_t sites)
         if (length * PRF_PAIR_SIZE > data.size - at)
             return 0;
         /* llvm-profdata fails on a repeated size, though not on a repeated address. */
-        if (kind == LIBPROFILE_COPY_SIZES && has_repeats(data.data + at, length))
+        if (kind == LIBPROFILE_COPY_SIZES && has_duplicates(data.data + at, length))
             return 0;
         at += length * PRF_PAIR_SIZE;
     }

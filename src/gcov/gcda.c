@@ -15,7 +15,7 @@ static bool move_to_room(struct prf_list *bytes, size_t room, size_t needed)
     const struct prf_span larger = prf_allocate(prf_worth_allocating(room));
     if (!larger.data)
         return false;
-    prf_os_prefault(larger, needed);
+    prf_prefault(larger, needed);
     prf_copy_or_zero(larger.data, old.data, bytes->size);
     bytes->memory = larger;
     prf_release(&old);

@@ -81,8 +81,9 @@ static struct prf_span bytes_of(const struct prf_gcda *gcda)
 static struct result write_aside(const struct prf_call *call, const struct prf_gcda *gcda,
                                  const char *cause)
 {
-    prf_path_derive(call->sibling, call->path, ".unmerged-", prf_os_noise(), false);
-    const int error = prf_publish(call, call->sibling, bytes_of(gcda), true, call->spare).error;
+    prf_path_derive(call->sibling, call->path, ".unmerged-", prf_os_random(), false);
+    const int error =
+        prf_write_atomically(call, call->sibling, bytes_of(gcda), true, call->spare).error;
     if (!error)
         prf_say(PRF_WARNING, "Cannot use \"%s\", as %s; wrote \"%s\"", prf_path_shown(call->path),
                 cause, prf_path_shown(call->sibling));
@@ -93,9 +94,10 @@ static struct result write_aside(const struct prf_call *call, const struct prf_g
 static struct result replace(const struct prf_call *call, const struct prf_opened *opened,
                              struct prf_span contents)
 {
-    const struct prf_reply reply = prf_naming(call->path, opened) == PRF_OWN_NAME
-                                       ? prf_publish(call, call->path, contents, true, call->spare)
-                                       : (struct prf_reply){PRF_FORBIDDEN, EPERM};
+    const struct prf_reply reply =
+        prf_path_relation(call->path, opened) == PRF_OWN_NAME
+            ? prf_write_atomically(call, call->path, contents, true, call->spare)
+            : (struct prf_reply){PRF_FORBIDDEN, EPERM};
     if (reply.answer != PRF_FORBIDDEN) {
         /* An empty file is one that tools refuse. */
         if (reply.error && opened->created)
@@ -109,11 +111,11 @@ static struct result replace(const struct prf_call *call, const struct prf_opene
 static struct result set_aside(const struct prf_call *call, const struct prf_gcda *gcda,
                                const struct prf_opened *opened)
 {
-    const enum prf_naming naming = prf_naming(call->path, opened);
-    if (naming == PRF_OWN_NAME && !prf_set_aside(call->path, opened, call->spare))
+    const enum prf_path_relation relation = prf_path_relation(call->path, opened);
+    if (relation == PRF_OWN_NAME && !prf_set_aside(call->path, opened, call->spare))
         prf_say(PRF_WARNING, "Unable to merge profile data: \"%s\" is damaged; moved it to \"%s\"",
                 prf_path_shown(call->path), prf_path_shown(call->spare));
-    else if (naming != PRF_NAME_OF_ANOTHER)
+    else if (relation != PRF_NAME_OF_ANOTHER)
         return replace(call, opened, bytes_of(gcda));
     return (struct result){true, 0};
 }
@@ -129,7 +131,7 @@ static enum prf_locking lock_foreign(struct prf_opened *opened)
             return locking;
         prf_unlock(opened);
         /* Those that met here must not keep meeting. */
-        if (!prf_os_sleep((uint32_t)(prf_os_noise() % 1000)) || !prf_nap(&wait, opened))
+        if (!prf_os_sleep((uint32_t)(prf_os_random() % 1000)) || !prf_back_off(&wait, opened))
             return PRF_STUCK;
     }
 }
@@ -214,7 +216,7 @@ static struct result attempt(const struct prf_call *call, const struct prf_gcda 
     const bool foreign = reply.answer == PRF_FORBIDDEN &&
                          !prf_open(call, call->path, PRF_OPEN_TO_READ, 0, &opened).error;
     if (reply.answer == PRF_ABSENT) {
-        reply = prf_publish(call, call->path, bytes_of(gcda), false, call->spare);
+        reply = prf_write_atomically(call, call->path, bytes_of(gcda), false, call->spare);
         if (reply.answer == PRF_DONE || reply.answer == PRF_TROUBLE)
             return (struct result){false, reply.error};
         /* Another process was quicker, or there are no hard links and the lock must decide. */
@@ -234,7 +236,7 @@ int prf_gcda_store(const struct prf_call *call, const struct prf_gcda *gcda)
     struct result result = {!gcda->out_of_memory, ENOMEM};
     for (size_t count = 0; result.again && count < MAX_ATTEMPTS; count++) {
         result = attempt(call, gcda);
-        result.again |= result.error && prf_path_unanchor(call->path);
+        result.again |= result.error && prf_path_drop_directory(call->path);
     }
     return result.again ? EAGAIN : result.error;
 }

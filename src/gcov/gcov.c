@@ -12,7 +12,7 @@ struct arcs {
 };
 
 struct prf_gcov {
-    struct prf_member member;
+    struct prf_listed_module listed;
     struct prf_list objects, arcs;
     bool writing; /* clang 11's second function reports before it resets, and is then ignored */
     bool ending;  /* so that what is written need not be taken off the counters */
@@ -27,15 +27,16 @@ static struct object *object_at(const struct prf_gcov *gcov, size_t index)
     return index < gcov->objects.size / sizeof *objects ? &objects[index] : NULL;
 }
 
-static int act(const struct prf_call *call, struct prf_member *member, struct prf_order order)
+static int act(const struct prf_call *call, struct prf_listed_module *listed,
+               struct prf_order order)
 {
-    struct prf_gcov *const gcov = (struct prf_gcov *)member;
+    struct prf_gcov *const gcov = (struct prf_gcov *)listed;
     const enum prf_action action = order.action;
     if (action != PRF_GCOV_WRITE && action != PRF_GCOV_RESET)
         return 0;
     gcov->writing = action == PRF_GCOV_WRITE;
     gcov->call = call;
-    prf_attend(call);
+    prf_follow_call(call);
     const struct object *object;
     for (size_t i = 0; (object = object_at(gcov, i)); i++) {
         if (action == PRF_GCOV_WRITE && object->report)
@@ -56,11 +57,11 @@ static void release(struct prf_gcov *gcov)
     prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
 }
 
-static struct prf_gcov *state_of(struct prf_gcov_client *client, const struct prf_call *call)
+static struct prf_gcov *state_of(struct prf_gcov_info *info, const struct prf_call *call)
 {
     enum { SET_ASIDE = 64 * 1024 };
-    if (client->state)
-        return client->state;
+    if (info->state)
+        return info->state;
     struct prf_gcov *const gcov = (void *)prf_allocate(sizeof *gcov).data;
     if (!gcov)
         return NULL;
@@ -68,71 +69,71 @@ static struct prf_gcov *state_of(struct prf_gcov_client *client, const struct pr
         release(gcov);
         return NULL;
     }
-    gcov->member = (struct prf_member){.act = act, .anchor = client->anchor};
+    gcov->listed = (struct prf_listed_module){.act = act, .anchor = info->anchor};
     /* By its exit a program may have none left to map. */
     gcov->gcda.bytes.memory = prf_allocate(SET_ASIDE);
     gcov->arcs.memory = prf_allocate(SET_ASIDE);
-    prf_join(call, &gcov->member);
-    return client->state = gcov;
+    prf_join(call, &gcov->listed);
+    return info->state = gcov;
 }
 
-void prf_gcov_register(struct prf_gcov_client *client, prf_gcov_callback *report,
+void prf_gcov_register(struct prf_gcov_info *info, prf_gcov_callback *report,
                        prf_gcov_callback *reset)
 {
     struct prf_entry entry;
     if (!prf_enter(&entry))
         return;
-    struct prf_gcov *const gcov = state_of(client, &entry.call);
+    struct prf_gcov *const gcov = state_of(info, &entry.call);
     if (!gcov ||
         !prf_list_add(&gcov->objects, &(struct object){report, reset}, sizeof(struct object)))
         prf_say(PRF_ERROR, "Cannot register coverage counters: %s", prf_os_error_text(ENOMEM));
     prf_leave(&entry);
 }
 
-void prf_gcov_forget_resets(struct prf_gcov_client *client)
+void prf_gcov_forget_resets(struct prf_gcov_info *info)
 {
     struct prf_entry entry;
     if (!prf_enter(&entry))
         return;
     struct object *object;
-    for (size_t i = 0; client->state && (object = object_at(client->state, i)); i++)
+    for (size_t i = 0; info->state && (object = object_at(info->state, i)); i++)
         object->reset = NULL;
     prf_leave(&entry);
 }
 
-void prf_gcov_finish(struct prf_gcov_client *client)
+void prf_gcov_finish(struct prf_gcov_info *info)
 {
     struct prf_entry entry;
-    if (!client->state || !prf_enter(&entry))
+    if (!info->state || !prf_enter(&entry))
         return;
-    struct prf_gcov *const gcov = client->state;
+    struct prf_gcov *const gcov = info->state;
     entry.ending = gcov->ending = true;
-    act(&entry.call, &gcov->member, (struct prf_order){.action = PRF_GCOV_WRITE});
-    prf_depart(&entry.call, &gcov->member);
-    client->state = NULL;
+    act(&entry.call, &gcov->listed, (struct prf_order){.action = PRF_GCOV_WRITE});
+    prf_depart(&entry.call, &gcov->listed);
+    info->state = NULL;
     if (!prf_os_runs_in_main_program())
         release(gcov);
     prf_leave(&entry);
 }
 
-static void act_alone(const struct prf_gcov_client *client, enum prf_action action)
+static void act_alone(const struct prf_gcov_info *info, enum prf_action action)
 {
     struct prf_entry entry;
     if (!prf_enter(&entry))
         return;
-    if (client->state)
-        act(&entry.call, &client->state->member, (struct prf_order){.action = action});
+    if (info->state)
+        act(&entry.call, &info->state->listed, (struct prf_order){.action = action});
     prf_leave(&entry);
 }
 
-void prf_gcov_write(const struct prf_gcov_client *client)
+void prf_gcov_write(const struct prf_gcov_info *info)
 {
-    act_alone(client, PRF_GCOV_WRITE);
+    act_alone(info, PRF_GCOV_WRITE);
 }
 
-void prf_gcov_reset(const struct prf_gcov_client *client)
+void prf_gcov_reset(const struct prf_gcov_info *info)
 {
-    act_alone(client, PRF_GCOV_RESET);
+    act_alone(info, PRF_GCOV_RESET);
 }
 
 void prf_gcov_write_all(void)
@@ -153,44 +154,44 @@ int prf_gcov_fork(void)
     return child;
 }
 
-static struct prf_gcda *file_in_progress(const struct prf_gcov_client *client)
+static struct prf_gcda *file_in_progress(const struct prf_gcov_info *info)
 {
-    return client->state && client->state->writing ? &client->state->gcda : NULL;
+    return info->state && info->state->writing ? &info->state->gcda : NULL;
 }
 
-void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name, uint32_t version,
+void prf_gcov_start_file(const struct prf_gcov_info *info, const char *name, uint32_t version,
                          uint32_t stamp)
 {
-    if (!file_in_progress(client))
+    if (!file_in_progress(info))
         return;
-    prf_gcda_locate(client->state->call, &client->state->origin, name, client->read_variable);
-    client->state->gcda.path = client->state->call->path->text;
-    client->state->arcs.size = 0;
-    prf_gcda_start(file_in_progress(client), version, stamp);
+    prf_gcda_locate(info->state->call, &info->state->origin, name, info->read_variable);
+    info->state->gcda.path = info->state->call->path->text;
+    info->state->arcs.size = 0;
+    prf_gcda_start(file_in_progress(info), version, stamp);
 }
 
-void prf_gcov_function(const struct prf_gcov_client *client, uint32_t id, uint32_t line_checksum,
+void prf_gcov_function(const struct prf_gcov_info *info, uint32_t id, uint32_t line_checksum,
                        uint32_t graph_checksum)
 {
-    if (file_in_progress(client))
-        prf_gcda_add_function(file_in_progress(client), id, line_checksum, graph_checksum);
+    if (file_in_progress(info))
+        prf_gcda_add_function(file_in_progress(info), id, line_checksum, graph_checksum);
 }
 
-void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count, uint64_t *counters)
+void prf_gcov_arcs(const struct prf_gcov_info *info, uint32_t count, uint64_t *counters)
 {
-    struct prf_gcda *const gcda = file_in_progress(client);
+    struct prf_gcda *const gcda = file_in_progress(info);
     if (!gcda)
         return;
     const size_t at = prf_gcda_add_arcs(gcda, count, counters);
-    if (!client->state->ending)
+    if (!info->state->ending)
         gcda->out_of_memory |= !prf_list_add(
-            &client->state->arcs, &(struct arcs){counters, count, at}, sizeof(struct arcs));
+            &info->state->arcs, &(struct arcs){counters, count, at}, sizeof(struct arcs));
 }
 
-void prf_gcov_summary(const struct prf_gcov_client *client)
+void prf_gcov_summary(const struct prf_gcov_info *info)
 {
-    if (file_in_progress(client))
-        prf_gcda_add_summary(file_in_progress(client));
+    if (file_in_progress(info))
+        prf_gcda_add_summary(file_in_progress(info));
 }
 
 /* Zeroing would lose what other threads counted while the file was being written. */
@@ -207,10 +208,10 @@ static void take_away_written(const struct prf_gcov *gcov)
     }
 }
 
-void prf_gcov_end_file(const struct prf_gcov_client *client)
+void prf_gcov_end_file(const struct prf_gcov_info *info)
 {
-    struct prf_gcov *const gcov = client->state;
-    if (!file_in_progress(client))
+    struct prf_gcov *const gcov = info->state;
+    if (!file_in_progress(info))
         return;
     prf_gcda_end(&gcov->gcda);
     const int error = prf_gcda_store(gcov->call, &gcov->gcda);

@@ -5,7 +5,7 @@
 
 #include "profile/module.h"
 
-struct prf_gcov_client {
+struct prf_gcov_info {
     void **anchor;
     prf_getenv *read_variable; /* may be NULL */
     struct prf_gcov *state;
@@ -14,15 +14,15 @@ struct prf_gcov_client {
 typedef void prf_gcov_callback(void);
 
 /* Either function may be NULL. */
-void prf_gcov_register(struct prf_gcov_client *client, prf_gcov_callback *report,
+void prf_gcov_register(struct prf_gcov_info *info, prf_gcov_callback *report,
                        prf_gcov_callback *reset) PRF_ENTRY(prf_gcov_register);
-void prf_gcov_forget_resets(struct prf_gcov_client *client) PRF_ENTRY(prf_gcov_forget_resets);
+void prf_gcov_forget_resets(struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_forget_resets);
 /* Writes the module's files for the last time. */
-void prf_gcov_finish(struct prf_gcov_client *client) PRF_ENTRY(prf_gcov_finish);
+void prf_gcov_finish(struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_finish);
 
 /* A write takes the counts away, so that none is written twice. */
-void prf_gcov_write(const struct prf_gcov_client *client) PRF_ENTRY(prf_gcov_write);
-void prf_gcov_reset(const struct prf_gcov_client *client) PRF_ENTRY(prf_gcov_reset);
+void prf_gcov_write(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_write);
+void prf_gcov_reset(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_reset);
 
 /* These reach every module of ours. */
 void prf_gcov_write_all(void) PRF_ENTRY(prf_gcov_write_all);
@@ -30,13 +30,13 @@ void prf_gcov_reset_all(void) PRF_ENTRY(prf_gcov_reset_all);
 int prf_gcov_fork(void) PRF_ENTRY(prf_gcov_fork);
 
 /* For the reporting functions. */
-void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name, uint32_t version,
+void prf_gcov_start_file(const struct prf_gcov_info *info, const char *name, uint32_t version,
                          uint32_t stamp) PRF_ENTRY(prf_gcov_start_file);
-void prf_gcov_function(const struct prf_gcov_client *client, uint32_t id, uint32_t line_checksum,
+void prf_gcov_function(const struct prf_gcov_info *info, uint32_t id, uint32_t line_checksum,
                        uint32_t graph_checksum) PRF_ENTRY(prf_gcov_function);
-void prf_gcov_arcs(const struct prf_gcov_client *client, uint32_t count, uint64_t *counters)
+void prf_gcov_arcs(const struct prf_gcov_info *info, uint32_t count, uint64_t *counters)
     PRF_ENTRY(prf_gcov_arcs);
-void prf_gcov_summary(const struct prf_gcov_client *client) PRF_ENTRY(prf_gcov_summary);
-void prf_gcov_end_file(const struct prf_gcov_client *client) PRF_ENTRY(prf_gcov_end_file);
+void prf_gcov_summary(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_summary);
+void prf_gcov_end_file(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_end_file);
 
 #endif

@@ -11,8 +11,8 @@
 /* A number that changes when the program puts a system call filter on this thread. */
 uint32_t prf_os_filters(void);
 /* From now on, makes only the calls that stock's exit makes. Most features are then absent. */
-void prf_os_confine(void);
-bool prf_os_is_confined(void);
+void prf_os_enter_sandbox(void);
+bool prf_os_is_sandboxed(void);
 
 /* Returns about how long it slept, which is zero if we may not sleep. */
 uint32_t prf_os_sleep(uint32_t microseconds);
@@ -40,10 +40,10 @@ bool prf_os_is_locked(const struct prf_file *file, uint64_t place);
 bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first);
 
 /* Gives the file a descriptor that can stay open without getting in the program's way. */
-bool prf_os_move_aside(struct prf_file *file);
+bool prf_os_move_high(struct prf_file *file);
 enum { PRF_MAPPINGS_KEEP_LOCKS = 1, PRF_LOCKS_BAR_WRITES = 2, PRF_MAPPINGS_BAR_CUTS = 4 };
 /* Those of the three that are known to hold on the file's file system. */
-unsigned prf_os_habits(const struct prf_file *file);
+unsigned prf_os_file_system_flags(const struct prf_file *file);
 
 /* Mappings */
 
@@ -63,7 +63,7 @@ bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size);
 /* What is kept beside a file's contents */
 
 /* Tells the file from an earlier one that had its id. Zero if unknown. */
-uint64_t prf_os_birth(const struct prf_file *file);
+uint64_t prf_os_creation_time(const struct prf_file *file);
 bool prf_os_touch(const char *path);
 bool prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds);
 /* A get succeeds only for one of just that size. */
@@ -84,8 +84,8 @@ bool prf_os_has_own_memory(void);
 
 /* Holds off the SIGKILL that a parent's death would bring. Returns the parent if there is one to
  * hold off, for the second call, which with `deliver` makes up for a missed one. */
-int32_t prf_os_defer_death(void);
-bool prf_os_allow_death(int32_t parent, bool deliver);
+int32_t prf_os_suspend_parent_death_signal(void);
+bool prf_os_restore_parent_death_signal(int32_t parent, bool deliver);
 
 int prf_os_fork(void);
 void prf_os_call_in_forked_child(void (*function)(void));
@@ -94,18 +94,18 @@ bool prf_os_call_last(void (*function)(void *), void *argument);
 
 /* Signals */
 
-struct prf_pause {
+struct prf_signal_mask {
     unsigned long signals[16 / sizeof(long)];
     int error;
     bool blocked;
 };
 
 /* Holds off signals, and saves errno. */
-void prf_os_pause(struct prf_pause *pause);
-void prf_os_resume(const struct prf_pause *pause);
+void prf_os_block_signals(struct prf_signal_mask *mask);
+void prf_os_restore_signals(const struct prf_signal_mask *mask);
 
-/* The next two calls go by the mask that `pause` saved.  */
-void prf_os_use_pause(const struct prf_pause *pause);
+/* The next two calls go by the mask that `mask` saved.  */
+void prf_os_note_program_mask(const struct prf_signal_mask *mask);
 
 /* Lets the program's signals through while a long wait lasts, so that it can still be ended. */
 void prf_os_admit_signals(bool admit);

@@ -76,7 +76,7 @@ struct prf_file {
     bool borrowed;   /* the program's own, and perhaps shared with other processes */
     bool appends;    /* a borrowed one that was in append mode */
     bool write_only; /* as it was opened */
-    bool aside;      /* see prf_os_move_aside */
+    bool is_high;    /* see prf_os_move_high */
     uint8_t locks;   /* an enum prf_lock_kind, once it is known */
 };
 
@@ -118,7 +118,7 @@ int prf_os_stream_write(void *stream, const void *data, size_t size);
 uint32_t prf_os_process_id(void);
 size_t prf_os_page_size(void);
 /* A number that is unlikely to come up again, here or in another process. */
-uint64_t prf_os_noise(void);
+uint64_t prf_os_random(void);
 void prf_os_host_name(char *name, size_t capacity);
 const char *prf_os_variable(const char *name);
 /* False once the program has cleared its environment, or written over all of it. */

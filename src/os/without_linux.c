@@ -2,7 +2,7 @@
 
 /* Nothing is kept beside a file's contents. */
 
-uint64_t prf_os_birth(const struct prf_file *file)
+uint64_t prf_os_creation_time(const struct prf_file *file)
 {
     (void)file;
     return 0;
@@ -50,12 +50,12 @@ bool prf_os_has_own_memory(void)
     return true;
 }
 
-int32_t prf_os_defer_death(void)
+int32_t prf_os_suspend_parent_death_signal(void)
 {
     return 0;
 }
 
-bool prf_os_allow_death(int32_t parent, bool deliver)
+bool prf_os_restore_parent_death_signal(int32_t parent, bool deliver)
 {
     (void)parent, (void)deliver;
     return false;
@@ -69,7 +69,7 @@ bool prf_os_can_store(struct prf_span memory)
     return true;
 }
 
-void prf_os_prefault(struct prf_span memory, size_t size)
+void prf_prefault(struct prf_span memory, size_t size)
 {
     (void)memory, (void)size;
 }
@@ -80,8 +80,8 @@ bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size)
     return false;
 }
 
-bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
-                         struct prf_span scratch, prf_range_visitor *visit, void *context)
+bool prf_find_written_pages(struct prf_span section, const void *image, const void *written,
+                            struct prf_span scratch, prf_range_visitor *visit, void *context)
 {
     (void)section, (void)image, (void)written, (void)scratch, (void)visit, (void)context;
     return false;

@@ -15,9 +15,9 @@ void prf_os_call_in_forked_child(void (*function)(void))
 
 /* A program cannot restrict its own calls of the system. */
 
-void prf_os_confine(void) {}
+void prf_os_enter_sandbox(void) {}
 
-bool prf_os_is_confined(void)
+bool prf_os_is_sandboxed(void)
 {
     return false;
 }
@@ -38,19 +38,19 @@ size_t prf_os_occupied(const void *image, struct prf_span memory)
 
 /* No signal interrupts the program, and none can ask for a write. */
 
-void prf_os_pause(struct prf_pause *pause)
+void prf_os_block_signals(struct prf_signal_mask *mask)
 {
-    pause->error = errno;
+    mask->error = errno;
 }
 
-void prf_os_resume(const struct prf_pause *pause)
+void prf_os_restore_signals(const struct prf_signal_mask *mask)
 {
-    errno = pause->error;
+    errno = mask->error;
 }
 
-void prf_os_use_pause(const struct prf_pause *pause)
+void prf_os_note_program_mask(const struct prf_signal_mask *mask)
 {
-    (void)pause;
+    (void)mask;
 }
 
 void prf_os_admit_signals(bool admit)

@@ -1,10 +1,10 @@
 #include "output/output.h"
 
-void prf_settle(const struct prf_call *call, struct prf_output *output,
-                const struct prf_name *old_name)
+void prf_prepare_output(const struct prf_call *call, struct prf_output *output,
+                        const struct prf_name *old_name)
 {
     if (!prf_is_ordinary_pool(output))
-        prf_recognise(output->client->binary);
+        prf_recognise(output->info->binary);
     if (!prf_has_profile(output))
         return;
     struct prf_destination *const old = output->destinations;
@@ -12,7 +12,7 @@ void prf_settle(const struct prf_call *call, struct prf_output *output,
     if (destination != output->live.destination)
         prf_live_detach(call, output, PRF_LEAVING);
     /* After a dump nothing more is written, so no file or directory is to be touched. */
-    if (!(output->named_by_program && prf_is_dumped(output->client->binary)))
+    if (!(output->named_by_program && prf_is_dumped(output->info->binary)))
         prf_prepare_destination(call, output);
     if (destination->kind == PRF_POOL)
         prf_make_parents(call->path->text, output->directory_mode);
@@ -20,40 +20,40 @@ void prf_settle(const struct prf_call *call, struct prf_output *output,
         prf_leave_destination(call, output, old, old_name);
     if (output->live.state == PRF_WANTED && prf_has_counters(output))
         prf_live_attach(call, output);
-    output->state->steered |= output->live.state != PRF_OFF;
+    output->state->reset_needs_lock |= output->live.state != PRF_OFF;
     if (output->live.state != PRF_OFF)
         prf_watch_forks();
 }
 
 int prf_save_module(const struct prf_call *call, struct prf_output *output,
-                    enum prf_occasion occasion, bool dumps)
+                    enum prf_save_reason when, bool dumps)
 {
-    struct prf_binary *const binary = output->client->binary;
+    struct prf_binary *const binary = output->info->binary;
     struct prf_outcome outcome = {PRF_AGAIN, PRF_NO_REASON, 0};
     /* Each of the three reasons can come once. */
     for (int round = 0; outcome.verdict == PRF_AGAIN && round < 4; round++) {
         if (outcome.reason == PRF_OUT_OF_REACH)
-            prf_name_unanchor(output->name);
-        if (outcome.reason == PRF_UNVERIFIED || !prf_is_ordinary_pool(output))
+            prf_name_drop_directory(output->name);
+        if (outcome.reason == PRF_ONLY_SAMPLED || !prf_is_ordinary_pool(output))
             prf_recognise(binary);
-        if (output->state->status && occasion != PRF_BEFORE_DESTRUCTORS)
-            prf_hosted_report(binary, output->state->status);
+        if (output->state->status && when != PRF_BEFORE_DESTRUCTORS)
+            prf_report_status(binary, output->state->status);
         if (!prf_has_profile(output))
             return output->state->status ? -1 : 0;
         if (outcome.reason == PRF_SLOT_LOST || !prf_live_check(call, output)) {
             prf_live_detach(call, output,
                             outcome.reason == PRF_SLOT_LOST ? PRF_SLOT_GONE : PRF_FILE_GONE);
             if (output->live.state == PRF_ATTACHED) {
-                if (occasion != PRF_BEFORE_DESTRUCTORS)
+                if (when != PRF_BEFORE_DESTRUCTORS)
                     prf_say_write_failed(output->name->pattern, ENOMEM);
                 return -1;
             }
-            if (occasion == PRF_SNAPSHOT)
+            if (when == PRF_SNAPSHOT)
                 prf_live_attach(call, output);
         }
-        outcome = prf_save(call, output, occasion);
+        outcome = prf_save(call, output, when);
     }
-    if (outcome.verdict == PRF_STORED && occasion == PRF_BEFORE_DESTRUCTORS)
+    if (outcome.verdict == PRF_STORED && when == PRF_BEFORE_DESTRUCTORS)
         output->phase = PRF_EXITING;
     if (outcome.verdict == PRF_STORED && dumps)
         prf_mark_dumped(binary, true);
@@ -66,21 +66,22 @@ static void reset(const struct prf_call *call, struct prf_output *output)
         if (!prf_live_reset(call, output))
             return;
         prf_values_clear(output->module->values);
-        prf_mark_dumped(output->client->binary, false);
+        prf_mark_dumped(output->info->binary, false);
     } else {
         prf_gather_unbiased(output);
-        prf_reset_state(prf_recognise(output->client->binary));
+        prf_reset_state(prf_recognise(output->info->binary));
     }
     prf_forget_baselines(output);
     prf_interval_free(&output->interval);
-    output->state->steered = output->options.whole_process || output->live.state != PRF_OFF;
+    output->state->reset_needs_lock =
+        output->options.whole_process || output->live.state != PRF_OFF;
 }
 
 int prf_perform(const struct prf_call *call, struct prf_output *output, struct prf_order order)
 {
     const enum prf_action action = order.action;
     const struct prf_name *const old_name = output->name;
-    if ((action == PRF_WRITE || action == PRF_DUMP) && prf_is_dumped(output->client->binary)) {
+    if ((action == PRF_WRITE || action == PRF_DUMP) && prf_is_dumped(output->info->binary)) {
         prf_say(PRF_NOTE, "Profile data not written to file: already written.");
     } else if (action == PRF_WRITE || action == PRF_DUMP) {
         return prf_save_module(call, output, PRF_SNAPSHOT, action == PRF_DUMP);
@@ -92,17 +93,18 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, struct p
     } else if (action == PRF_RENAME && prf_live_can_leave(output)) {
         output->named_by_program = true;
         prf_rename(call, output, order.name);
-        prf_settle(call, output, old_name);
+        prf_prepare_output(call, output, old_name);
     } else if (action == PRF_FORKED) {
         prf_live_forked(call, output);
     }
     return 0;
 }
 
-static int act(const struct prf_call *call, struct prf_member *member, struct prf_order order)
+static int act(const struct prf_call *call, struct prf_listed_module *listed,
+               struct prf_order order)
 {
-    struct prf_output *const output = (struct prf_output *)member;
-    prf_attend(call);
+    struct prf_output *const output = (struct prf_output *)listed;
+    prf_follow_call(call);
     if (order.action == PRF_CHECKPOINT)
         prf_take_part(call, output, order.checkpoint);
     else if (order.action == PRF_IDENTIFY)
@@ -114,13 +116,13 @@ static int act(const struct prf_call *call, struct prf_member *member, struct pr
     return 0;
 }
 
-struct prf_output *prf_enter_output(const struct prf_client *client, struct prf_entry *entry)
+struct prf_output *prf_enter_output(const struct prf_module_info *info, struct prf_entry *entry)
 {
-    struct prf_output *const output = prf_output_of(client->binary);
+    struct prf_output *const output = prf_output_of(info->binary);
     if (output->phase == PRF_CLOSED || !prf_enter(entry))
         return NULL;
     if (output->phase == PRF_UNOPENED)
-        prf_open_output(&entry->call, client, act);
+        prf_open_output(&entry->call, info, act);
     if (output->phase != PRF_CLOSED)
         return output;
     prf_leave(entry);

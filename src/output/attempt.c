@@ -28,7 +28,7 @@ struct prf_file_id prf_root_directory(void)
 struct prf_attempt *prf_attempt_begin(const struct prf_call *call, struct prf_output *output,
                                       struct prf_span scratch)
 {
-    struct prf_attempt *const attempt = prf_carve(&scratch, sizeof *attempt);
+    struct prf_attempt *const attempt = prf_scratch_take(&scratch, sizeof *attempt);
     attempt->call = call;
     attempt->output = output;
     attempt->scratch = scratch;
@@ -47,15 +47,15 @@ PRF_OWN_FRAME static struct prf_outcome open_file(struct prf_attempt *attempt)
         return prf_stored_unless(
             prf_open_borrowed(call, output->stream.descriptor, output->stream.file, opened));
     struct prf_path *const path = attempt->path = prf_sibling_path(call, attempt->sibling);
-    const bool unverified = output->module->unverified;
+    const bool sampled = output->module->sampled;
     const struct prf_reply reply =
         output->destinations->kind == PRF_PLAIN
             ? prf_open_plain(call, path, output->directory_mode, opened)
-            : prf_open(call, path, unverified ? PRF_OPEN_EXISTING : PRF_OPEN_EITHER,
+            : prf_open(call, path, sampled ? PRF_OPEN_EXISTING : PRF_OPEN_EITHER,
                        output->directory_mode, opened);
     attempt->name = prf_path_shown(path);
-    if (reply.error && unverified)
-        return because(PRF_AGAIN, PRF_UNVERIFIED);
+    if (reply.error && sampled)
+        return because(PRF_AGAIN, PRF_ONLY_SAMPLED);
     if (reply.answer == PRF_FORBIDDEN && !prf_os_path_info(path->text, true, &opened->info).error)
         return because(PRF_ELSEWHERE, PRF_NOT_OURS);
     return prf_stored_unless(reply.error);
@@ -66,13 +66,13 @@ static bool can_do_without_locks(struct prf_attempt *attempt)
 {
     struct prf_destination *const destination = attempt->output->destinations;
     const uint32_t process = attempt->call->process_id;
-    attempt->unguarded = destination->kind == PRF_PLAIN && !attempt->claims &&
-                         attempt->output->live.state != PRF_ATTACHED;
+    attempt->unlocked = destination->kind == PRF_PLAIN && !attempt->claims &&
+                        attempt->output->live.state != PRF_ATTACHED;
     if (attempt->opened.created) {
         destination->maker = process;
         destination->made = attempt->opened.info.id;
     }
-    return attempt->unguarded || destination->kind == PRF_OBJECT ||
+    return attempt->unlocked || destination->kind == PRF_OBJECT ||
            (destination->maker == process &&
             prf_same_file(destination->made, attempt->opened.info.id));
 }
@@ -90,7 +90,7 @@ PRF_OWN_FRAME static struct prf_outcome lock_file(struct prf_attempt *attempt)
         prf_os_is_locked(&(struct prf_file){.descriptor = stream->descriptor}, PRF_WRITER_LOCK))
         return because(PRF_AGAIN, PRF_NO_REASON);
     const int error = prf_os_file_info(&opened->file, &opened->info);
-    attempt->unguarded = false;
+    attempt->unlocked = false;
     if (!error && !stream->handle && prf_was_removed(attempt->path, opened))
         return because(PRF_AGAIN, PRF_NO_REASON);
     if (!error && locking == PRF_UNSUPPORTED && !can_do_without_locks(attempt))
@@ -98,24 +98,25 @@ PRF_OWN_FRAME static struct prf_outcome lock_file(struct prf_attempt *attempt)
     return prf_stored_unless(error);
 }
 
-static bool receipt_stands(const struct prf_attempt *attempt, const struct prf_receipt *receipt)
+static bool is_still_in_file(const struct prf_attempt *attempt,
+                             const struct prf_last_write *last_write)
 {
-    if (!prf_same_file(receipt->file, attempt->opened.info.id))
+    if (!prf_same_file(last_write->file, attempt->opened.info.id))
         return false;
     /* A new file often gets the id of one that was removed. */
-    const uint64_t birth = receipt->birth ? prf_os_birth(&attempt->opened.file) : 0;
-    return (!birth || birth == receipt->birth) &&
-           prf_is_still_there(&attempt->opened, receipt->at, receipt->fingerprint,
+    const uint64_t birth = last_write->birth ? prf_os_creation_time(&attempt->opened.file) : 0;
+    return (!birth || birth == last_write->birth) &&
+           prf_is_still_there(&attempt->opened, last_write->at, last_write->fingerprint,
                               attempt->scratch);
 }
 
 /* Takes over the ledger of another path that has led to this file. */
-static bool adopt_ledger(const struct prf_attempt *attempt)
+static bool adopt_history(const struct prf_attempt *attempt)
 {
     struct prf_destination *const current = attempt->output->destinations;
     for (struct prf_destination *other = current->next; other; other = other->next) {
-        if (receipt_stands(attempt, &other->ledger.receipt)) {
-            prf_ledger_move(&current->ledger, &other->ledger);
+        if (is_still_in_file(attempt, &other->history.last_write)) {
+            prf_history_move(&current->history, &other->history);
             return true;
         }
     }
@@ -126,23 +127,23 @@ static bool adopt_ledger(const struct prf_attempt *attempt)
 static struct prf_outcome reconcile(struct prf_attempt *attempt)
 {
     struct prf_output *const output = attempt->output;
-    struct prf_ledger *const ledger = &output->destinations->ledger;
+    struct prf_history *const history = &output->destinations->history;
     const bool live = output->live.state == PRF_ATTACHED;
     bool moved = attempt->sibling != output->destinations->sibling;
     for (bool adopted = false;; adopted = true, moved = false) {
-        const bool lost =
-            ledger->receipt.process && !moved && !receipt_stands(attempt, &ledger->receipt);
+        const bool lost = history->last_write.process && !moved &&
+                          !is_still_in_file(attempt, &history->last_write);
         if (lost && live && prf_same_file(prf_root_directory(), output->live.root))
             return because(PRF_AGAIN, PRF_SLOT_LOST);
-        const bool turns =
-            ledger->receipt.process &&
-            (moved || (lost && live) || ledger->receipt.process != attempt->call->process_id);
-        if (turns)
-            prf_ledger_turn_page(ledger);
+        const bool changes_file =
+            history->last_write.process &&
+            (moved || (lost && live) || history->last_write.process != attempt->call->process_id);
+        if (changes_file)
+            prf_history_change_file(history);
         else if (lost)
-            prf_ledger_take_back(ledger);
-        attempt->ledger_changed |= turns || lost || adopted;
-        if (ledger->receipt.process || live || !adopt_ledger(attempt))
+            prf_history_forget_saved(history);
+        attempt->history_changed |= changes_file || lost || adopted;
+        if (history->last_write.process || live || !adopt_history(attempt))
             return prf_stored_unless(0);
     }
 }
@@ -160,17 +161,17 @@ static bool is_growing(const struct prf_opened *opened)
  * its end, as with stock. */
 static struct prf_outcome deal_with_damage(struct prf_attempt *attempt)
 {
-    struct prf_path *const aside = attempt->call->spare;
-    const enum prf_naming naming = prf_naming(attempt->path, &attempt->opened);
+    struct prf_path *const damaged = attempt->call->spare;
+    const enum prf_path_relation relation = prf_path_relation(attempt->path, &attempt->opened);
     const bool plain = attempt->output->destinations->kind == PRF_PLAIN;
-    if (plain && naming == PRF_OWN_NAME && is_growing(&attempt->opened))
+    if (plain && relation == PRF_OWN_NAME && is_growing(&attempt->opened))
         return because(PRF_AGAIN, PRF_NO_REASON);
-    if (naming == PRF_OWN_NAME && !prf_set_aside(attempt->path, &attempt->opened, aside))
+    if (relation == PRF_OWN_NAME && !prf_set_aside(attempt->path, &attempt->opened, damaged))
         prf_say(PRF_WARNING, INCOMPATIBLE "\"%s\" is damaged; moved it to \"%s\"", attempt->name,
-                prf_path_shown(aside));
-    else if (naming == PRF_LINK_TO_IT && plain)
-        attempt->blind = true;
-    else if (naming != PRF_NAME_OF_ANOTHER)
+                prf_path_shown(damaged));
+    else if (relation == PRF_LINK_TO_IT && plain)
+        attempt->append_only = true;
+    else if (relation != PRF_NAME_OF_ANOTHER)
         return attempt->outcome;
     return because(PRF_AGAIN, PRF_NO_REASON);
 }
@@ -181,7 +182,7 @@ PRF_OWN_FRAME static void close_file(struct prf_attempt *attempt)
     if (attempt->path && outcome->reason == PRF_FILE_DAMAGED)
         *outcome = deal_with_damage(attempt);
     else if (outcome->verdict == PRF_FAILED && attempt->opened.created &&
-             !attempt->opened.info.size && !attempt->unguarded && !attempt->placement.appended)
+             !attempt->opened.info.size && !attempt->unlocked && !attempt->placement.appended)
         prf_os_remove(attempt->path->text);
     const int error = prf_close(&attempt->opened);
     if (outcome->verdict == PRF_STORED && !outcome->error)
@@ -242,22 +243,22 @@ bool prf_attempt_store(struct prf_attempt *attempt)
     const struct prf_call *const call = attempt->call;
     struct prf_output *const output = attempt->output;
     struct prf_destination *const destination = output->destinations;
-    struct prf_receipt *const receipt = &destination->ledger.receipt;
+    struct prf_last_write *const last_write = &destination->history.last_write;
     struct prf_request *const request = &attempt->request;
     struct prf_opened *const opened = &attempt->opened;
     request->module = output->module;
     request->format = prf_file_format(output);
     request->scratch = attempt->scratch;
     request->page_size = prf_os_page_size();
-    request->known_at = receipt->process ? receipt->at : PRF_NOWHERE;
+    request->last_written_at = last_write->process ? last_write->at : PRF_NOWHERE;
     request->slot_at = output->live.state == PRF_ATTACHED ? output->live.slot_at : PRF_NOWHERE;
-    request->hint_at = call->process->hint_at;
+    request->search_from = call->process->search_from;
     request->claim = attempt->claims;
     request->pool = destination->kind != PRF_PLAIN;
-    request->lasting = request->pool || destination->created;
-    request->exclusive = destination->kind == PRF_OBJECT;
-    request->blind = attempt->blind;
-    request->unguarded = attempt->unguarded;
+    request->persistent = request->pool || destination->created;
+    request->one_module = destination->kind == PRF_OBJECT;
+    request->append_only = attempt->append_only;
+    request->unlocked = attempt->unlocked;
     request->sparse = output->options.sparse && output->live.state != PRF_ATTACHED;
     request->may_map = output->may_map || output->live.state != PRF_OFF;
     request->trim = output->options.trim ? &output->name_index : NULL;
@@ -268,10 +269,10 @@ bool prf_attempt_store(struct prf_attempt *attempt)
     if (attempt->outcome.verdict != PRF_STORED)
         return false;
 
-    call->process->hint_at = attempt->placement.hint_at;
+    call->process->search_from = attempt->placement.search_from;
     destination->sibling = attempt->sibling;
-    *receipt = (struct prf_receipt){
-        opened->info.id, attempt->exiting ? 0 : prf_os_birth(&opened->file),
+    *last_write = (struct prf_last_write){
+        opened->info.id, attempt->exiting ? 0 : prf_os_creation_time(&opened->file),
         attempt->placement.fingerprint, attempt->placement.at, call->process_id};
     return true;
 }

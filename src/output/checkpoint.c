@@ -8,25 +8,25 @@ enum step {
     ADVANCE
 };
 
-static void write_news(struct prf_output *output, struct prf_checkpoint *checkpoint,
-                       struct prf_span scratch)
+static void write_difference(struct prf_output *output, struct prf_checkpoint *checkpoint,
+                             struct prf_span scratch)
 {
-    struct prf_draft *const draft = prf_carve(&scratch, sizeof *draft);
+    struct prf_write_plan *const plan = prf_scratch_take(&scratch, sizeof *plan);
     struct prf_subset *const ran = &output->interval.functions;
     prf_subset_expect_many(ran, output->module);
-    if (!prf_subset_that_ran(ran, output->module, output->interval.news)) {
+    if (!prf_subset_that_ran(ran, output->module, output->interval.difference)) {
         checkpoint->error = ENOMEM;
         return;
     }
-    prf_draft_in(draft, output->module, prf_format_of(checkpoint->version));
-    draft->area = output->interval.news;
-    draft->tally = &output->interval.new_values;
-    draft->subset = ran;
-    draft->names = prf_trim_names(&output->name_index, output->module, ran, &output->trimmed);
+    prf_write_plan_init(plan, output->module, prf_format_of(checkpoint->version));
+    plan->array = output->interval.difference;
+    plan->value_list = &output->interval.new_values;
+    plan->subset = ran;
+    plan->names = prf_trim_names(&output->name_index, output->module, ran, &output->trimmed);
     checkpoint->error =
         prf_append(&(struct prf_file){.descriptor = checkpoint->descriptor},
-                   (struct prf_file_end){.size = (size_t)checkpoint->size}, draft, scratch);
-    checkpoint->size = draft->start + draft->size;
+                   (struct prf_file_end){.size = (size_t)checkpoint->size}, plan, scratch);
+    checkpoint->size = plan->start + plan->size;
 }
 
 static const char *measure(const struct prf_call *call, struct prf_output *output, uint32_t version)
@@ -37,8 +37,9 @@ static const char *measure(const struct prf_call *call, struct prf_output *outpu
     prf_gather_unbiased(output);
     prf_live_notice_clearing(call, output);
     /* A reset has to reach the interval from now on. */
-    output->state->steered = true;
-    return prf_interval_measure(&output->interval, output->module, format, output->state->exposed)
+    output->state->reset_needs_lock = true;
+    return prf_interval_measure(&output->interval, output->module, format,
+                                output->state->program_may_write)
                ? NULL
                : prf_os_error_text(ENOMEM);
 }
@@ -46,7 +47,7 @@ static const char *measure(const struct prf_call *call, struct prf_output *outpu
 void prf_take_part(const struct prf_call *call, struct prf_output *output,
                    struct prf_checkpoint *checkpoint)
 {
-    const enum libprofile_status status = prf_recognise(output->client->binary)->status;
+    const enum libprofile_status status = prf_recognise(output->info->binary)->status;
     if (checkpoint->obstacle || checkpoint->error || (!status && !prf_has_counters(output)))
         return;
     if (checkpoint->step == AGREE) {
@@ -59,7 +60,7 @@ void prf_take_part(const struct prf_call *call, struct prf_output *output,
     } else if (checkpoint->step == ADVANCE) {
         prf_interval_advance(&output->interval);
     } else if (checkpoint->step == WRITE ? output->interval.ran : !checkpoint->size) {
-        write_news(output, checkpoint, call->scratch);
+        write_difference(output, checkpoint, call->scratch);
     }
     if (checkpoint->obstacle)
         checkpoint->module = prf_module_name(output);

@@ -1,93 +1,93 @@
 /* The entries that take a module from start-up to exit, and steer it on the way. */
 #include "output/output.h"
 
-void prf_write_even_if_empty(const struct prf_client *client)
+void prf_write_even_if_empty(const struct prf_module_info *info)
 {
-    ((struct prf_state *)client->binary->state)->writes_when_empty = true;
+    ((struct prf_state *)info->binary->state)->writes_when_empty = true;
 }
 
-void prf_expect_exit(const struct prf_client *client)
+void prf_expect_exit(const struct prf_module_info *info)
 {
-    if (prf_output_of(client->binary)->saves_at_exit)
+    if (prf_output_of(info->binary)->saves_at_exit)
         return;
-    PRF_WITH_OUTPUT (client)
+    PRF_WITH_OUTPUT (info)
         output->saves_at_exit = true;
 }
 
-void prf_start(const struct prf_client *client)
+void prf_start(const struct prf_module_info *info)
 {
-    PRF_WITH_OUTPUT (client) {
+    PRF_WITH_OUTPUT (info) {
         const struct prf_name *const old_name = output->name;
         prf_configure(call, output);
         if (!output->named_by_program)
             prf_name_from_outside(call, output);
-        prf_settle(call, output, old_name);
+        prf_prepare_output(call, output, old_name);
     }
 }
 
-void prf_exit(const struct prf_client *client)
+void prf_exit(const struct prf_module_info *info)
 {
-    PRF_WITH_OUTPUT (client) {
+    PRF_WITH_OUTPUT (info) {
         entry.ending = true;
-        if (!prf_is_dumped(client->binary) && output->phase == PRF_COUNTING)
+        if (!prf_is_dumped(info->binary) && output->phase == PRF_COUNTING)
             prf_save_module(call, output, PRF_BEFORE_DESTRUCTORS, false);
     }
 }
 
 static void finish(void *argument)
 {
-    const struct prf_client *const client = argument;
-    PRF_WITH_OUTPUT (client) {
+    const struct prf_module_info *const info = argument;
+    PRF_WITH_OUTPUT (info) {
         entry.ending = true;
-        if (output->saves_at_exit && !prf_is_dumped(client->binary))
+        if (output->saves_at_exit && !prf_is_dumped(info->binary))
             prf_save_module(call, output, PRF_AFTER_DESTRUCTORS, false);
-        if (!prf_os_is_main_program(client->binary->image))
+        if (!prf_is_main_program(info->binary->image))
             prf_close_output(call, output);
     }
 }
 
-void prf_finish(const struct prf_client *client)
+void prf_finish(const struct prf_module_info *info)
 {
-    void *const argument = (void *)(uintptr_t)client;
-    if (prf_output_of(client->binary)->phase == PRF_UNOPENED)
+    void *const argument = (void *)(uintptr_t)info;
+    if (prf_output_of(info->binary)->phase == PRF_UNOPENED)
         return;
     /* The libraries' destructors come after the program's, and may call back into it. */
-    if (!prf_os_is_main_program(client->binary->image) || !prf_os_call_last(finish, argument))
+    if (!prf_is_main_program(info->binary->image) || !prf_os_call_last(finish, argument))
         finish(argument);
 }
 
-int prf_command(const struct prf_client *client, enum prf_action action, const char *text,
+int prf_command(const struct prf_module_info *info, enum prf_action action, const char *text,
                 bool everywhere)
 {
     const struct prf_order order = {action, .name = text};
     int result = -1;
-    PRF_WITH_OUTPUT (client)
+    PRF_WITH_OUTPUT (info)
         result = everywhere || output->options.whole_process ? prf_broadcast(call, order)
                                                              : prf_perform(call, output, order);
     return result;
 }
 
-int prf_checkpoint(const struct prf_client *client, const char *path)
+int prf_checkpoint(const struct prf_module_info *info, const char *path)
 {
     int result = -1;
-    PRF_WITH_OUTPUT (client)
+    PRF_WITH_OUTPUT (info)
         result = prf_make_checkpoint(call, output, path);
     return result;
 }
 
 /* A fuzzer resets for each input, and as with stock that takes no system call. */
-void prf_hosted_reset(struct prf_binary *binary)
+void prf_reset_with_files(struct prf_binary *binary)
 {
     struct prf_state *const state = prf_recognise(binary);
-    if (state->steered)
-        prf_command(prf_output_of(binary)->client, PRF_RESET, NULL, false);
+    if (state->reset_needs_lock)
+        prf_command(prf_output_of(binary)->info, PRF_RESET, NULL, false);
     else
         prf_reset_state(state);
 }
 
-void prf_set_dumped(const struct prf_client *client)
+void prf_set_dumped(const struct prf_module_info *info)
 {
-    prf_mark_dumped(client->binary, true);
+    prf_mark_dumped(info->binary, true);
 }
 
 static int set_stream(const struct prf_call *call, struct prf_output *output, void *handle,
@@ -119,36 +119,36 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
     if (stream.merges)
         prf_os_stream_write(handle, NULL, 0);
     output->stream = stream;
-    prf_settle(call, output, output->name);
+    prf_prepare_output(call, output, output->name);
     return 0;
 }
 
-int prf_set_stream(const struct prf_client *client, void *stream, bool merge)
+int prf_set_stream(const struct prf_module_info *info, void *stream, bool merge)
 {
     int result = 1;
-    PRF_WITH_OUTPUT (client)
+    PRF_WITH_OUTPUT (info)
         result = set_stream(call, output, stream, merge);
     return result;
 }
 
-void prf_set_live(const struct prf_client *client, bool live)
+void prf_set_live(const struct prf_module_info *info, bool live)
 {
-    PRF_WITH_OUTPUT (client) {
+    PRF_WITH_OUTPUT (info) {
         if (!live && output->live.state == PRF_ATTACHED && prf_live_can_leave(output)) {
             prf_live_detach(call, output, PRF_LEAVING);
             /* Counts made after a dump were in the file, and have just left it. */
-            prf_mark_dumped(client->binary, false);
+            prf_mark_dumped(info->binary, false);
         }
         if (output->live.state != PRF_ATTACHED)
             output->live.state = live ? PRF_WANTED : PRF_OFF;
         if (output->name)
-            prf_settle(call, output, output->name);
+            prf_prepare_output(call, output, output->name);
     }
 }
 
 /* With the name "%c" alone, a program asks this before it hands over a FILE. */
-bool prf_is_live(const struct prf_client *client)
+bool prf_is_live(const struct prf_module_info *info)
 {
-    const struct prf_live *const live = &prf_output_of(client->binary)->live;
+    const struct prf_live *const live = &prf_output_of(info->binary)->live;
     return live->state == PRF_ATTACHED || (live->state == PRF_WANTED && !live->complained);
 }

@@ -20,17 +20,17 @@ void prf_name_from_outside(const struct prf_call *call, struct prf_output *outpu
 {
     static const char variable[] = "LLVM_PROFILE_FILE";
     const char *pattern = prf_os_variable(variable);
-    if (!pattern && output->client->read_variable)
-        pattern = output->client->read_variable(variable);
+    if (!pattern && output->info->read_variable)
+        pattern = output->info->read_variable(variable);
     if (!pattern || !*pattern)
-        pattern = output->client->file_name;
+        pattern = output->info->file_name;
     prf_rename(call, output, *pattern ? pattern : NULL);
 }
 
 static void clear(const struct prf_call *call, struct prf_destination *destination)
 {
-    prf_ledger_forget(&destination->ledger);
-    prf_hold_release(call, &destination->hold);
+    prf_history_forget(&destination->history);
+    prf_release_kept(call, &destination->kept);
     prf_fill(destination, 0, sizeof *destination);
 }
 
@@ -89,12 +89,12 @@ struct prf_destination *prf_current_destination(const struct prf_call *call,
         kind = stream->merges ? PRF_OBJECT : PRF_STREAM;
     }
     struct prf_destination *const destination = bring_forward(call, output, keys.everywhere, kind);
-    struct prf_ledger *const ledger = &destination->ledger;
+    struct prf_history *const history = &destination->history;
     const bool moved = destination->keys.here != keys.here;
-    if (moved || (ledger->receipt.process && ledger->receipt.process != call->process_id))
-        prf_ledger_turn_page(ledger);
+    if (moved || (history->last_write.process && history->last_write.process != call->process_id))
+        prf_history_change_file(history);
     if (moved) {
-        prf_hold_release(call, &destination->hold);
+        prf_release_kept(call, &destination->kept);
         destination->keys = keys;
         destination->prepared = destination->created = false;
         destination->kept_number = destination->sibling = 0;
@@ -128,7 +128,7 @@ const struct prf_path *prf_current_path(const struct prf_call *call, struct prf_
 static bool has_stored_in(const struct prf_output *output, struct prf_file_id file)
 {
     for (const struct prf_destination *each = output->destinations; each; each = each->next)
-        if (each->ledger.receipt.process && prf_same_file(each->ledger.receipt.file, file))
+        if (each->history.last_write.process && prf_same_file(each->history.last_write.file, file))
             return true;
     return false;
 }
@@ -177,18 +177,18 @@ void prf_leave_destination(const struct prf_call *call, struct prf_output *outpu
         prf_remove_if_empty(call, call->path);
         destination->created = false;
     }
-    prf_hold_release(call, &destination->hold);
+    prf_release_kept(call, &destination->kept);
 
     size_t memory = 0;
     for (struct prf_destination *each = output->destinations->next; each; each = each->next) {
-        struct prf_ledger *const ledger = &each->ledger;
-        prf_baseline_shrink(&ledger->given);
-        prf_baseline_shrink(&ledger->elsewhere);
-        const size_t size =
-            prf_snapshot_memory(&ledger->given) + prf_snapshot_memory(&ledger->elsewhere);
+        struct prf_history *const history = &each->history;
+        prf_baseline_shrink(&history->saved_here);
+        prf_baseline_shrink(&history->saved_elsewhere);
+        const size_t size = prf_snapshot_memory(&history->saved_here) +
+                            prf_snapshot_memory(&history->saved_elsewhere);
         if (size && (memory += size) > MAX_IDLE_MEMORY && each != destination) {
-            prf_ledger_forget(ledger);
-            ledger->incomplete = true;
+            prf_history_forget(history);
+            history->incomplete = true;
         }
     }
 }
@@ -196,17 +196,17 @@ void prf_leave_destination(const struct prf_call *call, struct prf_output *outpu
 void prf_forget_baselines(struct prf_output *output)
 {
     for (struct prf_destination *each = output->destinations; each; each = each->next)
-        prf_ledger_forget(&each->ledger);
+        prf_history_forget(&each->history);
 }
 
 void prf_spread_baselines(struct prf_output *output)
 {
     for (struct prf_destination *each = output->destinations; each; each = each->next) {
-        struct prf_ledger *const ledger = &each->ledger;
-        if (!prf_snapshot_spread(&ledger->given, output->module->area) ||
-            !prf_snapshot_spread(&ledger->elsewhere, output->module->area)) {
-            prf_ledger_forget(ledger);
-            ledger->incomplete = true;
+        struct prf_history *const history = &each->history;
+        if (!prf_snapshot_spread(&history->saved_here, output->module->array) ||
+            !prf_snapshot_spread(&history->saved_elsewhere, output->module->array)) {
+            prf_history_forget(history);
+            history->incomplete = true;
         }
     }
 }

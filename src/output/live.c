@@ -8,67 +8,68 @@ static bool owns_slot(const struct prf_call *call, const struct prf_output *outp
 static bool freeze(struct prf_output *output, struct prf_snapshot *own, struct prf_span scratch)
 {
     prf_gather_unbiased(output);
-    prf_snapshot_scan(own, output->module->area, output->client->binary->image, NULL, scratch);
+    prf_snapshot_scan(own, output->module->array, output->info->binary->image, NULL, scratch);
     return prf_snapshot_freeze(own, false);
 }
 
 static void release_slot(const struct prf_call *call, struct prf_live *live)
 {
-    if (live->hold && live->hold == prf_hold_on(call, live->file)) {
-        struct prf_opened held = {.file = live->hold->file};
-        prf_os_lock(&held.file, prf_slot_lock_place(&held, live->slot_at), PRF_UNLOCKED, false);
+    if (live->kept && live->kept == prf_find_kept(call, live->file)) {
+        struct prf_opened kept = {.file = live->kept->file};
+        prf_os_lock(&kept.file, prf_slot_lock_place(&kept, live->slot_at), PRF_UNLOCKED, false);
     }
-    prf_hold_release(call, &live->hold);
+    prf_release_kept(call, &live->kept);
 }
 
 /* With no hold to be had, the slot goes unguarded, as stock's counters always are. */
-static bool lock_slot(struct prf_attempt *attempt, struct prf_hold **hold)
+static bool lock_slot(struct prf_attempt *attempt, struct prf_kept_file **kept)
 {
     struct prf_opened *const opened = &attempt->opened;
     /* Without locks the file is ours alone. */
     if (!opened->locked)
         return true;
     if (!prf_mappings_keep_locks(opened))
-        prf_hold_take(attempt->call, opened, hold);
-    return prf_os_lock(*hold ? &(*hold)->file : &opened->file,
+        prf_keep_open(attempt->call, opened, kept);
+    return prf_os_lock(*kept ? &(*kept)->file : &opened->file,
                        prf_slot_lock_place(opened, attempt->placement.at), PRF_EXCLUSIVE,
                        false) == PRF_TAKEN;
 }
 
 /* Adds `own` to the slot, but for what the destination already has. */
 static void bring_counts(struct prf_output *output, struct prf_snapshot *own,
-                         const struct prf_area *saved)
+                         const struct prf_array *saved)
 {
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const struct prf_area offset = prf_offset_area(output, kind);
-        uint8_t *const slot = output->module->area[kind].data;
+    for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
+        const struct prf_array baseline = prf_slot_baseline_array(output, kind);
+        uint8_t *const slot = output->module->array[kind].data;
         if (!prf_is_mapped(output, kind))
             continue;
-        if (offset.rule == PRF_ADD_WORDS && (own->area[kind].less = saved->data ? saved : NULL))
-            for (struct prf_stretch part = {0}; prf_next_stretch(saved, &part, saved->size);)
+        if (baseline.rule == PRF_ADD_WORDS &&
+            (own->array[kind].subtracted = saved->data ? saved : NULL))
+            for (struct prf_counted_range part = {0}; prf_next_range(saved, &part, saved->size);)
                 for (size_t i = 0; i < part.size; i += sizeof(uint64_t))
-                    prf_store_u64(offset.data + part.at + i,
-                                  prf_load_u64(offset.data + part.at + i) -
+                    prf_store_u64(baseline.data + part.at + i,
+                                  prf_load_u64(baseline.data + part.at + i) -
                                       prf_load_u64(part.data + i));
-        prf_area_merge_out(&own->area[kind], 0, own->area[kind].size, slot);
+        prf_array_merge_out(&own->array[kind], 0, own->array[kind].size, slot);
     }
 }
 
 /* For a slot that has just been mapped. Without memory, the module goes back to having `own`. */
-static int note_offset(struct prf_attempt *attempt, const struct prf_snapshot *own,
-                       bool will_change)
+static int note_baseline(struct prf_attempt *attempt, const struct prf_snapshot *own,
+                         bool will_change)
 {
     struct prf_output *const output = attempt->output;
-    struct prf_area *const slot = prf_carve(&attempt->scratch, PRF_AREAS * sizeof *slot);
-    prf_offset_drop(output);
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        slot[kind] = output->module->area[kind];
+    struct prf_array *const slot = prf_scratch_take(&attempt->scratch, PRF_ARRAYS * sizeof *slot);
+    prf_slot_baseline_drop(output);
+    for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
+        slot[kind] = output->module->array[kind];
         slot[kind].data = prf_is_mapped(output, kind) ? slot[kind].data : NULL;
     }
-    if ((attempt->placement.appended || prf_offset_take(output, slot, attempt->scratch)) &&
-        (!will_change || prf_offset_unpack(output)))
+    if ((attempt->placement.appended || prf_slot_baseline_take(output, slot, attempt->scratch)) &&
+        (!will_change || prf_slot_baseline_unpack(output)))
         return 0;
-    prf_unmap_windows(output, own, attempt->scratch);
+    prf_unmap_live_pages(output, own, attempt->scratch);
     return ENOMEM;
 }
 
@@ -76,26 +77,26 @@ static int occupy(struct prf_attempt *attempt)
 {
     struct prf_output *const output = attempt->output;
     struct prf_live *const live = &output->live;
-    struct prf_ledger *const ledger = &output->destinations->ledger;
-    struct prf_snapshot *const own = prf_carve(&attempt->scratch, sizeof *own);
-    struct prf_hold *hold = NULL;
-    int error = lock_slot(attempt, &hold) ? 0 : ENOLCK;
+    struct prf_history *const history = &output->destinations->history;
+    struct prf_snapshot *const own = prf_scratch_take(&attempt->scratch, sizeof *own);
+    struct prf_kept_file *kept = NULL;
+    int error = lock_slot(attempt, &kept) ? 0 : ENOLCK;
     /* A forked child brings nothing along: those counts are in its parent's slot. */
     if (!error && live->state != PRF_ATTACHED && !freeze(output, own, attempt->scratch))
         error = ENOMEM;
-    if (!error && prf_baseline_compare(own, prf_baseline(ledger), false, output->state->exposed) ==
-                      PRF_CLEARED)
-        prf_ledger_forget_areas(ledger);
-    const struct prf_area *const saved = prf_baseline(ledger)->area;
-    if (error || (error = prf_map_windows(attempt, own)) ||
-        (error = note_offset(attempt, own, saved->data != NULL))) {
-        prf_hold_release(attempt->call, &hold);
+    if (!error && prf_baseline_compare(own, prf_baseline(history), false,
+                                       output->state->program_may_write) == PRF_CLEARED)
+        prf_history_forget_arrays(history);
+    const struct prf_array *const saved = prf_baseline(history)->array;
+    if (error || (error = prf_map_live_pages(attempt, own)) ||
+        (error = note_baseline(attempt, own, saved->data != NULL))) {
+        prf_release_kept(attempt->call, &kept);
     } else {
         bring_counts(output, own, saved);
-        prf_hold_release(attempt->call, &live->hold);
-        live->hold = hold;
+        prf_release_kept(attempt->call, &live->kept);
+        live->kept = kept;
         live->state = PRF_ATTACHED;
-        live->lacks_baseline = false;
+        live->lacks_saved = false;
         live->owner = attempt->call->process_id;
         live->destination = output->destinations;
         live->file = attempt->opened.info.id;
@@ -112,11 +113,11 @@ static struct prf_attempt *claim_slot(const struct prf_call *call, struct prf_ou
     prf_prepare_destination(call, output);
     struct prf_attempt *const attempt = prf_attempt_begin(call, output, call->scratch);
     struct prf_counts *const nothing = &attempt->request.counts;
-    struct prf_tally no_values = {0};
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++)
-        nothing->area[kind] = (struct prf_area){NULL, output->module->area[kind].size,
-                                                .rule = output->module->area[kind].rule};
-    nothing->tally = &no_values;
+    struct prf_value_list no_values = {0};
+    for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++)
+        nothing->array[kind] = (struct prf_array){NULL, output->module->array[kind].size,
+                                                  .rule = output->module->array[kind].rule};
+    nothing->value_list = &no_values;
     attempt->claims = true;
     /* With a name of "%c" alone, the program means to hand over a FILE. */
     if (destination->kind == PRF_STREAM || (!output->stream.handle && !*call->path->text))
@@ -124,7 +125,7 @@ static struct prf_attempt *claim_slot(const struct prf_call *call, struct prf_ou
     while (prf_attempt_next(attempt))
         if (prf_attempt_store(attempt))
             attempt->outcome = prf_stored_unless(occupy(attempt));
-    nothing->tally = NULL;
+    nothing->value_list = NULL;
     return attempt;
 }
 
@@ -132,7 +133,7 @@ void prf_live_attach(const struct prf_call *call, struct prf_output *output)
 {
     struct prf_live *const live = &output->live;
     const char *name = output->name->pattern;
-    const char *obstacle = prf_find_windows(output);
+    const char *obstacle = prf_find_live_pages(output);
     if (!obstacle) {
         live->format = prf_file_format(output);
         live->root = prf_root_directory();
@@ -157,26 +158,27 @@ void prf_live_attach(const struct prf_call *call, struct prf_output *output)
  */
 static bool keep_saved(struct prf_output *output)
 {
-    const struct prf_snapshot *const saved = prf_baseline(&output->live.destination->ledger);
-    if ((saved->copy.data || output->live.offset) && !prf_offset_unpack(output))
+    const struct prf_snapshot *const saved = prf_baseline(&output->live.destination->history);
+    if ((saved->copy.data || output->live.baseline) && !prf_slot_baseline_unpack(output))
         return false;
-    for (enum prf_area_kind kind = 0; output->live.offset && kind < PRF_AREAS; kind++)
+    for (enum prf_array_kind kind = 0; output->live.baseline && kind < PRF_ARRAYS; kind++)
         if (prf_is_mapped(output, kind))
-            prf_area_merge_out(&saved->area[kind], 0, saved->area[kind].size,
-                               prf_offset_area(output, kind).data);
+            prf_array_merge_out(&saved->array[kind], 0, saved->array[kind].size,
+                                prf_slot_baseline_array(output, kind).data);
     return true;
 }
 
 /* Takes back what has not been saved. */
 static void rewind_slot(const struct prf_output *output)
 {
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const struct prf_area kept = prf_offset_area(output, kind), *const slot =
-                                                                        &output->module->area[kind];
-        if (!kept.data)
-            prf_area_clear(slot);
-        for (size_t at = 0; kept.data && at < kept.size; at += PRF_CHUNK_SIZE) {
-            const struct prf_span chunk = {kept.data + at, prf_min(kept.size - at, PRF_CHUNK_SIZE)};
+    for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
+        const struct prf_array retained = prf_slot_baseline_array(output, kind),
+                               *const slot = &output->module->array[kind];
+        if (!retained.data)
+            prf_array_clear(slot);
+        for (size_t at = 0; retained.data && at < retained.size; at += PRF_CHUNK_SIZE) {
+            const struct prf_span chunk = {retained.data + at,
+                                           prf_min(retained.size - at, PRF_CHUNK_SIZE)};
             if (!prf_span_equal(chunk, (struct prf_span){slot->data + at, chunk.size}))
                 prf_copy(slot->data + at, chunk.data, chunk.size);
         }
@@ -188,31 +190,34 @@ static bool is_in_reach(const struct prf_output *output)
     return prf_same_file(prf_root_directory(), output->live.root);
 }
 
-/* Moves the offset to another profile of the file. With `drain` the slot is cleared in that step.
+/* Moves the offset to another profile of the file. With `clear_after` the slot is cleared in that
+ * step.
  */
-static bool move_offset_out(const struct prf_call *call, struct prf_output *output, bool drain)
+static bool move_baseline_out(const struct prf_call *call, struct prf_output *output,
+                              bool clear_after)
 {
-    const struct prf_area kept[] = {prf_offset_area(output, 0), prf_offset_area(output, 1)};
-    if ((prf_area_is_blank(&kept[0], 0, kept[0].size) &&
-         prf_area_is_blank(&kept[1], 0, kept[1].size))) {
-        prf_offset_drop(output);
+    const struct prf_array retained[] = {prf_slot_baseline_array(output, 0),
+                                         prf_slot_baseline_array(output, 1)};
+    if ((prf_array_is_uncounted(&retained[0], 0, retained[0].size) &&
+         prf_array_is_uncounted(&retained[1], 0, retained[1].size))) {
+        prf_slot_baseline_drop(output);
         return false;
     }
     if (prf_is_temporal(output->module) || !is_in_reach(output) ||
         prf_current_destination(call, output) != output->live.destination)
         return false;
     struct prf_span scratch = call->scratch;
-    struct prf_snapshot *const counts = prf_carve(&scratch, sizeof *counts);
+    struct prf_snapshot *const counts = prf_scratch_take(&scratch, sizeof *counts);
     struct prf_attempt *const attempt = prf_attempt_begin(call, output, scratch);
-    prf_snapshot_scan(counts, kept, NULL, NULL, attempt->scratch);
+    prf_snapshot_scan(counts, retained, NULL, NULL, attempt->scratch);
     attempt->request.counts =
-        (struct prf_counts){{counts->area[0], counts->area[1]}, &counts->tally};
-    attempt->request.drain = drain ? output->module->area : NULL;
+        (struct prf_counts){{counts->array[0], counts->array[1]}, &counts->value_list};
+    attempt->request.clear_after = clear_after ? output->module->array : NULL;
     while (prf_attempt_next(attempt))
         prf_attempt_store(attempt);
     prf_snapshot_free(counts);
     if (attempt->outcome.verdict == PRF_STORED)
-        prf_offset_drop(output);
+        prf_slot_baseline_drop(output);
     return attempt->outcome.verdict == PRF_STORED;
 }
 
@@ -221,12 +226,12 @@ bool prf_live_reset(const struct prf_call *call, struct prf_output *output)
     prf_gather_unbiased(output);
     if (!owns_slot(call, output))
         return true;
-    if (output->live.lacks_baseline || !keep_saved(output)) {
+    if (output->live.lacks_saved || !keep_saved(output)) {
         prf_say(PRF_WARNING, "Cannot reset the counters in \"%s\" and keep what was saved: %s",
                 output->name->pattern, prf_os_error_text(ENOMEM));
         return false;
     }
-    if (!move_offset_out(call, output, true))
+    if (!move_baseline_out(call, output, true))
         rewind_slot(output);
     return true;
 }
@@ -236,9 +241,9 @@ bool prf_live_can_leave(const struct prf_output *output)
     if (output->live.state != PRF_ATTACHED)
         return true;
     /* Enough for a copy of the counts. A process over its limit could not even unmap its slot. */
-    const struct prf_area *const areas = output->module->area;
+    const struct prf_array *const arrays = output->module->array;
     struct prf_span trial = prf_allocate(prf_worth_allocating(
-        2 * areas[PRF_COUNTER_AREA].size + areas[PRF_BITMAP_AREA].size + PRF_OWN_MAPPING));
+        2 * arrays[PRF_COUNTER_ARRAY].size + arrays[PRF_BITMAP_ARRAY].size + PRF_OWN_MAPPING));
     const bool can = trial.data != NULL;
     prf_release(&trial);
     if (!can)
@@ -248,36 +253,37 @@ bool prf_live_can_leave(const struct prf_output *output)
 }
 
 void prf_live_detach(const struct prf_call *call, struct prf_output *output,
-                     enum prf_parting parting)
+                     enum prf_leave_reason reason)
 {
     struct prf_span scratch = call->scratch;
-    struct prf_snapshot *const own = prf_carve(&scratch, sizeof *own);
+    struct prf_snapshot *const own = prf_scratch_take(&scratch, sizeof *own);
     const bool owns = owns_slot(call, output);
     if (output->live.state == PRF_ATTACHED && (!owns || freeze(output, own, scratch))) {
-        if (parting != PRF_SLOT_GONE && owns && keep_saved(output))
+        if (reason != PRF_SLOT_GONE && owns && keep_saved(output))
             rewind_slot(output);
-        if (parting != PRF_LEAVING)
-            prf_ledger_take_back(&output->live.destination->ledger);
-        prf_unmap_windows(output, own, scratch);
+        if (reason != PRF_LEAVING)
+            prf_history_forget_saved(&output->live.destination->history);
+        prf_unmap_live_pages(output, own, scratch);
         release_slot(call, &output->live);
     }
     prf_snapshot_free(own);
 }
 
-static uint64_t count_at(const struct prf_area *area, size_t at)
+static uint64_t count_at(const struct prf_array *array, size_t at)
 {
-    const uint8_t *const count = area ? prf_area_find(area, at) : NULL;
+    const uint8_t *const count = array ? prf_array_find(array, at) : NULL;
     return count ? prf_load_u64(count) : 0;
 }
 
 static bool was_cleared_by_hand(const struct prf_output *output)
 {
-    const struct prf_area *const slot = &output->module->area[PRF_COUNTER_AREA];
-    const struct prf_area *const saved = prf_baseline(&output->live.destination->ledger)->area;
-    if (!output->state->exposed || slot->rule != PRF_ADD_WORDS || (!saved->data && !slot->less))
+    const struct prf_array *const slot = &output->module->array[PRF_COUNTER_ARRAY];
+    const struct prf_array *const saved = prf_baseline(&output->live.destination->history)->array;
+    if (!output->state->program_may_write || slot->rule != PRF_ADD_WORDS ||
+        (!saved->data && !slot->subtracted))
         return false;
     for (size_t at = 0; at < slot->size; at += sizeof(uint64_t))
-        if (prf_load_u64(slot->data + at) < count_at(saved, at) + count_at(slot->less, at))
+        if (prf_load_u64(slot->data + at) < count_at(saved, at) + count_at(slot->subtracted, at))
             return true;
     return false;
 }
@@ -286,9 +292,10 @@ void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *ou
 {
     if (!owns_slot(call, output) || !was_cleared_by_hand(output) || !keep_saved(output))
         return;
-    prf_ledger_forget_areas(&output->live.destination->ledger);
-    if (!move_offset_out(call, output, false) && output->live.offset)
-        prf_area_merge_in(output->module->area, prf_offset_area(output, PRF_COUNTER_AREA).data);
+    prf_history_forget_arrays(&output->live.destination->history);
+    if (!move_baseline_out(call, output, false) && output->live.baseline)
+        prf_array_merge_in(output->module->array,
+                           prf_slot_baseline_array(output, PRF_COUNTER_ARRAY).data);
 }
 
 bool prf_live_check(const struct prf_call *call, struct prf_output *output)
@@ -314,12 +321,12 @@ void prf_live_forked(const struct prf_call *call, struct prf_output *output)
         return;
     prf_forget_baselines(output);
     prf_values_clear(output->module->values);
-    for (size_t kind = 0; kind < PRF_AREAS; kind++)
-        prf_area_clear(&output->live.section[kind]);
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
+        prf_array_clear(&output->live.section[kind]);
     if (is_in_reach(output))
         claim_slot(call, output);
     if (output->live.state == PRF_ATTACHED && !owns_slot(call, output))
-        prf_tally_free(&output->interval.values_at_start);
+        prf_value_list_free(&output->interval.values_at_start);
     else
         prf_interval_free(&output->interval);
 }
@@ -327,9 +334,9 @@ void prf_live_forked(const struct prf_call *call, struct prf_output *output)
 void prf_live_close(const struct prf_call *call, struct prf_output *output)
 {
     /* A section's pages go with the module. A window elsewhere would keep the slot for ever. */
-    for (size_t kind = 0; kind < PRF_AREAS; kind++)
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
         if (output->live.section[kind].data)
-            prf_os_map_zeros(output->live.window[kind]);
-    prf_offset_drop(output);
+            prf_os_map_zeros(output->live.pages[kind]);
+    prf_slot_baseline_drop(output);
     release_slot(call, &output->live);
 }

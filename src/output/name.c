@@ -176,7 +176,7 @@ void prf_name_set(const struct prf_call *call, struct prf_name *name, const char
     }
 }
 
-bool prf_name_is_adrift(const struct prf_name *name)
+bool prf_name_directory_is_gone(const struct prf_name *name)
 {
     struct prf_file_info info;
     return prf_os_path_info(name->directory, true, &info).answer == PRF_ABSENT &&

@@ -6,21 +6,21 @@ static struct prf_text copy_file_name(const struct prf_call *call, struct prf_ou
 {
     struct prf_text text = prf_text_in(space, PRF_MAX_PATH + 1);
     prf_text_add(&text, prf_path_shown(prf_current_path(call, output)));
-    prf_hand_over(space, text.size + 1);
+    prf_unpoison(space, text.size + 1);
     return text;
 }
 
-void prf_get_file_name(const struct prf_client *client, char name[PRF_MAX_PATH + 1])
+void prf_get_file_name(const struct prf_module_info *info, char name[PRF_MAX_PATH + 1])
 {
     name[0] = '\0';
-    PRF_WITH_OUTPUT (client)
+    PRF_WITH_OUTPUT (info)
         copy_file_name(call, output, name);
 }
 
-const char *prf_get_path_prefix(const struct prf_client *client)
+const char *prf_get_path_prefix(const struct prf_module_info *info)
 {
     char *prefix = NULL;
-    PRF_WITH_OUTPUT (client) {
+    PRF_WITH_OUTPUT (info) {
         if (!output->prefix.data && !(output->prefix = prf_allocate(PRF_MAX_PATH + 1)).data)
             continue;
         prefix = copy_file_name(call, output, (char *)output->prefix.data).data;
@@ -29,22 +29,22 @@ const char *prf_get_path_prefix(const struct prf_client *client)
     return prefix ? prefix : "";
 }
 
-unsigned prf_get_directory_mode(const struct prf_client *client)
+unsigned prf_get_directory_mode(const struct prf_module_info *info)
 {
-    const struct prf_output *const output = prf_output_of(client->binary);
+    const struct prf_output *const output = prf_output_of(info->binary);
     return output->phase == PRF_UNOPENED ? PRF_DEFAULT_DIRECTORY_MODE : output->directory_mode;
 }
 
-void prf_set_directory_mode(const struct prf_client *client, unsigned mode)
+void prf_set_directory_mode(const struct prf_module_info *info, unsigned mode)
 {
-    PRF_WITH_OUTPUT (client)
+    PRF_WITH_OUTPUT (info)
         output->directory_mode = mode;
 }
 
-void prf_make_directories(const struct prf_client *client, char *path)
+void prf_make_directories(const struct prf_module_info *info, char *path)
 {
     const int error = errno;
-    prf_make_parents(path, prf_get_directory_mode(client));
+    prf_make_parents(path, prf_get_directory_mode(info));
     errno = error;
 }
 
@@ -65,7 +65,7 @@ static int open_beside(const struct prf_call *call, struct prf_output *output, c
     int error;
     do
         error = prf_open_plain(call, call->spare, output->directory_mode, opened).error;
-    while (error && prf_path_unanchor(call->spare));
+    while (error && prf_path_drop_directory(call->spare));
     return error;
 }
 
@@ -77,11 +77,11 @@ static int finish_beside(const struct prf_call *call, struct prf_opened *opened,
     return error || close_error ? -1 : 0;
 }
 
-int prf_write_order_file(const struct prf_client *client, struct prf_bounds buffer)
+int prf_write_order_file(const struct prf_module_info *info, struct prf_bounds buffer)
 {
     const struct prf_span contents = prf_span_of(buffer);
     int result = -1;
-    PRF_WITH_OUTPUT (client) {
+    PRF_WITH_OUTPUT (info) {
         struct prf_opened opened;
         if (!contents.size) {
             prf_say(PRF_ERROR, "Failed to write file : the module was not built for an order file");
@@ -101,28 +101,28 @@ static int write_custom(const struct prf_call *call, struct prf_output *output, 
                         const struct prf_module *module)
 {
     struct prf_opened opened;
-    struct prf_draft draft = prf_draft(module, module->records.format);
+    struct prf_write_plan plan = prf_write_plan(module, module->records.format);
     /* The records' pointers to values mean nothing in this process. */
-    draft.tally = &(struct prf_tally){0};
+    plan.value_list = &(struct prf_value_list){0};
     int error = open_beside(call, output, target, "", &opened);
     if (error)
         return finish_beside(call, NULL, error);
     prf_lock_for_writing(&opened);
     if (!(error = prf_os_resize(&opened.file, 0)))
-        error = prf_append(&opened.file, (struct prf_file_end){0}, &draft, call->scratch);
+        error = prf_append(&opened.file, (struct prf_file_end){0}, &plan, call->scratch);
     return finish_beside(call, &opened, error);
 }
 
-int prf_write_custom_profile(const struct prf_client *client, const char *target,
+int prf_write_custom_profile(const struct prf_module_info *info, const char *target,
                              const struct prf_chosen_sections *sections,
                              const uint64_t *version_word)
 {
     const uint64_t word =
-        version_word ? *version_word : prf_fact(client->binary, PRF_FACT_VERSION_WORD);
-    struct prf_module module = prf_recognise(client->binary)->module;
+        version_word ? *version_word : prf_fact(info->binary, PRF_FACT_VERSION_WORD);
+    struct prf_module module = prf_recognise(info->binary)->module;
     int result = -1;
-    PRF_WITH_OUTPUT (client) {
-        if (prf_is_dumped(client->binary) || output->live.state != PRF_OFF) {
+    PRF_WITH_OUTPUT (info) {
+        if (prf_is_dumped(info->binary) || output->live.state != PRF_OFF) {
             prf_say(PRF_NOTE, "Profile data not written to file: already written.");
             result = 0;
         } else if (!prf_module_choose(&module, sections, word)) {

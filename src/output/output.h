@@ -53,10 +53,10 @@ void prf_name_set(const struct prf_call *call, struct prf_name *name, const char
 
 /* Whether the directory that a relative name was set in is gone, as after a chroot, while the
  * program is in one that is not. */
-bool prf_name_is_adrift(const struct prf_name *name);
+bool prf_name_directory_is_gone(const struct prf_name *name);
 
 /* From now on a relative name follows the working directory, as with stock. */
-static inline void prf_name_unanchor(struct prf_name *name)
+static inline void prf_name_drop_directory(struct prf_name *name)
 {
     name->directory = "";
 }
@@ -100,62 +100,63 @@ void prf_remove_if_empty(const struct prf_call *call, struct prf_path *path);
 /* What a destination has been given since the last reset, and where that lies. */
 
 /* Of the last store. Its process is zero if there is none that we could answer for. */
-struct prf_receipt {
+struct prf_last_write {
     struct prf_file_id file;
     uint64_t birth, fingerprint;
     size_t at;
     uint32_t process;
 };
 
-struct prf_ledger {
-    struct prf_receipt receipt;
+struct prf_history {
+    struct prf_last_write last_write;
     /* The baseline, and what it was before the receipt's file got anything from this process. Those
      * earlier counts are in another file of the destination, or are another process's to restore.
      */
-    struct prf_snapshot given, elsewhere;
+    struct prf_snapshot saved_here, saved_elsewhere;
     bool incomplete; /* there was no memory for all of that */
 };
 
-static inline const struct prf_snapshot *prf_baseline(const struct prf_ledger *ledger)
+static inline const struct prf_snapshot *prf_baseline(const struct prf_history *history)
 {
-    return prf_snapshot_is_empty(&ledger->given) ? &ledger->elsewhere : &ledger->given;
+    return prf_snapshot_is_empty(&history->saved_here) ? &history->saved_elsewhere
+                                                       : &history->saved_here;
 }
 
 /* The receipt's file has lost what we gave it, which is therefore to be given again. */
-static inline void prf_ledger_take_back(struct prf_ledger *ledger)
+static inline void prf_history_forget_saved(struct prf_history *history)
 {
-    ledger->receipt.process = 0;
-    prf_snapshot_free(&ledger->given);
+    history->last_write.process = 0;
+    prf_snapshot_free(&history->saved_here);
 }
 
 /* What was given stays given, but the next store is to another file or by another process. */
-static inline void prf_ledger_turn_page(struct prf_ledger *ledger)
+static inline void prf_history_change_file(struct prf_history *history)
 {
-    if (!prf_snapshot_is_empty(&ledger->given)) {
-        const struct prf_snapshot older = ledger->elsewhere;
-        ledger->elsewhere = ledger->given;
-        ledger->given = older;
+    if (!prf_snapshot_is_empty(&history->saved_here)) {
+        const struct prf_snapshot older = history->saved_elsewhere;
+        history->saved_elsewhere = history->saved_here;
+        history->saved_here = older;
     }
-    prf_ledger_take_back(ledger);
+    prf_history_forget_saved(history);
 }
 
-static inline void prf_ledger_forget_areas(struct prf_ledger *ledger)
+static inline void prf_history_forget_arrays(struct prf_history *history)
 {
-    prf_snapshot_forget_areas(&ledger->given);
-    prf_snapshot_forget_areas(&ledger->elsewhere);
+    prf_snapshot_forget_arrays(&history->saved_here);
+    prf_snapshot_forget_arrays(&history->saved_elsewhere);
 }
 
-static inline void prf_ledger_forget(struct prf_ledger *ledger)
+static inline void prf_history_forget(struct prf_history *history)
 {
-    prf_snapshot_free(&ledger->given);
-    prf_snapshot_free(&ledger->elsewhere);
-    ledger->incomplete = false;
+    prf_snapshot_free(&history->saved_here);
+    prf_snapshot_free(&history->saved_elsewhere);
+    history->incomplete = false;
 }
 
 /* For two paths to one file. */
-static inline void prf_ledger_move(struct prf_ledger *to, struct prf_ledger *from)
+static inline void prf_history_move(struct prf_history *to, struct prf_history *from)
 {
-    prf_ledger_forget(to);
+    prf_history_forget(to);
     prf_copy(to, from, sizeof *to);
     prf_fill(from, 0, sizeof *from);
 }
@@ -173,30 +174,30 @@ struct prf_destination {
         PRF_STREAM  /* any other FILE, a pipe or a device */
     } kind;
     bool prepared;
-    bool created;          /* the file, when it was prepared */
-    struct prf_hold *hold; /* on a pipe, during exit */
-    uint64_t kept_number;  /* of the name that keep=1 chose */
+    bool created;               /* the file, when it was prepared */
+    struct prf_kept_file *kept; /* on a pipe, during exit */
+    uint64_t kept_number;       /* of the name that keep=1 chose */
     uint64_t sibling;
     uint32_t maker; /* of `made`, which is noted only where there are no locks */
     struct prf_file_id made;
     int64_t stream_position;
-    struct prf_ledger ledger;
+    struct prf_history history;
 };
 
 struct prf_live {
     enum { PRF_OFF, PRF_WANTED, PRF_ATTACHED } state;
     uint32_t owner; /* not us, in a forked child that shares its parent's slot */
-    bool complained, has_tail[PRF_AREAS];
-    bool lacks_baseline; /* there was no memory to note what a snapshot saved of the slot */
+    bool complained, maps_page_rest[PRF_ARRAYS];
+    bool lacks_saved; /* there was no memory to note what a snapshot saved of the slot */
     const struct prf_format *format;
     struct prf_destination *destination;
     struct prf_file_id root, file;
     uint64_t sibling;
     size_t slot_at;
-    struct prf_hold *hold;              /* has the slot's lock, where the mapping cannot */
-    struct prf_span window[PRF_AREAS];  /* the pages that the file is mapped over */
-    struct prf_area section[PRF_AREAS]; /* the real sections, where a bias leads elsewhere */
-    struct prf_snapshot *offset;        /* see live_offset.h; NULL if there is none */
+    struct prf_kept_file *kept;           /* has the slot's lock, where the mapping cannot */
+    struct prf_span pages[PRF_ARRAYS];    /* the pages that the file is mapped over */
+    struct prf_array section[PRF_ARRAYS]; /* the real sections, where a bias leads elsewhere */
+    struct prf_snapshot *baseline;        /* see live_offset.h; NULL if there is none */
 };
 
 /* The program's FILE. */
@@ -208,8 +209,8 @@ struct prf_stream {
 };
 
 struct prf_output {
-    struct prf_member member;
-    const struct prf_client *client;
+    struct prf_listed_module listed;
+    const struct prf_module_info *info;
     struct prf_state *state;
     struct prf_module *module;
     enum {
@@ -239,21 +240,22 @@ struct prf_output {
 };
 
 /* The output lies in the module's own memory, after its state. */
-struct prf_hosted_state {
+struct prf_state_with_files {
     struct prf_state state;
     struct prf_output output;
 };
 
-_Static_assert(sizeof(struct prf_hosted_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "has room");
+_Static_assert(sizeof(struct prf_state_with_files) <= PRF_STATE_WORDS * sizeof(uint64_t),
+               "has room");
 
 static inline struct prf_output *prf_output_of(const struct prf_binary *binary)
 {
-    return &((struct prf_hosted_state *)binary->state)->output;
+    return &((struct prf_state_with_files *)binary->state)->output;
 }
 
 static inline bool prf_has_counters(const struct prf_output *output)
 {
-    return output->module->area[PRF_COUNTER_AREA].size != 0;
+    return output->module->array[PRF_COUNTER_ARRAY].size != 0;
 }
 
 static inline bool prf_has_profile(const struct prf_output *output)
@@ -326,8 +328,8 @@ struct prf_attempt {
     const char *name; /* for messages */
     struct prf_path *path;
     struct prf_opened opened;
-    bool is_open, blind, unguarded;
-    bool ledger_changed; /* on meeting this file, so that a difference must be taken anew */
+    bool is_open, append_only, unlocked;
+    bool history_changed; /* on meeting this file, so that a difference must be taken anew */
     enum prf_reason first_refusal;
     struct prf_request request;
     struct prf_placement placement;
@@ -367,14 +369,15 @@ static inline bool prf_names_targets(const struct prf_output *output)
 
 void prf_identify(struct prf_output *output, struct prf_identity *identity);
 
-/* Moves the calls into other modules from `tally` to an annex. False if there is none. */
-bool prf_annex_calls(const struct prf_call *call, struct prf_output *output,
-                     struct prf_tally *tally, struct prf_annex *annex);
+/* Moves the calls into other modules from `value_list` to an annex. False if there is none. */
+bool prf_split_external_calls(const struct prf_call *call, struct prf_output *output,
+                              struct prf_value_list *value_list,
+                              struct prf_external_calls *external);
 
 /* `leaving` is about to be unloaded, after which its addresses will mean nothing, or something
  * else. */
 void prf_keep_targets_in(const struct prf_call *call, struct prf_output *output,
-                         struct prf_member *leaving);
+                         struct prf_listed_module *leaving);
 
 void prf_free_targets(struct prf_output *output);
 
@@ -382,20 +385,20 @@ void prf_free_targets(struct prf_output *output);
  * a pool after its first profile. */
 
 /* Each different set of calls between modules has an annex, which must not go on for ever. */
-bool prf_is_crowded(const struct prf_attempt *attempt);
+bool prf_external_calls_over_limit(const struct prf_attempt *attempt);
 
 /* For an attempt that has just stored the module's own counts. A failure is its outcome's error. */
-void prf_store_annex(struct prf_attempt *attempt, struct prf_annex *annex);
+void prf_store_external_calls(struct prf_attempt *attempt, struct prf_external_calls *external);
 
 /* Destinations that can only be added to: pipes, devices, and the program's own FILE. */
 
 /* Sends the counts of the attempt's request, then the annex if there is one, and sets the outcome.
  */
-void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *annex);
+void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_external_calls *external);
 
 /* Giving the current destination whatever it has not had. */
 
-enum prf_occasion {
+enum prf_save_reason {
     PRF_SNAPSHOT,
     /* Exit comes in two steps. The first is when stock writes, in case a destructor never returns.
      * The second adds what the destructors counted, if anything. */
@@ -406,7 +409,7 @@ enum prf_occasion {
 /* Says what went wrong. PRF_AGAIN if the module has to be verified, its slot is lost, or the
  * directory of a relative name is out of reach. */
 struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
-                            enum prf_occasion occasion);
+                            enum prf_save_reason when);
 
 /* A slot may have counts that are not this process's, or lack some that are. That difference, its
  * offset, is taken off whenever the module's counters are read.
@@ -414,31 +417,31 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
  * Most runs never change the offset, so it starts as a packed copy of what the slot had. */
 
 /* Its data is NULL if there is no offset. */
-struct prf_area prf_offset_area(const struct prf_output *output, enum prf_area_kind kind);
+struct prf_array prf_slot_baseline_array(const struct prf_output *output, enum prf_array_kind kind);
 
 /* These two return false if there is no memory. The first makes the offset what `slot` has. The
  * second lays it out as the slot is, so that it can be changed, and needs memory only to make a
  * blank one where there is none. */
-bool prf_offset_take(struct prf_output *output, const struct prf_area *slot,
-                     struct prf_span scratch);
-bool prf_offset_unpack(struct prf_output *output);
+bool prf_slot_baseline_take(struct prf_output *output, const struct prf_array *slot,
+                            struct prf_span scratch);
+bool prf_slot_baseline_unpack(struct prf_output *output);
 
-void prf_offset_drop(struct prf_output *output);
+void prf_slot_baseline_drop(struct prf_output *output);
 
 /* The memory that a file is mapped over, so that a module's counters live in it. */
 
 /* Sets `output->live.window`. Returns NULL, or why there is none. */
-const char *prf_find_windows(struct prf_output *output);
+const char *prf_find_live_pages(struct prf_output *output);
 
 /* Whether the raw version of the live file has a place for the area. */
-bool prf_is_mapped(const struct prf_output *output, enum prf_area_kind kind);
+bool prf_is_mapped(const struct prf_output *output, enum prf_array_kind kind);
 
 /* Maps the slot that an attempt has claimed. On failure, the module has `own` in private memory. */
-int prf_map_windows(const struct prf_attempt *attempt, const struct prf_snapshot *own);
+int prf_map_live_pages(const struct prf_attempt *attempt, const struct prf_snapshot *own);
 
 /* Puts private memory holding `own` in the slot's place. */
-void prf_unmap_windows(struct prf_output *output, const struct prf_snapshot *own,
-                       struct prf_span scratch);
+void prf_unmap_live_pages(struct prf_output *output, const struct prf_snapshot *own,
+                          struct prf_span scratch);
 
 /* Code that was built without relocation counts in the section even when a bias leads the rest
  * elsewhere. This moves its counts over. */
@@ -452,7 +455,7 @@ void prf_gather_unbiased(const struct prf_output *output);
 /* Moves the counts into the current destination, or says once why not. */
 void prf_live_attach(const struct prf_call *call, struct prf_output *output);
 
-enum prf_parting {
+enum prf_leave_reason {
     PRF_LEAVING,   /* the destination keeps what had been saved */
     PRF_FILE_GONE, /* so does the file, wherever it is now, but the destination has nothing */
     PRF_SLOT_GONE  /* the file has something else there, and is not to be touched */
@@ -463,7 +466,7 @@ bool prf_live_can_leave(const struct prf_output *output);
 
 /* Moves them back to memory. */
 void prf_live_detach(const struct prf_call *call, struct prf_output *output,
-                     enum prf_parting parting);
+                     enum prf_leave_reason reason);
 
 /* If the program has cleared the counters itself, puts back in the file what that took out. */
 void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *output);
@@ -502,7 +505,8 @@ void prf_take_part(const struct prf_call *call, struct prf_output *output,
 /* The beginning and the end of a module's output. */
 
 /* Makes the output a member of the process, which does what `act` does. */
-void prf_open_output(const struct prf_call *call, const struct prf_client *client, prf_actor *act);
+void prf_open_output(const struct prf_call *call, const struct prf_module_info *info,
+                     prf_actor *act);
 
 /* Reads the environment. The program's constructors may change it, so start-up does this again. */
 void prf_configure(const struct prf_call *call, struct prf_output *output);
@@ -512,23 +516,23 @@ void prf_close_output(const struct prf_call *call, struct prf_output *output);
 /* What a module's output does when it is told to, whether by the module or by another. */
 
 /* Enters, and opens the module's output the first time. If NULL there is nothing to leave. */
-struct prf_output *prf_enter_output(const struct prf_client *client, struct prf_entry *entry);
+struct prf_output *prf_enter_output(const struct prf_module_info *info, struct prf_entry *entry);
 
 /* Runs the statement that follows with `output` entered in `call`, if it can be. */
-#define PRF_WITH_OUTPUT(client)                                                                    \
+#define PRF_WITH_OUTPUT(info)                                                                      \
     struct prf_entry entry;                                                                        \
     const struct prf_call *const call __attribute__((unused)) = &entry.call;                       \
-    for (struct prf_output *output = prf_enter_output(client, &entry); output;                     \
+    for (struct prf_output *output = prf_enter_output(info, &entry); output;                       \
          prf_leave(&entry), output = NULL)
 
 /* Makes the current destination ready: emptied if it is a new run's, and live if that is wanted.
  * `old_name` is the name that was in use until now, if any. */
-void prf_settle(const struct prf_call *call, struct prf_output *output,
-                const struct prf_name *old_name);
+void prf_prepare_output(const struct prf_call *call, struct prf_output *output,
+                        const struct prf_name *old_name);
 
 /* A save, with all that it may call for. These return 0, or -1 after saying why. */
 int prf_save_module(const struct prf_call *call, struct prf_output *output,
-                    enum prf_occasion occasion, bool dumps);
+                    enum prf_save_reason when, bool dumps);
 int prf_perform(const struct prf_call *call, struct prf_output *output, struct prf_order order);
 
 #endif

@@ -32,14 +32,14 @@ struct prf_reply prf_open_plain(const struct prf_call *call, struct prf_path *pa
 static bool remove_if_live(const struct prf_path *path, struct prf_opened *opened)
 {
     if (opened->info.size <= prf_os_page_size() || prf_mappings_keep_locks(opened) ||
-        prf_has_habit(opened, PRF_MAPPINGS_BAR_CUTS) || opened->file.write_only ||
+        prf_has_system_flag(opened, PRF_MAPPINGS_BAR_CUTS) || opened->file.write_only ||
         opened->info.names > 1)
         return false;
     struct prf_view view;
     const bool live =
         prf_view_open(&view, opened, true) || prf_may_have_slot(view.bytes, prf_os_page_size());
     prf_view_close(&view);
-    return live && prf_naming(path, opened) == PRF_OWN_NAME && !prf_os_remove(path->text);
+    return live && prf_path_relation(path, opened) == PRF_OWN_NAME && !prf_os_remove(path->text);
 }
 
 static void remove_siblings(const struct prf_path *path, struct prf_path *sibling)

@@ -2,15 +2,15 @@
 
 struct save {
     struct prf_attempt *attempt;
-    struct prf_ledger *ledger;
+    struct prf_history *history;
     struct prf_snapshot now;
-    struct prf_tally new_values;
-    struct prf_annex annex;
-    bool live, has_values, has_annex, is_crowded;
+    struct prf_value_list new_values;
+    struct prf_external_calls external;
+    bool live, has_values, has_external, is_over_limit;
 };
 
 /* Finds the counters that the destination has not had. False if there are none. */
-static bool find_news(struct save *save)
+static bool find_difference(struct save *save)
 {
     const struct prf_output *const output = save->attempt->output;
     const struct prf_span scratch = save->attempt->scratch;
@@ -18,14 +18,15 @@ static bool find_news(struct save *save)
     if (save->live && save->attempt->exiting)
         return false;
     for (;;) {
-        const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
-        prf_snapshot_scan(&save->now, output->module->area, output->client->binary->image,
-                          baseline->area, scratch);
-        const enum prf_change change = prf_baseline_compare(
-            &save->now, baseline, baseline == &save->ledger->given, output->state->exposed);
+        const struct prf_snapshot *const baseline = prf_baseline(save->history);
+        prf_snapshot_scan(&save->now, output->module->array, output->info->binary->image,
+                          baseline->array, scratch);
+        const enum prf_change change =
+            prf_baseline_compare(&save->now, baseline, baseline == &save->history->saved_here,
+                                 output->state->program_may_write);
         if (change != PRF_CLEARED || save->live)
             return change != PRF_UNCHANGED;
-        prf_ledger_forget_areas(save->ledger);
+        prf_history_forget_arrays(save->history);
     }
 }
 
@@ -33,49 +34,54 @@ static bool find_news(struct save *save)
 static void make_request(struct save *save)
 {
     struct prf_output *const output = save->attempt->output;
-    const struct prf_snapshot *const baseline = prf_baseline(save->ledger);
+    const struct prf_snapshot *const baseline = prf_baseline(save->history);
     struct prf_counts *const counts = &save->attempt->request.counts;
-    if (save->now.area[PRF_COUNTER_AREA].data)
-        prf_snapshot_freeze(&save->now, !save->ledger->given.copy.data);
-    prf_copy(counts->area, save->live ? output->module->area : save->now.area, sizeof counts->area);
-    for (size_t kind = 0; save->live && kind < PRF_AREAS; kind++)
-        counts->area[kind].data = NULL;
+    if (save->now.array[PRF_COUNTER_ARRAY].data)
+        prf_snapshot_freeze(&save->now, !save->history->saved_here.copy.data);
+    prf_copy(counts->array, save->live ? output->module->array : save->now.array,
+             sizeof counts->array);
+    for (size_t kind = 0; save->live && kind < PRF_ARRAYS; kind++)
+        counts->array[kind].data = NULL;
     /* Bytes and bits can be merged twice with no harm. */
-    const struct prf_area *const given = &baseline->area[PRF_COUNTER_AREA];
-    if (counts->area[PRF_COUNTER_AREA].rule == PRF_ADD_WORDS)
-        counts->area[PRF_COUNTER_AREA].less = given->data ? given : NULL;
+    const struct prf_array *const saved_here = &baseline->array[PRF_COUNTER_ARRAY];
+    if (counts->array[PRF_COUNTER_ARRAY].rule == PRF_ADD_WORDS)
+        counts->array[PRF_COUNTER_ARRAY].subtracted = saved_here->data ? saved_here : NULL;
 
-    prf_tally_free(&save->now.tally);
-    prf_tally_free(&save->new_values);
+    prf_value_list_free(&save->now.value_list);
+    prf_value_list_free(&save->new_values);
     save->now.value_total = prf_values_total(output->module->values);
-    const bool first = !baseline->tally.count && !prf_names_targets(output);
+    const bool first = !baseline->value_list.count && !prf_names_targets(output);
     save->has_values =
-        prf_tally_take(&save->now.tally, output->module, prf_file_format(output)) &&
-        (first || prf_tally_difference(&save->new_values, &save->now.tally, &baseline->tally));
-    counts->tally = !first ? &save->new_values : save->has_values ? &save->now.tally : NULL;
-    prf_annex_free(&save->annex);
-    save->has_annex = save->has_values && prf_names_targets(output) && !save->is_crowded &&
-                      prf_annex_calls(save->attempt->call, output, counts->tally, &save->annex);
+        prf_value_list_take(&save->now.value_list, output->module, prf_file_format(output)) &&
+        (first || prf_value_list_difference(&save->new_values, &save->now.value_list,
+                                            &baseline->value_list));
+    counts->value_list = !first             ? &save->new_values
+                         : save->has_values ? &save->now.value_list
+                                            : NULL;
+    prf_external_calls_free(&save->external);
+    save->has_external =
+        save->has_values && prf_names_targets(output) && !save->is_over_limit &&
+        prf_split_external_calls(save->attempt->call, output, counts->value_list, &save->external);
 }
 
-static void hand_over(struct save *save)
+static void deliver(struct save *save)
 {
     struct prf_attempt *const attempt = save->attempt;
-    const struct prf_tally *const tally = attempt->request.counts.tally;
+    const struct prf_value_list *const value_list = attempt->request.counts.value_list;
     if (attempt->output->destinations->kind == PRF_STREAM) {
-        prf_send_to_stream(attempt, save->has_annex ? &save->annex : NULL);
-    } else if (save->live && tally && !tally->count && !save->has_annex) {
+        prf_send_to_stream(attempt, save->has_external ? &save->external : NULL);
+    } else if (save->live && value_list && !value_list->count && !save->has_external) {
         attempt->outcome = prf_stored_unless(0);
     } else {
         while (prf_attempt_next(attempt)) {
-            save->is_crowded = prf_is_crowded(attempt);
-            if (attempt->ledger_changed || (save->has_annex && save->is_crowded)) {
-                find_news(save);
+            save->is_over_limit = prf_external_calls_over_limit(attempt);
+            if (attempt->history_changed || (save->has_external && save->is_over_limit)) {
+                find_difference(save);
                 make_request(save);
             }
-            attempt->ledger_changed = false;
-            if (prf_attempt_store(attempt) && save->has_annex)
-                prf_store_annex(attempt, &save->annex);
+            attempt->history_changed = false;
+            if (prf_attempt_store(attempt) && save->has_external)
+                prf_store_external_calls(attempt, &save->external);
         }
     }
 }
@@ -83,26 +89,26 @@ static void hand_over(struct save *save)
 static void remember(struct save *save)
 {
     struct prf_attempt *const attempt = save->attempt;
-    struct prf_ledger *const ledger = save->ledger;
-    if (ledger->incomplete)
+    struct prf_history *const history = save->history;
+    if (history->incomplete)
         prf_say(PRF_WARNING,
                 "No memory was left to remember what \"%s\" already had; it may now "
                 "have some counts twice",
                 attempt->name);
-    if (!save->has_values && attempt->request.counts.tally && !attempt->outcome.error)
+    if (!save->has_values && attempt->request.counts.value_list && !attempt->outcome.error)
         attempt->outcome.error = ENOMEM;
-    const bool absorbed = prf_baseline_absorb(&ledger->given, &save->now);
-    ledger->incomplete = !absorbed || !save->has_values;
-    attempt->output->live.lacks_baseline = !absorbed;
-    attempt->output->state->steered = true;
+    const bool absorbed = prf_baseline_absorb(&history->saved_here, &save->now);
+    history->incomplete = !absorbed || !save->has_values;
+    attempt->output->live.lacks_saved = !absorbed;
+    attempt->output->state->reset_needs_lock = true;
 }
 
-static void report(const struct prf_attempt *attempt, enum prf_occasion occasion)
+static void report(const struct prf_attempt *attempt, enum prf_save_reason when)
 {
     struct prf_output *const output = attempt->output;
     const int error = attempt->outcome.error;
     /* A destructor is free to close a FILE that has had its profile. */
-    const bool is_late = occasion == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
+    const bool is_late = when == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
     if (output->module->values->lost)
         prf_say(PRF_WARNING, "Unable to track new values: %s", prf_os_error_text(ENOMEM));
     output->module->values->lost = false;
@@ -116,53 +122,53 @@ static void report(const struct prf_attempt *attempt, enum prf_occasion occasion
 }
 
 struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
-                            enum prf_occasion occasion)
+                            enum prf_save_reason when)
 {
     struct prf_destination *const destination = prf_current_destination(call, output);
     void *const handle = output->stream.handle;
     if (!handle && !*call->path->text) {
-        if (occasion != PRF_BEFORE_DESTRUCTORS)
+        if (when != PRF_BEFORE_DESTRUCTORS)
             prf_say(PRF_ERROR, "Failed to write file : Filename not set");
         return prf_stored_unless(ENOENT);
     }
-    const bool repeats = occasion == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
+    const bool is_second_step = when == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
     const bool has_moved_away =
         !handle && call->path->shown_at && output->live.state != PRF_ATTACHED;
-    if (has_moved_away && !repeats && prf_name_is_adrift(output->name))
+    if (has_moved_away && !is_second_step && prf_name_directory_is_gone(output->name))
         return (struct prf_outcome){PRF_AGAIN, PRF_OUT_OF_REACH, 0};
     /* A FILE may be closed by now. And without a baseline all would be counted again. */
-    if ((occasion == PRF_AFTER_DESTRUCTORS && handle && destination->kind == PRF_STREAM) ||
-        (repeats && destination->ledger.incomplete))
+    if ((when == PRF_AFTER_DESTRUCTORS && handle && destination->kind == PRF_STREAM) ||
+        (is_second_step && destination->history.incomplete))
         return prf_stored_unless(0);
     prf_prepare_destination(call, output);
     /* A program that has rewound its FILE is writing over what it was given before. */
     if (handle && destination->kind == PRF_STREAM &&
         prf_os_stream_position(handle) < destination->stream_position)
-        prf_ledger_forget(&destination->ledger);
+        prf_history_forget(&destination->history);
 
     struct prf_span scratch = call->scratch;
-    struct save *const save = prf_carve(&scratch, sizeof *save);
+    struct save *const save = prf_scratch_take(&scratch, sizeof *save);
     struct prf_attempt *const attempt = save->attempt = prf_attempt_begin(call, output, scratch);
-    save->ledger = &destination->ledger;
+    save->history = &destination->history;
     save->live = output->live.state == PRF_ATTACHED;
-    attempt->exiting = occasion != PRF_SNAPSHOT;
-    attempt->request.trusted = repeats;
+    attempt->exiting = when != PRF_SNAPSHOT;
+    attempt->request.just_checked = is_second_step;
     attempt->outcome = prf_stored_unless(0);
-    if (find_news(save) || !repeats ||
-        prf_values_total(output->module->values) != prf_baseline(save->ledger)->value_total) {
+    if (find_difference(save) || !is_second_step ||
+        prf_values_total(output->module->values) != prf_baseline(save->history)->value_total) {
         attempt->outcome.verdict = PRF_AGAIN;
         make_request(save);
-        hand_over(save);
+        deliver(save);
         /* A later step of exit must not give a second file what the first has had. */
-        if (attempt->outcome.verdict == PRF_FAILED && has_moved_away && !repeats)
+        if (attempt->outcome.verdict == PRF_FAILED && has_moved_away && !is_second_step)
             attempt->outcome = (struct prf_outcome){PRF_AGAIN, PRF_OUT_OF_REACH, 0};
         if (attempt->outcome.verdict == PRF_STORED)
             remember(save);
         if (attempt->outcome.verdict != PRF_AGAIN)
-            report(attempt, occasion);
+            report(attempt, when);
     }
     prf_snapshot_free(&save->now);
-    prf_tally_free(&save->new_values);
-    prf_annex_free(&save->annex);
+    prf_value_list_free(&save->new_values);
+    prf_external_calls_free(&save->external);
     return attempt->outcome;
 }

@@ -16,11 +16,11 @@ static void apply_options(const struct prf_call *call, struct prf_output *output
         output->state->wanted = prf_format_of(options->raw_version);
     if (options->atomic) {
         output->state->values.atomic = true;
-        output->client->binary->heads_offset = 0;
+        output->info->binary->heads_offset = 0;
     }
-    if (options->dump_signal && !output->member.signal)
-        prf_write_on_signal(call, &output->member, (int)options->dump_signal);
-    output->state->steered |= options->whole_process != 0;
+    if (options->dump_signal && !output->listed.signal)
+        prf_write_on_signal(call, &output->listed, (int)options->dump_signal);
+    output->state->reset_needs_lock |= options->whole_process != 0;
 }
 
 void prf_configure(const struct prf_call *call, struct prf_output *output)
@@ -41,41 +41,42 @@ void prf_configure(const struct prf_call *call, struct prf_output *output)
     const char *const limit_text = prf_os_variable("LLVM_VP_MAX_NUM_VALS_PER_SITE");
     uint32_t limit;
     if (limit_text && prf_parse_number(limit_text, &limit))
-        prf_set_value_limit(output->client->binary, limit);
+        prf_set_value_limit(output->info->binary, limit);
     else if (limit_text && *limit_text && first)
         prf_say(PRF_WARNING, "LLVM_VP_MAX_NUM_VALS_PER_SITE: \"%s\" is not a number", limit_text);
 }
 
-void prf_open_output(const struct prf_call *call, const struct prf_client *client, prf_actor *act)
+void prf_open_output(const struct prf_call *call, const struct prf_module_info *info,
+                     prf_actor *act)
 {
-    struct prf_output *const output = prf_output_of(client->binary);
-    output->member = (struct prf_member){.act = act, .anchor = client->anchor};
-    output->client = client;
-    output->state = client->binary->state;
+    struct prf_output *const output = prf_output_of(info->binary);
+    output->listed = (struct prf_listed_module){.act = act, .anchor = info->anchor};
+    output->info = info;
+    output->state = info->binary->state;
     output->module = &output->state->module;
     output->directory_mode = PRF_DEFAULT_DIRECTORY_MODE;
-    const char *const baked = client->default_options ? client->default_options() : NULL;
-    if (prf_os_is_main_program(client->binary->image))
+    const char *const baked = info->default_options ? info->default_options() : NULL;
+    if (prf_is_main_program(info->binary->image))
         call->process->program_options = baked;
     prf_options_parse(&output->options, baked ? baked : call->process->program_options,
                       baked != NULL);
     prf_configure(call, output);
-    prf_glance(client->binary);
+    prf_recognise_by_sample(info->binary);
     if (output->options.verbose && prf_has_counters(output))
         prf_say(PRF_VERBOSE, "\"%s\": Recognised raw version %u from %s", prf_module_name(output),
                 (unsigned)output->module->records.format->version, output->state->evidence);
     else if (output->options.verbose && !output->state->status)
         prf_say(PRF_VERBOSE, "\"%s\" has no counters", prf_module_name(output));
     output->phase = PRF_COUNTING;
-    prf_join(call, &output->member);
+    prf_join(call, &output->listed);
 }
 
 void prf_close_output(const struct prf_call *call, struct prf_output *output)
 {
     if (output->options.whole_process && prf_has_counters(output))
-        prf_broadcast(call, (struct prf_order){PRF_UNLOADING, .leaving = &output->member});
+        prf_broadcast(call, (struct prf_order){PRF_UNLOADING, .leaving = &output->listed});
     output->phase = PRF_CLOSED;
-    prf_depart(call, &output->member);
+    prf_depart(call, &output->listed);
     prf_live_close(call, output);
     prf_free_destinations(call, output);
     prf_free_targets(output);
@@ -85,5 +86,5 @@ void prf_close_output(const struct prf_call *call, struct prf_output *output)
     prf_release(&output->names[0].strings);
     prf_release(&output->names[1].strings);
     prf_release(&output->prefix);
-    prf_unload_closed(output->client->binary);
+    prf_unload_closed(output->info->binary);
 }

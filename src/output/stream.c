@@ -1,12 +1,12 @@
 #include "output/output.h"
 
-enum { READER_NAP_US = 10000, READER_NAPS = 200 };
+enum { READER_DELAY_US = 10000, READER_TRIES = 200 };
 
 struct stream_sink {
     struct prf_sink sink;
     void *handle; /* if NULL, the file */
     const struct prf_file *file;
-    struct prf_draft draft;
+    struct prf_write_plan plan;
     struct prf_span buffer;
     size_t buffered;
     int error;
@@ -42,38 +42,38 @@ static int open_device(struct prf_attempt *attempt)
 {
     const struct prf_call *const call = attempt->call;
     struct prf_reply reply;
-    int naps = 0;
+    int tries = 0;
     while ((reply = prf_open(call, call->path, PRF_OPEN_TO_WRITE, 0, &attempt->opened)).answer ==
                PRF_ABSENT &&
-           naps++ < READER_NAPS && !prf_os_is_told_to_end() && prf_os_sleep(READER_NAP_US)) {
+           tries++ < READER_TRIES && !prf_os_is_told_to_end() && prf_os_sleep(READER_DELAY_US)) {
     }
     return reply.error;
 }
 
 static void write_profile(struct stream_sink *stream, struct prf_output *output,
-                          const struct prf_module *module, const struct prf_area *areas,
-                          const struct prf_tally *tally)
+                          const struct prf_module *module, const struct prf_array *arrays,
+                          const struct prf_value_list *value_list)
 {
-    struct prf_draft *const draft = &stream->draft;
+    struct prf_write_plan *const plan = &stream->plan;
     struct prf_subset ran = {0};
-    prf_draft_in(draft, module, prf_file_format(output));
-    draft->area = areas;
-    draft->tally = tally;
+    prf_write_plan_init(plan, module, prf_file_format(output));
+    plan->array = arrays;
+    plan->value_list = value_list;
     if (module == output->module && output->options.sparse &&
-        prf_subset_that_ran(&ran, module, areas))
-        draft->subset = &ran;
-    if (draft->subset && output->options.trim)
-        draft->names = prf_trim_names(&output->name_index, module, &ran, &output->trimmed);
-    prf_plan(draft);
-    prf_write(draft, &stream->sink);
+        prf_subset_that_ran(&ran, module, arrays))
+        plan->subset = &ran;
+    if (plan->subset && output->options.trim)
+        plan->names = prf_trim_names(&output->name_index, module, &ran, &output->trimmed);
+    prf_lay_out(plan);
+    prf_write(plan, &stream->sink);
     prf_subset_free(&ran);
 }
 
-void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *annex)
+void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_external_calls *external)
 {
     struct prf_output *const output = attempt->output;
     const struct prf_counts *const counts = &attempt->request.counts;
-    struct stream_sink *const stream = prf_carve(&attempt->scratch, sizeof *stream);
+    struct stream_sink *const stream = prf_scratch_take(&attempt->scratch, sizeof *stream);
     stream->sink.put = put;
     stream->handle = output->stream.handle;
     stream->file = &attempt->opened.file;
@@ -85,9 +85,10 @@ void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *ann
     const bool may_block = stream->handle && !output->stream.is_regular;
     if (may_block)
         prf_os_admit_signals(true);
-    write_profile(stream, output, output->module, counts->area, counts->tally);
-    if (annex)
-        write_profile(stream, output, &annex->module, annex->module.area, &annex->tally);
+    write_profile(stream, output, output->module, counts->array, counts->value_list);
+    if (external)
+        write_profile(stream, output, &external->module, external->module.array,
+                      &external->value_list);
     flush(stream);
     if (stream->handle) {
         stream->error =
@@ -98,7 +99,7 @@ void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_annex *ann
     } else {
         /* The reader would take our close for the end, and miss what the destructors count. */
         if (attempt->exiting && !stream->error)
-            prf_hold_take(attempt->call, &attempt->opened, &output->destinations->hold);
+            prf_keep_open(attempt->call, &attempt->opened, &output->destinations->kept);
         prf_close(&attempt->opened);
     }
     attempt->outcome = prf_stored_unless(stream->error);

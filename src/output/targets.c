@@ -23,7 +23,7 @@ void prf_identify(struct prf_output *output, struct prf_identity *identity)
 {
     const struct prf_module *const module = output->module;
     /* Readers keep the kinds of instrumentation apart. */
-    if (identity->name.size || identity->variant != module->variant || module->unverified)
+    if (identity->name.size || identity->variant != module->variant || module->sampled)
         return;
     const size_t index = find_function(output, identity->address);
     if (index == module->records.count)
@@ -37,54 +37,55 @@ void prf_identify(struct prf_output *output, struct prf_identity *identity)
     prf_copy(identity->sites, record.sites, sizeof record.sites);
 }
 
-struct inquiry {
+struct lookup {
     const struct prf_call *call;
     struct prf_output *output;
-    struct prf_member *first; /* to ask */
-    bool alone;               /* and none after it */
+    struct prf_listed_module *first; /* to ask */
+    bool alone;                      /* and none after it */
 };
 
-static uint64_t token_of(void *context, uint64_t address)
+static uint64_t callee_id_of(void *context, uint64_t address)
 {
-    const struct inquiry *const inquiry = context;
-    struct prf_output *const output = inquiry->output;
-    if (!address || prf_is_token(&output->callees, address) ||
+    const struct lookup *const lookup = context;
+    struct prf_output *const output = lookup->output;
+    if (!address || prf_is_callee_id(&output->callees, address) ||
         find_function(output, address) < output->module->records.count)
         return 0;
     struct prf_identity identity = {.address = address, .variant = output->module->variant};
-    for (struct prf_member *member = inquiry->first; member && !identity.name.size;
-         member = inquiry->alone ? NULL : member->next)
-        member->act(inquiry->call, member, (struct prf_order){PRF_IDENTIFY, .identity = &identity});
+    for (struct prf_listed_module *listed = lookup->first; listed && !identity.name.size;
+         listed = lookup->alone ? NULL : listed->next)
+        listed->act(lookup->call, listed, (struct prf_order){PRF_IDENTIFY, .identity = &identity});
     struct prf_record record = {.name_hash = identity.name_hash,
                                 .code_hash = identity.code_hash,
                                 .counter_count = identity.counter_count,
                                 .bitmap_size = identity.bitmap_size};
     prf_copy(record.sites, identity.sites, sizeof record.sites);
-    return identity.name.size ? prf_callee_token(&output->callees, &record, identity.name) : 0;
+    return identity.name.size ? prf_callee_id(&output->callees, &record, identity.name) : 0;
 }
 
-bool prf_annex_calls(const struct prf_call *call, struct prf_output *output,
-                     struct prf_tally *tally, struct prf_annex *annex)
+bool prf_split_external_calls(const struct prf_call *call, struct prf_output *output,
+                              struct prf_value_list *value_list,
+                              struct prf_external_calls *external)
 {
-    prf_tokenise_tally(tally, token_of,
-                       &(struct inquiry){call, output, call->process->members, false});
-    return prf_annex_make(annex, tally, output->module, prf_file_format(output),
-                          &output->name_index, &output->callees);
+    prf_identify_in_list(value_list, callee_id_of,
+                         &(struct lookup){call, output, call->process->modules, false});
+    return prf_external_calls_make(external, value_list, output->module, prf_file_format(output),
+                                   &output->name_index, &output->callees);
 }
 
 void prf_keep_targets_in(const struct prf_call *call, struct prf_output *output,
-                         struct prf_member *leaving)
+                         struct prf_listed_module *leaving)
 {
-    struct inquiry inquiry = {call, output, leaving, true};
-    if (!prf_names_targets(output) || leaving == &output->member)
+    struct lookup lookup = {call, output, leaving, true};
+    if (!prf_names_targets(output) || leaving == &output->listed)
         return;
-    prf_tokenise_module(output->module, token_of, &inquiry);
-    output->module->values->tokens = (uint32_t)prf_callee_count(&output->callees);
+    prf_identify_in_module(output->module, callee_id_of, &lookup);
+    output->module->values->callee_ids = (uint32_t)prf_callee_count(&output->callees);
     /* What is subtracted from the module's values must go by the same names. */
-    prf_tokenise_tally(&output->interval.values_at_start, token_of, &inquiry);
+    prf_identify_in_list(&output->interval.values_at_start, callee_id_of, &lookup);
     for (struct prf_destination *each = output->destinations; each; each = each->next) {
-        prf_tokenise_tally(&each->ledger.given.tally, token_of, &inquiry);
-        prf_tokenise_tally(&each->ledger.elsewhere.tally, token_of, &inquiry);
+        prf_identify_in_list(&each->history.saved_here.value_list, callee_id_of, &lookup);
+        prf_identify_in_list(&each->history.saved_elsewhere.value_list, callee_id_of, &lookup);
     }
 }
 
@@ -108,7 +109,7 @@ static struct prf_path *path_of(const struct prf_attempt *attempt, uint64_t numb
     return attempt->call->spare;
 }
 
-bool prf_is_crowded(const struct prf_attempt *attempt)
+bool prf_external_calls_over_limit(const struct prf_attempt *attempt)
 {
     const uint64_t most = UINT64_C(64) << 20;
     const struct prf_module *const module = attempt->output->module;
@@ -118,7 +119,7 @@ bool prf_is_crowded(const struct prf_attempt *attempt)
     if (has_own_file(attempt))
         return !prf_os_path_info(path_of(attempt, 1)->text, true, &info).error && info.size > most;
     return attempt->opened.info.size >
-           most + 8 * (module->records.size + module->area[PRF_COUNTER_AREA].size);
+           most + 8 * (module->records.size + module->array[PRF_COUNTER_ARRAY].size);
 }
 
 static struct prf_outcome store_in(struct prf_opened *opened, const struct prf_request *request)
@@ -151,15 +152,15 @@ static struct prf_outcome store_beside(struct prf_attempt *attempt)
     return outcome;
 }
 
-void prf_store_annex(struct prf_attempt *attempt, struct prf_annex *annex)
+void prf_store_external_calls(struct prf_attempt *attempt, struct prf_external_calls *external)
 {
     struct prf_request *const request = &attempt->request;
-    request->module = &annex->module;
-    prf_copy(request->counts.area, annex->module.area, sizeof request->counts.area);
-    request->counts.tally = &annex->tally;
-    request->known_at = PRF_NOWHERE;
-    request->hint_at = 0;
-    request->pool = request->exclusive = request->sparse = request->may_seal = false;
+    request->module = &external->module;
+    prf_copy(request->counts.array, external->module.array, sizeof request->counts.array);
+    request->counts.value_list = &external->value_list;
+    request->last_written_at = PRF_NOWHERE;
+    request->search_from = 0;
+    request->pool = request->one_module = request->sparse = request->may_seal = false;
     const struct prf_outcome outcome =
         has_own_file(attempt) ? store_beside(attempt) : store_in(&attempt->opened, request);
     if (!attempt->outcome.error)

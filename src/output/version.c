@@ -1,7 +1,7 @@
 #include "output/output.h"
 
-const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
-                                           prf_version_set candidates)
+const struct prf_format *prf_format_from_file(const struct prf_binary *binary,
+                                              prf_version_set candidates)
 {
     enum { PIECE = 1024, OVERLAP = 32 };
     uint8_t space[PIECE];
@@ -14,10 +14,10 @@ const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
     return prf_newest_format(named & candidates);
 }
 
-void prf_hosted_report(struct prf_binary *binary, enum libprofile_status status)
+void prf_report_status(struct prf_binary *binary, enum libprofile_status status)
 {
-    struct prf_pause pause;
-    prf_os_pause(&pause);
+    struct prf_signal_mask mask;
+    prf_os_block_signals(&mask);
     if (status == LIBPROFILE_UNKNOWN_VERSION)
         prf_say(PRF_ERROR,
                 "Runtime and instrumentation version mismatch : expected %u to %u, but get %u",
@@ -31,7 +31,7 @@ void prf_hosted_report(struct prf_binary *binary, enum libprofile_status status)
     else if (status == LIBPROFILE_TEMPORAL)
         prf_say(PRF_ERROR, "Temporal profiles do not support profile merging at runtime. "
                            "Instead, merge raw profiles using the llvm-profdata tool.");
-    prf_os_resume(&pause);
+    prf_os_restore_signals(&mask);
 }
 
 static void say_left_out(const struct prf_format *format, const char *what)
@@ -55,7 +55,7 @@ const struct prf_format *prf_file_format(struct prf_output *output)
                 "Raw version %u cannot hold single-byte, temporal or correlated counters; "
                 "writing version %u",
                 (unsigned)wanted->version, (unsigned)format->version);
-    if (module->area[PRF_BITMAP_AREA].size && !prf_has_field(format, PRF_BITMAP_SIZE))
+    if (module->array[PRF_BITMAP_ARRAY].size && !prf_has_field(format, PRF_BITMAP_SIZE))
         say_left_out(format, "MC/DC bitmap data");
     if (module->vtables.size && !prf_has_field(format, PRF_VTABLE_COUNT))
         say_left_out(format, "vtable profile data");
@@ -66,6 +66,6 @@ const struct prf_format *prf_file_format(struct prf_output *output)
 
 const char *prf_module_name(const struct prf_output *output)
 {
-    const char *const path = prf_os_module_path(output->client->binary->image);
+    const char *const path = prf_os_module_path(output->info->binary->image);
     return path ? path : "?";
 }

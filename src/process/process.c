@@ -1,16 +1,16 @@
 #include "process/process.h"
 
-PRF_WARM static struct {
+PRF_IN_DATA static struct {
     /* This copy holds on to the process only while it has members there. */
     struct prf_process *process;
-    uint32_t members, threads_inside, filters;
+    uint32_t modules, threads_inside, filters;
     bool watches_forks;
-    struct prf_member keeper;
+    struct prf_listed_module sentinel;
 } own;
 
 /* The main program outlasts every module, so it can hold the process without a mapping. A member
  * that never departs, the keeper, stops any copy of the runtime from releasing that. */
-PRF_WARM static struct prf_process resident;
+PRF_IN_DATA static struct prf_process resident;
 _Static_assert(sizeof resident <= PRF_OWN_MAPPING, "a library maps this much for it");
 
 struct buffers {
@@ -35,9 +35,10 @@ __attribute__((constructor(101))) static void note_filters(void)
         own.filters = prf_os_filters();
 }
 
-static int ignore(const struct prf_call *call, struct prf_member *member, struct prf_order order)
+static int ignore(const struct prf_call *call, struct prf_listed_module *listed,
+                  struct prf_order order)
 {
-    (void)call, (void)member, (void)order;
+    (void)call, (void)listed, (void)order;
     return 0;
 }
 
@@ -57,9 +58,9 @@ static struct prf_process *find_process(uint32_t id)
     if (!process)
         return NULL;
     process->owner = id;
-    own.keeper.act = ignore;
+    own.sentinel.act = ignore;
     if (in_main)
-        PRF_SWAP_IF(&process->members, &(struct prf_member *){NULL}, &own.keeper);
+        PRF_SWAP_IF(&process->modules, &(struct prf_listed_module *){NULL}, &own.sentinel);
     if (PRF_SWAP_IF(&own.process, &known, process))
         return process;
     if (!in_main)
@@ -86,9 +87,9 @@ static enum locking try_lock(struct prf_process *process, bool abandoned)
 
 /* Takes the lock and holds off signals, which still get through while it waits. False if this
  * thread has the lock already. */
-static bool lock(const struct prf_call *call, struct prf_pause *pause)
+static bool lock(const struct prf_call *call, struct prf_signal_mask *mask)
 {
-    enum { NAP_US = 20, LONGEST_NAP_US = 2000, LONGEST_CALL_US = 12000000 };
+    enum { DELAY_US = 20, LONGEST_DELAY_US = 2000, LONGEST_CALL_US = 12000000 };
     struct prf_process *const process = call->process;
     /* A vfork child runs in its parent's memory, and takes turns with its parent's threads. A child
      * of a bare clone looks the same but has a copy, in which nobody will ever unlock. */
@@ -97,40 +98,40 @@ static bool lock(const struct prf_call *call, struct prf_pause *pause)
         PRF_STORE(&process->owner, call->process_id);
     /* A thread that keeps coming back lets a waiting one go first. */
     if (PRF_LOAD(&process->contended))
-        prf_os_sleep(NAP_US);
+        prf_os_sleep(DELAY_US);
 
     bool abandoned = false;
     for (uint64_t waited = 0;;) {
-        prf_os_pause(pause);
+        prf_os_block_signals(mask);
         const enum locking locking = try_lock(process, abandoned);
         if (locking == LOCKED)
             return true;
-        prf_os_resume(pause);
+        prf_os_restore_signals(mask);
         if (locking == REENTERED)
             return false;
         abandoned = cloned && (waited > LONGEST_CALL_US || prf_os_has_own_memory());
-        const uint32_t slept = prf_os_sleep(waited < 100000 ? NAP_US : LONGEST_NAP_US);
+        const uint32_t slept = prf_os_sleep(waited < 100000 ? DELAY_US : LONGEST_DELAY_US);
         waited += slept ? slept : 1;
     }
 }
 
 /* Whether the program has put a system call filter on itself since its first module started. */
-static bool notice_confinement(struct prf_process *process)
+static bool notice_sandbox(struct prf_process *process)
 {
     const bool first = !own.filters;
     note_filters();
     if (!process->filters)
         process->filters = own.filters;
-    if (!prf_os_is_confined() && (first ? own.filters : prf_os_filters()) != process->filters)
-        prf_os_confine();
-    return prf_os_is_confined();
+    if (!prf_os_is_sandboxed() && (first ? own.filters : prf_os_filters()) != process->filters)
+        prf_os_enter_sandbox();
+    return prf_os_is_sandboxed();
 }
 
-void prf_attend(const struct prf_call *call)
+void prf_follow_call(const struct prf_call *call)
 {
-    if (call->confined)
-        prf_os_confine();
-    prf_os_use_pause(call->pause);
+    if (call->sandboxed)
+        prf_os_enter_sandbox();
+    prf_os_note_program_mask(call->mask);
 }
 
 bool prf_enter(struct prf_entry *entry)
@@ -142,17 +143,17 @@ bool prf_enter(struct prf_entry *entry)
         struct buffers *const space = buffers();
         entry->call = (struct prf_call){.process = process,
                                         .process_id = id,
-                                        .confined = notice_confinement(process),
-                                        .pause = &entry->pause,
+                                        .sandboxed = notice_sandbox(process),
+                                        .mask = &entry->mask,
                                         .scratch = {space->scratch, sizeof space->scratch},
                                         .path = &space->path,
                                         .sibling = &space->sibling,
                                         .spare = &space->spare};
-        if (lock(&entry->call, &entry->pause)) {
+        if (lock(&entry->call, &entry->mask)) {
             entry->ending = false;
-            entry->parent = prf_os_defer_death();
+            entry->parent = prf_os_suspend_parent_death_signal();
             PRF_STORE(&own.process, process);
-            prf_attend(&entry->call);
+            prf_follow_call(&entry->call);
             return true;
         }
     } else {
@@ -165,56 +166,56 @@ bool prf_enter(struct prf_entry *entry)
 void prf_leave(const struct prf_entry *entry)
 {
     struct prf_process *const process = entry->call.process;
-    const bool deserted = !process->members;
-    PRF_STORE(&own.process, own.members ? process : NULL);
+    const bool deserted = !process->modules;
+    PRF_STORE(&own.process, own.modules ? process : NULL);
     PRF_STORE(&process->holder, 0);
     PRF_STORE(&process->locked_in, 0);
     if (PRF_ADD(&own.threads_inside, UINT32_MAX) == 0 && deserted)
         release(process);
     if (entry->parent)
-        prf_os_allow_death(entry->parent, !entry->ending);
-    prf_os_resume(&entry->pause);
+        prf_os_restore_parent_death_signal(entry->parent, !entry->ending);
+    prf_os_restore_signals(&entry->mask);
 }
 
-void prf_join(const struct prf_call *call, struct prf_member *member)
+void prf_join(const struct prf_call *call, struct prf_listed_module *listed)
 {
-    member->next = call->process->members;
-    PRF_STORE(&call->process->members, member);
-    *member->anchor = call->process;
-    own.members++;
+    listed->next = call->process->modules;
+    PRF_STORE(&call->process->modules, listed);
+    *listed->anchor = call->process;
+    own.modules++;
 }
 
-void prf_depart(const struct prf_call *call, struct prf_member *member)
+void prf_depart(const struct prf_call *call, struct prf_listed_module *listed)
 {
-    const struct prf_member *heir = NULL;
+    const struct prf_listed_module *successor = NULL;
     bool anchor_in_use = false;
-    for (struct prf_member **link = &call->process->members; *link;) {
-        if (*link == member) {
-            *link = member->next;
+    for (struct prf_listed_module **link = &call->process->modules; *link;) {
+        if (*link == listed) {
+            *link = listed->next;
             /* Only this copy's members can share its anchor. The others' are slow to reach. */
-            if (own.members == 1 && !member->signal)
+            if (own.modules == 1 && !listed->signal)
                 break;
             continue;
         }
-        anchor_in_use |= (*link)->anchor == member->anchor;
-        heir = (*link)->signal == member->signal ? *link : heir;
+        anchor_in_use |= (*link)->anchor == listed->anchor;
+        successor = (*link)->signal == listed->signal ? *link : successor;
         link = &(*link)->next;
     }
     if (!anchor_in_use)
-        *member->anchor = NULL;
+        *listed->anchor = NULL;
     /* The handler's code may be about to be unloaded. */
-    if (member->signal && prf_os_handler(member->signal, NULL) == member->on_signal)
-        prf_os_set_handler(member->signal,
-                           heir ? heir->on_signal : call->process->displaced_handler,
-                           heir ? NULL : &call->process->displaced);
-    own.members--;
+    if (listed->signal && prf_os_handler(listed->signal, NULL) == listed->on_signal)
+        prf_os_set_handler(listed->signal,
+                           successor ? successor->on_signal : call->process->displaced_handler,
+                           successor ? NULL : &call->process->displaced);
+    own.modules--;
 }
 
 int prf_broadcast(const struct prf_call *call, struct prf_order order)
 {
     int result = 0;
-    for (struct prf_member *member = call->process->members; member; member = member->next)
-        if (member->act(call, member, order))
+    for (struct prf_listed_module *listed = call->process->modules; listed; listed = listed->next)
+        if (listed->act(call, listed, order))
             result = -1;
     return result;
 }
@@ -228,7 +229,7 @@ int prf_enter_and_broadcast(enum prf_action action)
     const bool announced = action == PRF_FORKED && process->forked_in == entry.call.process_id;
     if (action == PRF_FORKED && !announced) {
         process->forked_in = entry.call.process_id;
-        process->hint_at = 0;
+        process->search_from = 0;
     }
     const int result =
         announced ? 0 : prf_broadcast(&entry.call, (struct prf_order){.action = action});
@@ -239,17 +240,17 @@ int prf_enter_and_broadcast(enum prf_action action)
 static void on_signal(int signal)
 {
     (void)signal;
-    if (own.members)
+    if (own.modules)
         prf_enter_and_broadcast(PRF_WRITE);
 }
 
-void prf_write_on_signal(const struct prf_call *call, struct prf_member *member, int signal)
+void prf_write_on_signal(const struct prf_call *call, struct prf_listed_module *listed, int signal)
 {
     bool taken = false;
-    for (const struct prf_member *other = call->process->members; other; other = other->next)
+    for (const struct prf_listed_module *other = call->process->modules; other; other = other->next)
         taken |= other->signal == signal;
-    member->signal = signal;
-    member->on_signal = on_signal;
+    listed->signal = signal;
+    listed->on_signal = on_signal;
     if (taken)
         return;
     call->process->displaced_handler = prf_os_handler(signal, &call->process->displaced);
@@ -258,7 +259,7 @@ void prf_write_on_signal(const struct prf_call *call, struct prf_member *member,
 
 static void on_fork(void)
 {
-    if (own.members)
+    if (own.modules)
         prf_enter_and_broadcast(PRF_FORKED);
 }
 

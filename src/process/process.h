@@ -27,16 +27,16 @@ struct prf_order {
         const char *name;                  /* PRF_RENAME */
         struct prf_checkpoint *checkpoint; /* PRF_CHECKPOINT */
         struct prf_identity *identity;     /* PRF_IDENTIFY */
-        struct prf_member *leaving;        /* PRF_UNLOADING */
+        struct prf_listed_module *leaving; /* PRF_UNLOADING */
     };
 };
 
 struct prf_call;
-typedef int prf_actor(const struct prf_call *call, struct prf_member *member,
+typedef int prf_actor(const struct prf_call *call, struct prf_listed_module *listed,
                       struct prf_order order);
 
-struct prf_member {
-    struct prf_member *next;
+struct prf_listed_module {
+    struct prf_listed_module *next;
     prf_actor *act;
     void **anchor;
     prf_signal_handler *on_signal;
@@ -50,13 +50,13 @@ struct prf_process {
     uintptr_t holder;
     bool contended;
 
-    struct prf_member *members;
-    struct prf_hold *holds;
+    struct prf_listed_module *modules;
+    struct prf_kept_file *kept_files;
     const char *program_options; /* the executable's defaults, for modules that are loaded later */
     bool options_announced;
     uint32_t filters;   /* at the first start-up */
     uint32_t forked_in; /* several copies of the runtime may each announce one fork */
-    size_t hint_at;     /* see prf_request */
+    size_t search_from; /* see prf_request */
     prf_signal_handler *displaced_handler;
     struct prf_disposition displaced;
 
@@ -78,15 +78,15 @@ struct prf_path {
 struct prf_call {
     struct prf_process *process;
     uint32_t process_id;
-    bool confined;
-    const struct prf_pause *pause;
+    bool sandboxed;
+    const struct prf_signal_mask *mask;
     struct prf_span scratch;
     struct prf_path *path, *sibling, *spare;
 };
 
 struct prf_entry {
     struct prf_call call;
-    struct prf_pause pause;
+    struct prf_signal_mask mask;
     int32_t parent;
     bool ending; /* set by a caller that is the module's exit, after which death may stay away */
 };
@@ -98,17 +98,17 @@ void prf_leave(const struct prf_entry *entry);
 
 /* A member's copy of the runtime may not be the one that was entered. Calling this first tells it
  * about the program's sandbox and signals. */
-void prf_attend(const struct prf_call *call);
+void prf_follow_call(const struct prf_call *call);
 
-void prf_join(const struct prf_call *call, struct prf_member *member);
-void prf_depart(const struct prf_call *call, struct prf_member *member);
+void prf_join(const struct prf_call *call, struct prf_listed_module *listed);
+void prf_depart(const struct prf_call *call, struct prf_listed_module *listed);
 
 /* Returns -1 if any member fails. The second is for use from outside. */
 int prf_broadcast(const struct prf_call *call, struct prf_order order);
 int prf_enter_and_broadcast(enum prf_action action);
 
 /* Makes a signal write every member's profile. */
-void prf_write_on_signal(const struct prf_call *call, struct prf_member *member, int signal);
+void prf_write_on_signal(const struct prf_call *call, struct prf_listed_module *listed, int signal);
 
 /* Makes forked children tell every member. */
 void prf_watch_forks(void);

@@ -41,10 +41,10 @@ static inline uintptr_t function_at(const struct prf_load *load, size_t index)
 }
 
 /* Counts the strays, and enters them if there is a table. */
-static size_t survey(struct prf_address_map *map)
+static size_t find_range(struct prf_address_map *map)
 {
     uintptr_t lowest = UINTPTR_MAX, highest = 0;
-    size_t strays = 0;
+    size_t moved_functions = 0;
     for (size_t i = 0; i < map->from.count; i++) {
         const uintptr_t from = function_at(&map->from, i);
         if (!from)
@@ -55,13 +55,13 @@ static size_t survey(struct prf_address_map *map)
             highest = prf_max(highest, from);
             continue;
         }
-        strays++;
-        if (map->strays.data)
-            *prf_table_at(map->strays, from) = (struct prf_table_entry){from, to};
+        moved_functions++;
+        if (map->moved_functions.data)
+            *prf_table_at(map->moved_functions, from) = (struct prf_table_entry){from, to};
     }
     map->lowest = lowest;
     map->highest = highest;
-    return strays;
+    return moved_functions;
 }
 
 /* One binary moves as a whole. A single function is enough to confirm by how much. */
@@ -83,20 +83,20 @@ void prf_address_map_init(struct prf_address_map *map, struct prf_load from, str
     map->same_binary = is_same_binary(map);
 }
 
-static void find_strays(struct prf_address_map *map)
+static void find_moved_functions(struct prf_address_map *map)
 {
-    map->surveyed = true;
-    const size_t strays = survey(map);
-    if (!strays)
+    map->range_found = true;
+    const size_t moved_functions = find_range(map);
+    if (!moved_functions)
         return;
-    map->strays = prf_table_new(strays);
-    if (map->strays.data)
-        survey(map);
+    map->moved_functions = prf_table_new(moved_functions);
+    if (map->moved_functions.data)
+        find_range(map);
 }
 
 void prf_address_map_free(struct prf_address_map *map)
 {
-    prf_release(&map->strays);
+    prf_release(&map->moved_functions);
 }
 
 static bool move_function(struct prf_address_map *map, uint64_t *value)
@@ -107,12 +107,12 @@ static bool move_function(struct prf_address_map *map, uint64_t *value)
         *value = from + map->slide;
         return true;
     }
-    if (!map->surveyed)
-        find_strays(map);
-    const struct prf_table_entry *const stray =
-        map->strays.data ? prf_table_at(map->strays, from) : NULL;
-    if (stray && stray->key)
-        *value = stray->value;
+    if (!map->range_found)
+        find_moved_functions(map);
+    const struct prf_table_entry *const moved =
+        map->moved_functions.data ? prf_table_at(map->moved_functions, from) : NULL;
+    if (moved && moved->key)
+        *value = moved->value;
     else if (from >= map->lowest && from <= map->highest)
         *value = from + map->slide;
     else

@@ -1,14 +1,14 @@
 #include "profile/profile.h"
 
-__attribute__((weak)) const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
-                                                                 prf_version_set candidates)
+__attribute__((weak)) const struct prf_format *prf_format_from_file(const struct prf_binary *binary,
+                                                                    prf_version_set candidates)
 {
     (void)binary;
     (void)candidates;
     return NULL;
 }
 
-__attribute__((weak)) void prf_hosted_reset(struct prf_binary *binary)
+__attribute__((weak)) void prf_reset_with_files(struct prf_binary *binary)
 {
     prf_reset_state(prf_recognise(binary));
 }
@@ -37,7 +37,7 @@ static struct prf_span without_padding(struct prf_bounds section, struct prf_bou
 static struct prf_bounds counters_of(const struct prf_binary *binary)
 {
     struct prf_bounds bounds = binary->counters;
-    if (PRF_OWN_SKEW != 0 && bounds.begin != bounds.end) {
+    if (PRF_OWN_COFF_PADDING != 0 && bounds.begin != bounds.end) {
         const size_t unit = prf_counter_size(*binary->version_word);
         bounds.begin += -(uintptr_t)bounds.begin % unit;
         bounds.end = bounds.begin + (prf_max((uintptr_t)bounds.end, (uintptr_t)bounds.begin) -
@@ -55,10 +55,11 @@ static struct prf_sections sections_of(const struct prf_binary *binary)
     const uint64_t word = *binary->version_word;
     const size_t counter_unit =
         unit * (word & LIBPROFILE_VARIANT_TEMPORAL ? 8 : prf_counter_size(word));
-    sections.counters = without_padding(counters_of(binary), binary->fences[PRF_COUNTER_AREA].gap,
-                                        counter_unit, &sections.counters_gap);
-    sections.bitmap = without_padding(binary->bitmap, binary->fences[PRF_BITMAP_AREA].gap, unit,
-                                      &sections.bitmap_gap);
+    sections.counters =
+        without_padding(counters_of(binary), binary->page_markers[PRF_COUNTER_ARRAY].gap,
+                        counter_unit, &sections.counters_gap);
+    sections.bitmap = without_padding(binary->bitmap, binary->page_markers[PRF_BITMAP_ARRAY].gap,
+                                      unit, &sections.bitmap_gap);
     return sections;
 }
 
@@ -70,7 +71,7 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
         return prf_likeliest_format(candidates);
 
     /* A sample has already been to the module's file, which a sandbox may have closed off since. */
-    if (state->module.unverified && prf_set_has(candidates, state->module.records.format))
+    if (state->module.sampled && prf_set_has(candidates, state->module.records.format))
         return state->module.records.format;
 
     state->evidence = "the raw_version option";
@@ -84,11 +85,11 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
 
     /* If a sample hid the mixture, this is a save, which has too little stack to read that file. */
     const struct prf_format *const likeliest = prf_likeliest_format(candidates);
-    if (mixed && state->module.unverified)
+    if (mixed && state->module.sampled)
         return likeliest;
 
     state->evidence = "its .comment section";
-    format = prf_hosted_format(binary, candidates);
+    format = prf_format_from_file(binary, candidates);
     if (format)
         return format;
 
@@ -135,9 +136,9 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
         return LIBPROFILE_UNKNOWN_VERSION;
     struct prf_sections sections = sections_of(binary), sample = sections;
     /* Bitmaps can settle a tie anywhere, and value hooks need every record to be sound. */
-    module->unverified = may_sample && sections.records.size > 2 * SAMPLE_SIZE && !word &&
-                         !sections.bitmap.size && !prf_span_of(binary->nodes).size;
-    if (module->unverified)
+    module->sampled = may_sample && sections.records.size > 2 * SAMPLE_SIZE && !word &&
+                      !sections.bitmap.size && !prf_span_of(binary->nodes).size;
+    if (module->sampled)
         sample.records.size = SAMPLE_SIZE;
     prf_version_set candidates = prf_versions_by_structure(&sample, word, &module->traits);
     /* A last record of another version would be read past the end of the section. */
@@ -147,7 +148,7 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
     if (!candidates) {
         keep_padding(binary, &sections);
         candidates = prf_versions_by_structure(&sections, word, &module->traits);
-        module->unverified = false;
+        module->sampled = false;
     }
     if (!candidates)
         candidates = tell_apart(binary, &sections, module);
@@ -158,11 +159,11 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
                             choose(binary, state, candidates, module->version_map != NULL));
     if (module->version_map) {
         state->evidence = "the newest of its objects, which have different versions";
-        if (!prf_stand_in_make(module))
+        if (!prf_copy_records(module))
             return LIBPROFILE_MIXED_VERSIONS;
     }
-    if (!module->unverified)
-        prf_stand_in_unshare(module);
+    if (!module->sampled)
+        prf_unshare_counters(module);
     if (module->records.count)
         module->names = prf_span_of(binary->names);
     /* Readers skip zeros after an object's names, but not before the first. */
@@ -185,12 +186,12 @@ static void conclude(struct prf_binary *binary, struct prf_state *state,
                      const struct prf_module *module)
 {
     state->module = state->status ? empty_module(state) : *module;
-    if (!state->status && !module->unverified && !module->version_map && !state->values.atomic)
+    if (!state->status && !module->sampled && !module->version_map && !state->values.atomic)
         binary->heads_offset = module->records.format->record.values;
 }
 
 /* These take no lock, as they may run in a signal handler. Threads that race store equal values. */
-static struct prf_state *glance(struct prf_binary *binary)
+static struct prf_state *sample_once(struct prf_binary *binary)
 {
     struct prf_state *const state = binary->state;
     if (PRF_LOAD(&state->recognised))
@@ -211,19 +212,19 @@ static struct prf_state *glance(struct prf_binary *binary)
     return state;
 }
 
-struct prf_state *prf_glance(struct prf_binary *binary)
+struct prf_state *prf_recognise_by_sample(struct prf_binary *binary)
 {
     struct prf_state *const state = binary->state;
     if (!state->opened)
         prf_begin_use(binary);
     state->opened = true;
-    return glance(binary);
+    return sample_once(binary);
 }
 
 struct prf_state *prf_recognise(struct prf_binary *binary)
 {
-    struct prf_state *const state = glance(binary);
-    if (!state->module.unverified)
+    struct prf_state *const state = sample_once(binary);
+    if (!state->module.sampled)
         return state;
     PRF_USE(binary);
     struct prf_module module = empty_module(state);
@@ -275,28 +276,29 @@ uint64_t prf_count_records(struct prf_binary *binary, size_t size)
     return prf_record_count(prf_recognise(binary)->module.records.format, size);
 }
 
-uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind)
+uint8_t *prf_array_end(struct prf_binary *binary, enum prf_array_kind kind)
 {
     const struct prf_bounds section =
-        kind == PRF_COUNTER_AREA ? counters_of(binary) : binary->bitmap;
-    const struct prf_bounds padding = binary->fences[kind].gap;
+        kind == PRF_COUNTER_ARRAY ? counters_of(binary) : binary->bitmap;
+    const struct prf_bounds padding = binary->page_markers[kind].gap;
     if (!padding.end || padding.end != section.end)
         return section.end;
     /* Only the records can tell that shuffling has put counters there. */
     const struct prf_state *const state = binary->state;
-    return state->module.area[kind].size == prf_span_of(section).size ? section.end : padding.begin;
+    return state->module.array[kind].size == prf_span_of(section).size ? section.end
+                                                                       : padding.begin;
 }
 
-struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind kind)
+struct prf_bounds prf_array_bounds(struct prf_binary *binary, enum prf_array_kind kind)
 {
     struct prf_state *const state = binary->state;
-    const struct prf_area *const area = &state->module.area[kind];
+    const struct prf_array *const array = &state->module.array[kind];
     uint8_t *const begin =
-        kind == PRF_COUNTER_AREA ? counters_of(binary).begin : binary->bitmap.begin;
-    state->exposed = true;
-    if (PRF_LOAD(&state->recognised) && area->size && area->data != begin)
-        return (struct prf_bounds){area->data, area->data + area->size};
-    return (struct prf_bounds){begin, prf_area_end(binary, kind)};
+        kind == PRF_COUNTER_ARRAY ? counters_of(binary).begin : binary->bitmap.begin;
+    state->program_may_write = true;
+    if (PRF_LOAD(&state->recognised) && array->size && array->data != begin)
+        return (struct prf_bounds){array->data, array->data + array->size};
+    return (struct prf_bounds){begin, prf_array_end(binary, kind)};
 }
 
 bool prf_is_dumped(const struct prf_binary *binary)
@@ -318,7 +320,7 @@ void prf_reset_state(struct prf_state *state)
 
 void prf_reset(struct prf_binary *binary)
 {
-    prf_hosted_reset(binary);
+    prf_reset_with_files(binary);
 }
 
 /* The format of a record as it was linked; NULL if a mixed module has no such record. */

@@ -1,6 +1,6 @@
 #include "profile/profile.h"
 
-__attribute__((weak)) void prf_hosted_report(struct prf_binary *binary,
+__attribute__((weak)) void prf_report_status(struct prf_binary *binary,
                                              enum libprofile_status status)
 {
     (void)binary;
@@ -42,7 +42,7 @@ static struct prf_module module_of(struct prf_binary *binary,
         return module;
     module.names = prf_span_of(chosen->names);
     if (!same_bounds(chosen->records, prf_span_of(binary->records)) ||
-        !same_bounds(chosen->counters, prf_span_of(prf_area_bounds(binary, PRF_COUNTER_AREA))))
+        !same_bounds(chosen->counters, prf_span_of(prf_array_bounds(binary, PRF_COUNTER_ARRAY))))
         prf_module_choose(&module, chosen, module.variant | module.records.format->version);
     return module;
 }
@@ -60,63 +60,62 @@ static uint32_t room_for_values(struct prf_state *state)
                                                                          : room - 1;
 }
 
-static size_t promised_size(struct prf_state *state, const struct prf_module *module,
-                            const struct prf_format *format)
+static size_t fixed_size(struct prf_state *state, const struct prf_module *module,
+                         const struct prf_format *format)
 {
-    struct prf_draft draft = prf_draft(module, format);
-    draft.moment = 0;
-    prf_plan(&draft);
+    struct prf_write_plan plan = prf_write_plan(module, format);
+    plan.sequence = 0;
+    prf_lay_out(&plan);
     /* Live mode may yet make the gaps part of the profile. */
-    for (size_t kind = 0; kind < PRF_AREAS; kind++)
-        draft.size += prf_round_up(module->area[kind].gap.size, 8);
-    return draft.size +
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
+        plan.size += prf_round_up(module->array[kind].gap.size, 8);
+    return plan.size +
            (module->traits.has_sites ? room_for_values(state) * (size_t)PRF_PAIR_SIZE : 0);
 }
 
-uint64_t prf_buffer_promise_size(struct prf_binary *binary,
-                                 const struct prf_chosen_sections *chosen)
+uint64_t prf_buffer_fix_size(struct prf_binary *binary, const struct prf_chosen_sections *chosen)
 {
     PRF_USE(binary);
     struct prf_state *const state = prf_recognise(binary);
     const struct prf_module module = module_of(binary, chosen);
     const struct prf_format *const format = prf_output_format(state);
     PRF_STORE(&state->buffer_format, format);
-    return promised_size(state, &module, format);
+    return fixed_size(state, &module, format);
 }
 
 static enum libprofile_status usable(struct prf_binary *binary)
 {
     const enum libprofile_status status = prf_recognise(binary)->status;
     if (status)
-        prf_hosted_report(binary, status);
+        prf_report_status(binary, status);
     return status;
 }
 
-enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
-                                                 const struct prf_chosen_sections *chosen,
-                                                 void *buffer)
+enum libprofile_status prf_buffer_write_fixed(struct prf_binary *binary,
+                                              const struct prf_chosen_sections *chosen,
+                                              void *buffer)
 {
     PRF_USE(binary);
     struct prf_state *const state = prf_recognise(binary);
     if (usable(binary))
         return state->status;
     const struct prf_module module = module_of(binary, chosen);
-    const struct prf_format *const promised = PRF_LOAD(&state->buffer_format);
-    struct prf_draft draft = prf_draft(&module, promised ? promised : prf_output_format(state));
-    struct prf_tally commonest = {0};
+    const struct prf_format *const fixed = PRF_LOAD(&state->buffer_format);
+    struct prf_write_plan plan = prf_write_plan(&module, fixed ? fixed : prf_output_format(state));
+    struct prf_value_list commonest = {0};
     const uint32_t room = room_for_values(state);
-    if (draft.moment > room) {
+    if (plan.sequence > room) {
         /* With no memory to compare them in, the values that came first stay. */
-        draft.moment = room;
-        draft.tally = prf_tally_take(&commonest, &module, draft.format) ? &commonest : NULL;
-        prf_tally_trim(&commonest, room);
+        plan.sequence = room;
+        plan.value_list = prf_value_list_take(&commonest, &module, plan.format) ? &commonest : NULL;
+        prf_value_list_trim(&commonest, room);
     }
-    prf_plan(&draft);
-    prf_write_to_memory(&draft, buffer);
-    prf_tally_free(&commonest);
-    const size_t size = promised ? promised_size(state, &module, promised) : draft.size;
-    prf_fill((uint8_t *)buffer + draft.size, 0, size - draft.size);
-    prf_hand_over(buffer, size);
+    prf_lay_out(&plan);
+    prf_write_to_memory(&plan, buffer);
+    prf_value_list_free(&commonest);
+    const size_t size = fixed ? fixed_size(state, &module, fixed) : plan.size;
+    prf_fill((uint8_t *)buffer + plan.size, 0, size - plan.size);
+    prf_unpoison(buffer, size);
     return LIBPROFILE_OK;
 }
 
@@ -125,18 +124,18 @@ enum libprofile_status prf_buffer_write(struct prf_binary *binary, void *buffer,
 {
     PRF_USE(binary);
     const struct prf_state *const state = prf_recognise(binary);
-    struct prf_draft draft = prf_draft(&state->module, prf_output_format(state));
-    prf_plan(&draft);
+    struct prf_write_plan plan = prf_write_plan(&state->module, prf_output_format(state));
+    prf_lay_out(&plan);
     if (size) {
-        *size = draft.size;
-        prf_hand_over(size, sizeof *size);
+        *size = plan.size;
+        prf_unpoison(size, sizeof *size);
     }
     if (state->status)
         return state->status;
-    if (draft.size > capacity)
+    if (plan.size > capacity)
         return LIBPROFILE_NO_ROOM;
-    prf_write_to_memory(&draft, buffer);
-    prf_hand_over(buffer, draft.size);
+    prf_write_to_memory(&plan, buffer);
+    prf_unpoison(buffer, plan.size);
     return LIBPROFILE_OK;
 }
 
@@ -151,7 +150,7 @@ static bool put_to_callback(struct prf_sink *sink, const void *data, size_t size
     static const uint8_t zeros[64];
     const struct callback_sink *const to = (struct callback_sink *)sink;
     if (data) {
-        prf_hand_over(data, size);
+        prf_unpoison(data, size);
         return to->callback(to->context, data, size) == 0;
     }
     for (size_t done = 0; done < size; done += sizeof zeros)
@@ -173,10 +172,10 @@ enum libprofile_status prf_buffer_stream(struct prf_binary *binary, uint32_t ver
         return LIBPROFILE_UNKNOWN_VERSION;
     if (!prf_module_converts_to(&state->module, format))
         return LIBPROFILE_CANNOT_CONVERT;
-    struct prf_draft draft = prf_draft(&state->module, format);
+    struct prf_write_plan plan = prf_write_plan(&state->module, format);
     struct callback_sink callback = {{put_to_callback}, sink, context};
-    prf_plan(&draft);
-    return prf_write(&draft, &callback.sink) ? LIBPROFILE_OK : LIBPROFILE_SINK_FAILED;
+    prf_lay_out(&plan);
+    return prf_write(&plan, &callback.sink) ? LIBPROFILE_OK : LIBPROFILE_SINK_FAILED;
 }
 
 /* Leaves in `module` the layout that the profile has. */
@@ -216,6 +215,6 @@ enum libprofile_status prf_buffer_merge(struct prf_binary *binary, const void *b
     if (status == LIBPROFILE_OK)
         prf_merge_into_module(&module, &profile);
     else if (status == LIBPROFILE_TEMPORAL)
-        prf_hosted_report(binary, status);
+        prf_report_status(binary, status);
     return status;
 }

@@ -37,10 +37,10 @@ static void merge_values(const struct prf_module *module, const struct prf_profi
 
 void prf_merge_into_module(const struct prf_module *module, const struct prf_profile *profile)
 {
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const struct prf_span part = prf_profile_part(profile, prf_part_of_area(kind));
+    for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
+        const struct prf_span part = prf_profile_part(profile, prf_part_of_array(kind));
         if (part.size)
-            prf_area_merge_in(&module->area[kind], part.data);
+            prf_array_merge_in(&module->array[kind], part.data);
     }
     if (profile->value_data.size)
         merge_values(module, profile);
@@ -48,46 +48,47 @@ void prf_merge_into_module(const struct prf_module *module, const struct prf_pro
 
 /* A first-call order is not a count. Blanking the old one lets the merge put ours in its place. */
 static void make_way_for_timestamps(const struct prf_module *module,
-                                    const struct prf_area *counters, uint8_t *into)
+                                    const struct prf_array *counters, uint8_t *into)
 {
     for (size_t i = 0; i < module->records.count; i++) {
         const size_t at = prf_record_at(&module->records, i).counters_at;
-        if (at + 8 <= counters->size && !prf_area_is_blank(counters, at, 8))
-            prf_fill(into + at, prf_blank(counters->rule), 8);
+        if (at + 8 <= counters->size && !prf_array_is_uncounted(counters, at, 8))
+            prf_fill(into + at, prf_uncounted_byte(counters->rule), 8);
     }
 }
 
-void prf_merge_into_profile(const struct prf_module *module, const struct prf_area *area,
+void prf_merge_into_profile(const struct prf_module *module, const struct prf_array *array,
                             const struct prf_profile *profile)
 {
     if (prf_is_temporal(module))
-        make_way_for_timestamps(module, &area[PRF_COUNTER_AREA],
+        make_way_for_timestamps(module, &array[PRF_COUNTER_ARRAY],
                                 prf_profile_part(profile, PRF_COUNTERS).data);
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        const struct prf_span part = prf_profile_part(profile, prf_part_of_area(kind));
-        prf_area_merge_out(&area[kind], 0, part.size, part.data);
+    for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
+        const struct prf_span part = prf_profile_part(profile, prf_part_of_array(kind));
+        prf_array_merge_out(&array[kind], 0, part.size, part.data);
     }
 }
 
-static void take_record(struct prf_tally *tally, struct prf_values *values, const uintptr_t *heads,
-                        const struct prf_record *record, size_t block, uint32_t moment)
+static void take_record(struct prf_value_list *value_list, struct prf_values *values,
+                        const uintptr_t *heads, const struct prf_record *record, size_t block,
+                        uint32_t sequence)
 {
     size_t site = 0;
     for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++)
         for (uint32_t index = 0; index < record->sites[kind]; index++, site++)
-            PRF_FOR_EACH_NODE (node, values, heads, site, moment)
-                tally->entries[tally->count++] = (struct prf_tally_entry){
+            PRF_FOR_EACH_NODE (node, values, heads, site, sequence)
+                value_list->entries[value_list->count++] = (struct prf_value_entry){
                     prf_site_key(block, kind, index), node->value, 0, node->count, false};
 }
 
-bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
-                    const struct prf_format *format)
+bool prf_value_list_take(struct prf_value_list *value_list, const struct prf_module *module,
+                         const struct prf_format *format)
 {
     const struct prf_records records = module->records;
-    const uint32_t moment = prf_values_now(module->values);
-    if (!prf_tally_reserve(tally, moment))
+    const uint32_t sequence = prf_values_now(module->values);
+    if (!prf_value_list_reserve(value_list, sequence))
         return false;
-    for (size_t i = 0, block = 0; tally->count < moment && i < records.count; i++) {
+    for (size_t i = 0, block = 0; value_list->count < sequence && i < records.count; i++) {
         struct prf_record record = prf_record_at(&records, i);
         prf_record_narrow(&record, format);
         if (!prf_record_sites(&record))
@@ -96,22 +97,22 @@ bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
             prf_site_heads(records.format, prf_record_bytes(&records, i));
         if (!prf_are_untouched(heads, prf_record_sites(&record))) {
             const struct prf_record touched = record;
-            take_record(tally, module->values, heads, &touched, block, moment);
+            take_record(value_list, module->values, heads, &touched, block, sequence);
         }
         block++;
     }
     return true;
 }
 
-void prf_tally_aim(struct prf_tally *tally, const struct prf_module *module,
-                   const struct prf_profile *profile)
+void prf_value_list_translate(struct prf_value_list *value_list, const struct prf_module *module,
+                              const struct prf_profile *profile)
 {
     struct prf_address_map map = {0};
-    if (profile && tally->count)
+    if (profile && value_list->count)
         prf_address_map_init(&map, prf_load_of_module(module, profile->records.count),
                              prf_load_of_profile(profile));
-    for (size_t i = 0; i < tally->count; i++) {
-        struct prf_tally_entry *const entry = &tally->entries[i];
+    for (size_t i = 0; i < value_list->count; i++) {
+        struct prf_value_entry *const entry = &value_list->entries[i];
         entry->stored = entry->value;
         entry->outside =
             profile && !prf_address_map_apply(&map, (uint16_t)(entry->site >> 16), &entry->stored);
@@ -129,7 +130,7 @@ static uint8_t *find_pair(const struct prf_site *site, uint64_t value)
 
 /* Readers cannot name an outside address, and it differs in every run. Filing the new ones under
  * zero keeps a pool from growing for ever. */
-static uint64_t value_at(const struct prf_site *site, const struct prf_tally_entry *entry)
+static uint64_t value_at(const struct prf_site *site, const struct prf_value_entry *entry)
 {
     return entry->outside && !find_pair(site, entry->stored) ? 0 : entry->stored;
 }
@@ -141,7 +142,7 @@ static bool has_block(const struct prf_entries *rest, size_t block)
 
 /* Whether `entry` is the first of a site's entries with a value that has no pair. */
 static bool needs_pair(const struct prf_site *site, struct prf_entries entries,
-                       const struct prf_tally_entry *entry)
+                       const struct prf_value_entry *entry)
 {
     const uint64_t value = value_at(site, entry);
     if (find_pair(site, value))
@@ -152,43 +153,45 @@ static bool needs_pair(const struct prf_site *site, struct prf_entries entries,
 }
 
 /* A cursor over the sites that a tally has entries for. */
-struct meeting {
+struct site_cursor {
     struct prf_entries rest, entries;
     struct prf_site site;
     uint8_t *block;
     size_t number;
 };
 
-static struct meeting before_meetings(const struct prf_tally *tally, struct prf_span value_data)
+static struct site_cursor cursor_for(const struct prf_value_list *value_list,
+                                     struct prf_span value_data)
 {
-    struct meeting meeting = {.rest = prf_tally_entries(tally), .block = value_data.data};
-    if (tally->count)
-        meeting.site = prf_before_sites(meeting.block);
-    return meeting;
+    struct site_cursor site_cursor = {.rest = prf_entries_of(value_list), .block = value_data.data};
+    if (value_list->count)
+        site_cursor.site = prf_before_sites(site_cursor.block);
+    return site_cursor;
 }
 
-static bool next_meeting(struct meeting *meeting)
+static bool next_listed_site(struct site_cursor *site_cursor)
 {
-    if (meeting->rest.next == meeting->rest.end)
+    if (site_cursor->rest.next == site_cursor->rest.end)
         return false;
-    if (!has_block(&meeting->rest, meeting->number)) {
-        for (; !has_block(&meeting->rest, meeting->number); meeting->number++)
-            meeting->block += prf_block_size(meeting->block);
-        meeting->site = prf_before_sites(meeting->block);
+    if (!has_block(&site_cursor->rest, site_cursor->number)) {
+        for (; !has_block(&site_cursor->rest, site_cursor->number); site_cursor->number++)
+            site_cursor->block += prf_block_size(site_cursor->block);
+        site_cursor->site = prf_before_sites(site_cursor->block);
     }
-    if (!prf_next_site(&meeting->site))
+    if (!prf_next_site(&site_cursor->site))
         return false;
-    meeting->entries =
-        prf_take_site(&meeting->rest, meeting->number, meeting->site.kind, meeting->site.index);
+    site_cursor->entries = prf_take_site(&site_cursor->rest, site_cursor->number,
+                                         site_cursor->site.kind, site_cursor->site.index);
     return true;
 }
 
-size_t prf_tally_missing(const struct prf_tally *tally, struct prf_span value_data, size_t limit)
+size_t prf_value_list_missing(const struct prf_value_list *value_list, struct prf_span value_data,
+                              size_t limit)
 {
     size_t missing = 0;
-    for (struct meeting at = before_meetings(tally, value_data); next_meeting(&at);) {
+    for (struct site_cursor at = cursor_for(value_list, value_data); next_listed_site(&at);) {
         size_t length = *at.site.length;
-        for (const struct prf_tally_entry *entry = at.entries.next; entry != at.entries.end;
+        for (const struct prf_value_entry *entry = at.entries.next; entry != at.entries.end;
              entry++)
             length += length < limit && needs_pair(&at.site, at.entries, entry);
         missing += length - *at.site.length;
@@ -208,7 +211,7 @@ static size_t grow_block(struct prf_entries *rest, size_t number, uint8_t *block
         end += site.end - copied;
         copied = site.end;
         const struct prf_entries entries = prf_take_site(rest, number, site.kind, site.index);
-        for (const struct prf_tally_entry *entry = entries.next; entry != entries.end; entry++) {
+        for (const struct prf_value_entry *entry = entries.next; entry != entries.end; entry++) {
             if (lengths[site.index] >= limit || !needs_pair(&site, entries, entry))
                 continue;
             prf_pair_store(end, value_at(&site, entry), 0);
@@ -220,10 +223,10 @@ static size_t grow_block(struct prf_entries *rest, size_t number, uint8_t *block
     return (size_t)(end - grown);
 }
 
-size_t prf_tally_make_room(const struct prf_tally *tally, struct prf_span value_data, size_t limit,
-                           uint8_t *grown)
+size_t prf_value_list_make_room(const struct prf_value_list *value_list, struct prf_span value_data,
+                                size_t limit, uint8_t *grown)
 {
-    struct prf_entries rest = prf_tally_entries(tally);
+    struct prf_entries rest = prf_entries_of(value_list);
     size_t size = 0;
     for (size_t number = 0, at = 0; at < value_data.size; number++) {
         size += grow_block(&rest, number, value_data.data + at, limit, grown + size);
@@ -248,10 +251,11 @@ static void add_to_site(const struct prf_site *site, uint64_t value, uint64_t co
     }
 }
 
-void prf_tally_add(const struct prf_tally *tally, struct prf_span value_data, size_t limit)
+void prf_value_list_add(const struct prf_value_list *value_list, struct prf_span value_data,
+                        size_t limit)
 {
-    for (struct meeting at = before_meetings(tally, value_data); next_meeting(&at);)
-        for (const struct prf_tally_entry *entry = at.entries.next; entry != at.entries.end;
+    for (struct site_cursor at = cursor_for(value_list, value_data); next_listed_site(&at);)
+        for (const struct prf_value_entry *entry = at.entries.next; entry != at.entries.end;
              entry++)
             add_to_site(&at.site, value_at(&at.site, entry), entry->count, limit);
 }

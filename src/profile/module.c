@@ -5,31 +5,31 @@ void prf_module_set_sections(struct prf_module *module, const struct prf_section
 {
     module->records = prf_records_of(sections, format);
     module->linked = sections->records;
-    module->area[PRF_COUNTER_AREA] = (struct prf_area){
+    module->array[PRF_COUNTER_ARRAY] = (struct prf_array){
         .data = sections->counters.data,
         /* A linker script can put odd bytes at the end of the section. */
         .size = sections->counters.size & -prf_counter_size(module->variant),
         .gap = sections->counters_gap,
         .rule = prf_counter_size(module->variant) == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS};
-    module->area[PRF_BITMAP_AREA] = (struct prf_area){.data = sections->bitmap.data,
-                                                      .size = sections->bitmap.size,
-                                                      .gap = sections->bitmap_gap,
-                                                      .rule = PRF_OR_BYTES};
+    module->array[PRF_BITMAP_ARRAY] = (struct prf_array){.data = sections->bitmap.data,
+                                                         .size = sections->bitmap.size,
+                                                         .gap = sections->bitmap_gap,
+                                                         .rule = PRF_OR_BYTES};
 }
 
 bool prf_module_switch_layout(struct prf_module *module)
 {
     bool differs = false;
-    for (size_t kind = 0; kind < PRF_AREAS; kind++) {
-        struct prf_area *const area = &module->area[kind];
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++) {
+        struct prf_array *const array = &module->array[kind];
         const struct prf_gap gap = module->absorbed[kind];
-        differs |= gap.size || area->gap.size;
-        module->absorbed[kind] = area->gap;
-        area->size = area->size + area->gap.size - gap.size;
-        area->gap = gap;
+        differs |= gap.size || array->gap.size;
+        module->absorbed[kind] = array->gap;
+        array->size = array->size + array->gap.size - gap.size;
+        array->gap = gap;
     }
-    module->records.counters_gap = module->area[PRF_COUNTER_AREA].gap;
-    module->records.bitmap_gap = module->area[PRF_BITMAP_AREA].gap;
+    module->records.counters_gap = module->array[PRF_COUNTER_ARRAY].gap;
+    module->records.bitmap_gap = module->array[PRF_BITMAP_ARRAY].gap;
     return differs;
 }
 
@@ -41,8 +41,8 @@ void prf_module_describe(const struct prf_module *module, const struct prf_forma
     field[PRF_IDS_SIZE] = prf_ids_size(module);
     field[PRF_RECORD_COUNT] = module->records.count;
     prf_layout_count(layout,
-                     module->area[PRF_COUNTER_AREA].size / prf_counter_size(module->variant));
-    field[PRF_BITMAP_SIZE] = module->area[PRF_BITMAP_AREA].size;
+                     module->array[PRF_COUNTER_ARRAY].size / prf_counter_size(module->variant));
+    field[PRF_BITMAP_SIZE] = module->array[PRF_BITMAP_ARRAY].size;
     field[PRF_NAMES_SIZE] = module->names.size;
     field[PRF_VTABLE_COUNT] = module->vtables.size / sizeof(prf_vtable);
     field[PRF_VTABLE_NAMES_SIZE] = module->vtable_names.size;
@@ -52,7 +52,7 @@ void prf_module_describe(const struct prf_module *module, const struct prf_forma
             (uintptr_t)module->uniform_counters.data - (uintptr_t)module->linked.data;
     /* With correlation there are no records, and readers insist on zeros here. */
     if (module->records.count) {
-        field[PRF_COUNTERS_DELTA] = module->records.counters_delta - layout->skew;
+        field[PRF_COUNTERS_DELTA] = module->records.counters_delta - layout->coff_padding;
         field[PRF_BITMAP_DELTA] = module->records.bitmap_delta;
         field[PRF_NAMES_DELTA] = (uintptr_t)module->names.data;
     }
@@ -94,13 +94,13 @@ uint64_t prf_module_signature(const struct prf_module *module, const struct prf_
 
 uint64_t prf_signature_of_gaps(const struct prf_module *module)
 {
-    return (uint64_t)(module->absorbed[PRF_COUNTER_AREA].size / prf_counter_size(module->variant))
+    return (uint64_t)(module->absorbed[PRF_COUNTER_ARRAY].size / prf_counter_size(module->variant))
            << COUNTERS_SHIFT;
 }
 
 void prf_module_reset(const struct prf_module *module)
 {
-    for (size_t kind = 0; kind < PRF_AREAS; kind++)
-        prf_area_clear(&module->area[kind]);
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
+        prf_array_clear(&module->array[kind]);
     prf_values_clear(module->values);
 }

@@ -20,7 +20,7 @@ struct prf_bounds {
 };
 
 /* Marks in and after a section that live mode wants to map. All NULL without live mode. */
-struct prf_fence {
+struct prf_page_markers {
     struct prf_bounds gap;     /* the padding that page-aligns the section */
     struct prf_bounds follows; /* padding in sections of ours that may come next */
 };
@@ -36,7 +36,7 @@ struct prf_binary {
      */
     uint32_t heads_offset;
     struct prf_bounds records, counters, bitmap, names, nodes, vtables, vtable_names;
-    const struct prf_fence *fences; /* for the counters and the bitmap */
+    const struct prf_page_markers *page_markers; /* for the counters and the bitmap */
     const struct prf_bounds *node_pool;
     const void *image;
     const uint64_t *version_word; /* zero unless the compiler gave one */
@@ -53,22 +53,22 @@ struct prf_module {
     const uint8_t *version_map; /* of the section, if it mixes versions */
     struct prf_block *copies;   /* the tables that stand in */
     uint64_t variant;
-    struct prf_area area[PRF_AREAS];
-    struct prf_gap absorbed[PRF_AREAS]; /* gaps that now count as part of their areas */
+    struct prf_array array[PRF_ARRAYS];
+    struct prf_gap absorbed[PRF_ARRAYS]; /* gaps that now count as part of their areas */
     struct prf_span names, vtables, vtable_names, build_id;
     struct prf_span uniform_counters; /* only a GPU's sections have them */
     size_t compiler_nodes_size;       /* of __llvm_prf_vnds, which enters the %m signature */
     struct prf_traits traits;
-    bool unverified; /* only its first records have been checked: see prf_glance */
+    bool sampled; /* only its first records have been checked: see prf_recognise_by_sample */
     /* The records differ from the linked ones only in where repeats have their counters, so the
      * profiles of stock and of release 1.0 have the same layout as ours. */
-    bool redirected;
+    bool has_moved_duplicates;
     struct prf_values *values;
 };
 
-static inline enum prf_part prf_part_of_area(enum prf_area_kind kind)
+static inline enum prf_part prf_part_of_array(enum prf_array_kind kind)
 {
-    return kind == PRF_COUNTER_AREA ? PRF_COUNTERS : PRF_BITMAP;
+    return kind == PRF_COUNTER_ARRAY ? PRF_COUNTERS : PRF_BITMAP;
 }
 
 /* The format of the record that lies `at` bytes into the section. */
@@ -147,9 +147,9 @@ struct prf_state {
      * fixed by its first call, and the version at its last. */
     uint32_t buffer_room;
     const struct prf_format *buffer_format;
-    bool dumped;  /* nothing is written until a reset */
-    bool exposed; /* the program has asked where its counters are, and may change them */
-    bool steered; /* a reset must go through the file layer */
+    bool dumped;            /* nothing is written until a reset */
+    bool program_may_write; /* the program has asked where its counters are, and may change them */
+    bool reset_needs_lock;  /* a reset must go through the file layer */
     bool writes_when_empty;
     bool opened; /* by the file layer, which is one long use */
 };
@@ -191,7 +191,7 @@ struct prf_state *prf_recognise(struct prf_binary *binary);
 /* The same, but a large coverage module may be left unverified. It is then fit only for being
  * compared with a pool, whose records were verified when the pool was made. This is the file
  * layer's first look, and begins a use that prf_unload_closed ends. */
-struct prf_state *prf_glance(struct prf_binary *binary);
+struct prf_state *prf_recognise_by_sample(struct prf_binary *binary);
 
 /* The version that files and buffers get. */
 const struct prf_format *prf_output_format(const struct prf_state *state);
@@ -200,10 +200,10 @@ const struct prf_format *prf_output_format(const struct prf_state *state);
 void prf_reset_state(struct prf_state *state);
 
 /* The file layer replaces these if it is linked. */
-const struct prf_format *prf_hosted_format(const struct prf_binary *binary,
-                                           prf_version_set candidates);
-void prf_hosted_reset(struct prf_binary *binary);
-void prf_hosted_report(struct prf_binary *binary, enum libprofile_status status);
+const struct prf_format *prf_format_from_file(const struct prf_binary *binary,
+                                              prf_version_set candidates);
+void prf_reset_with_files(struct prf_binary *binary);
+void prf_report_status(struct prf_binary *binary, enum libprofile_status status);
 
 enum prf_fact {
     PRF_FACT_VERSION_WORD,
@@ -215,10 +215,11 @@ enum prf_fact {
 
 uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact) PRF_ENTRY(prf_fact);
 uint64_t prf_count_records(struct prf_binary *binary, size_t size) PRF_ENTRY(prf_count_records);
-uint8_t *prf_area_end(struct prf_binary *binary, enum prf_area_kind kind) PRF_ENTRY(prf_area_end);
+uint8_t *prf_array_end(struct prf_binary *binary, enum prf_array_kind kind)
+    PRF_ENTRY(prf_array_end);
 /* Where the program finds its counts, which live mode may have moved out of their section. */
-struct prf_bounds prf_area_bounds(struct prf_binary *binary, enum prf_area_kind kind)
-    PRF_ENTRY(prf_area_bounds);
+struct prf_bounds prf_array_bounds(struct prf_binary *binary, enum prf_array_kind kind)
+    PRF_ENTRY(prf_array_bounds);
 bool prf_is_dumped(const struct prf_binary *binary) PRF_ENTRY(prf_is_dumped);
 void prf_mark_dumped(struct prf_binary *binary, bool dumped) PRF_ENTRY(prf_mark_dumped);
 enum libprofile_status prf_set_version(struct prf_binary *binary, uint32_t version)
@@ -243,12 +244,11 @@ bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sectio
                        uint64_t version_word);
 
 /* A size that does not grow, and the write that keeps to it. `chosen` may be NULL. */
-uint64_t prf_buffer_promise_size(struct prf_binary *binary,
-                                 const struct prf_chosen_sections *chosen)
-    PRF_ENTRY(prf_buffer_promise_size);
-enum libprofile_status prf_buffer_write_promised(struct prf_binary *binary,
-                                                 const struct prf_chosen_sections *chosen,
-                                                 void *buffer) PRF_ENTRY(prf_buffer_write_promised);
+uint64_t prf_buffer_fix_size(struct prf_binary *binary, const struct prf_chosen_sections *chosen)
+    PRF_ENTRY(prf_buffer_fix_size);
+enum libprofile_status prf_buffer_write_fixed(struct prf_binary *binary,
+                                              const struct prf_chosen_sections *chosen,
+                                              void *buffer) PRF_ENTRY(prf_buffer_write_fixed);
 
 enum libprofile_status prf_buffer_write(struct prf_binary *binary, void *buffer, size_t capacity,
                                         size_t *size) PRF_ENTRY(prf_buffer_write);

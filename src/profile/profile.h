@@ -55,7 +55,7 @@ bool prf_records_are_identical(const struct prf_records *a, const struct prf_rec
                                bool has_bitmap);
 
 /* How far a profile agrees with a module. Each level includes those before it. */
-enum prf_likeness {
+enum prf_match_level {
     PRF_OTHER_MODE,
     PRF_SAME_MODE,
     PRF_SAME_SIZES,
@@ -64,8 +64,9 @@ enum prf_likeness {
 };
 
 /* Looks no further than it takes to find `enough`. Any raw version may be the module's. */
-enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
-                                       const struct prf_module *module, enum prf_likeness enough);
+enum prf_match_level prf_profile_match(const struct prf_profile *profile,
+                                       const struct prf_module *module,
+                                       enum prf_match_level enough);
 
 /* All the checks that must pass before a buffer is merged into `module`. */
 enum libprofile_status prf_profile_check_buffer(struct prf_profile *profile, struct prf_span bytes,
@@ -87,9 +88,10 @@ struct prf_load {
 struct prf_address_map {
     struct prf_load from, to;
     uintptr_t slide; /* what most functions moved by */
-    bool same_binary, surveyed;
+    bool same_binary, range_found;
     uintptr_t lowest, highest; /* among those, before the move */
-    struct prf_span strays;    /* a hash table of the others, such as another module's copies */
+    struct prf_span
+        moved_functions; /* a hash table of the others, such as another module's copies */
 };
 
 /* With the records that a profile of that many has. */
@@ -108,29 +110,31 @@ bool prf_address_map_apply(struct prf_address_map *map, uint32_t kind, uint64_t 
 void prf_merge_into_module(const struct prf_module *module, const struct prf_profile *profile);
 
 /* Counters and bitmap only: value data may have to grow, and is the business of tally.h. */
-void prf_merge_into_profile(const struct prf_module *module, const struct prf_area *area,
+void prf_merge_into_profile(const struct prf_module *module, const struct prf_array *array,
                             const struct prf_profile *profile);
 
 /* Taking a module's values as a list, and adding such a list to a profile's value data. */
 
 /* False when memory runs out. */
-bool prf_tally_take(struct prf_tally *tally, const struct prf_module *module,
-                    const struct prf_format *format);
+bool prf_value_list_take(struct prf_value_list *value_list, const struct prf_module *module,
+                         const struct prf_format *format);
 
 /* Prepares the tally for `profile`, which another run wrote, or with NULL for one of our own. */
-void prf_tally_aim(struct prf_tally *tally, const struct prf_module *module,
-                   const struct prf_profile *profile);
+void prf_value_list_translate(struct prf_value_list *value_list, const struct prf_module *module,
+                              const struct prf_profile *profile);
 
 /* The number of values that `value_data` has no pair for, but could have within `limit` a site. */
-size_t prf_tally_missing(const struct prf_tally *tally, struct prf_span value_data, size_t limit);
+size_t prf_value_list_missing(const struct prf_value_list *value_list, struct prf_span value_data,
+                              size_t limit);
 
 /* Copies `value_data` to `grown`, with an empty pair for each of those. Returns the new size. */
-size_t prf_tally_make_room(const struct prf_tally *tally, struct prf_span value_data, size_t limit,
-                           uint8_t *grown);
+size_t prf_value_list_make_room(const struct prf_value_list *value_list, struct prf_span value_data,
+                                size_t limit, uint8_t *grown);
 
 /* Adds the counts in place. A value without a pair competes for one if its site is full, and is
  * otherwise dropped. */
-void prf_tally_add(const struct prf_tally *tally, struct prf_span value_data, size_t limit);
+void prf_value_list_add(const struct prf_value_list *value_list, struct prf_span value_data,
+                        size_t limit);
 
 /* The functions that ran, for sparse profiles. */
 
@@ -144,9 +148,9 @@ struct prf_subset {
 /* A function's share of an area. */
 static inline struct prf_range prf_range_of(const struct prf_module *module,
                                             const struct prf_record *record,
-                                            enum prf_area_kind kind)
+                                            enum prf_array_kind kind)
 {
-    if (kind == PRF_BITMAP_AREA)
+    if (kind == PRF_BITMAP_ARRAY)
         return (struct prf_range){record->bitmap_at, record->bitmap_size};
     return (struct prf_range){record->counters_at,
                               record->counter_count * prf_counter_size(module->variant)};
@@ -155,10 +159,10 @@ static inline struct prf_range prf_range_of(const struct prf_module *module,
 /* Reads all records once, so that many subsets can be listed without a search. */
 void prf_subset_expect_many(struct prf_subset *subset, const struct prf_module *module);
 
-/* Lists the functions that have a count in `area`. False if there is no list to be had. The subset
+/* Lists the functions that have a count in `array`. False if there is no list to be had. The subset
  * is all zeros, or an earlier one of this module. */
 bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *module,
-                         const struct prf_area *area);
+                         const struct prf_array *array);
 void prf_subset_free(struct prf_subset *subset);
 
 /* Whether a checked, sparse profile of this module's has every function of `subset`. */
@@ -167,7 +171,7 @@ bool prf_subset_fits(const struct prf_subset *subset, const struct prf_module *m
 
 /* Merges the counts of `subset` into a profile that it fits. */
 void prf_subset_merge_out(const struct prf_subset *subset, const struct prf_module *module,
-                          const struct prf_area *area, const struct prf_profile *profile);
+                          const struct prf_array *array, const struct prf_profile *profile);
 
 /* A module's names one by one, for profiles that hold only a few of its functions. */
 
@@ -198,45 +202,46 @@ struct prf_sink {
 };
 
 /* A profile that is about to be written. */
-struct prf_draft {
+struct prf_write_plan {
     const struct prf_module *module;
     const struct prf_format *format;
-    const struct prf_area *area;     /* the counts: the module's own areas, or stand-ins */
-    uint32_t moment;                 /* values first seen after it are left out */
-    const struct prf_tally *tally;   /* if set, these values rather than the module's */
-    const struct prf_subset *subset; /* if set, only these functions */
-    struct prf_span names;           /* the module's, or those of the subset alone */
-    size_t page_size, start;         /* if set, pad for mapping at this place in a file */
+    const struct prf_array *array;           /* the counts: the module's own areas, or stand-ins */
+    uint32_t sequence;                       /* values first seen after it are left out */
+    const struct prf_value_list *value_list; /* if set, these values rather than the module's */
+    const struct prf_subset *subset;         /* if set, only these functions */
+    struct prf_span names;                   /* the module's, or those of the subset alone */
+    size_t page_size, start;                 /* if set, pad for mapping at this place in a file */
 
-    /* Set by prf_plan. */
+    /* Set by prf_lay_out. */
     struct prf_layout layout;
     size_t size;
 };
 
 /* A draft of the whole module as it is now. */
-struct prf_draft prf_draft(const struct prf_module *module, const struct prf_format *format);
+struct prf_write_plan prf_write_plan(const struct prf_module *module,
+                                     const struct prf_format *format);
 
 /* The same, for a draft that is not on the stack. */
-void prf_draft_in(struct prf_draft *draft, const struct prf_module *module,
-                  const struct prf_format *format);
+void prf_write_plan_init(struct prf_write_plan *plan, const struct prf_module *module,
+                         const struct prf_format *format);
 
 /* Fixes the layout and the size, which the write then keeps to exactly. */
-void prf_plan(struct prf_draft *draft);
+void prf_lay_out(struct prf_write_plan *plan);
 
-bool prf_write(const struct prf_draft *draft, struct prf_sink *sink);
+bool prf_write(const struct prf_write_plan *plan, struct prf_sink *sink);
 
 /* `memory` has room for the planned size. */
-void prf_write_to_memory(const struct prf_draft *draft, void *memory);
+void prf_write_to_memory(const struct prf_write_plan *plan, void *memory);
 
 /* A few modules' records cannot go to a profile as they were linked. Such a module gets a table of
  * them in allocated memory, which all other code reads in their place. */
 
 /* Makes the table, in the format that the module has been given. False if there is no memory. */
-bool prf_stand_in_make(struct prf_module *module);
+bool prf_copy_records(struct prf_module *module);
 
 /* Readers add up the records of a function, so counters that two of them share would count twice.
  * This leaves them to one. With no memory, the module stays as it is. */
-void prf_stand_in_unshare(struct prf_module *module);
+void prf_unshare_counters(struct prf_module *module);
 
 /* A new value for a field of a profile's records. */
 struct prf_correction {
@@ -246,9 +251,8 @@ struct prf_correction {
 
 /* Finds the next repeat, from record `*index` on, that still shares its counters in `written`, the
  * records of a whole profile of the module. */
-bool prf_stand_in_next_correction(const struct prf_module *module,
-                                  const struct prf_records *written, size_t *index,
-                                  struct prf_correction *correction);
+bool prf_next_correction(const struct prf_module *module, const struct prf_records *written,
+                         size_t *index, struct prf_correction *correction);
 
 /* Readers name a call target only by a record of the same profile. So calls into other modules go
  * to an annex: a small module of our own making, with the callers' and the callees' records and
@@ -260,31 +264,33 @@ struct prf_callees {
 };
 
 /* The token of a function, which is added if it is new. Zero if there is no memory. */
-uint64_t prf_callee_token(struct prf_callees *callees, const struct prf_record *record,
-                          struct prf_span name);
+uint64_t prf_callee_id(struct prf_callees *callees, const struct prf_record *record,
+                       struct prf_span name);
 size_t prf_callee_count(const struct prf_callees *callees);
-bool prf_is_token(const struct prf_callees *callees, uint64_t value);
+bool prf_is_callee_id(const struct prf_callees *callees, uint64_t value);
 void prf_callees_free(struct prf_callees *callees);
 
 /* Gives a call target's token, or zero to leave it as it is. */
-typedef uint64_t prf_tokeniser(void *context, uint64_t address);
+typedef uint64_t prf_callee_finder(void *context, uint64_t address);
 
 /* These put tokens in place of call targets, adding up those that then are equal at a site. */
-void prf_tokenise_module(const struct prf_module *module, prf_tokeniser *token_of, void *context);
-void prf_tokenise_tally(struct prf_tally *tally, prf_tokeniser *token_of, void *context);
+void prf_identify_in_module(const struct prf_module *module, prf_callee_finder *callee_id_of,
+                            void *context);
+void prf_identify_in_list(struct prf_value_list *value_list, prf_callee_finder *callee_id_of,
+                          void *context);
 
-struct prf_annex {
+struct prf_external_calls {
     struct prf_module module;
-    struct prf_tally tally;
+    struct prf_value_list value_list;
     struct prf_list records, names;
 };
 
-/* Moves the calls of tokens from `tally`, which is the module's for `format`, to an annex that is
- * all zeros. False, with the tally as it was, if there are none or there is no memory. */
-bool prf_annex_make(struct prf_annex *annex, struct prf_tally *tally,
-                    const struct prf_module *module, const struct prf_format *format,
-                    struct prf_names *names, const struct prf_callees *callees);
-void prf_annex_free(struct prf_annex *annex);
+/* Moves the calls of tokens from `value_list`, which is the module's for `format`, to an annex that
+ * is all zeros. False, with the tally as it was, if there are none or there is no memory. */
+bool prf_external_calls_make(struct prf_external_calls *external, struct prf_value_list *value_list,
+                             const struct prf_module *module, const struct prf_format *format,
+                             struct prf_names *names, const struct prf_callees *callees);
+void prf_external_calls_free(struct prf_external_calls *external);
 
 /* What a module has counted since its last checkpoint. Its counters are only ever read. */
 
@@ -293,26 +299,26 @@ void prf_annex_free(struct prf_annex *annex);
 struct prf_interval {
     struct prf_span memory; /* the counters at its start, the news, their chunks, and sums */
     struct prf_subset functions;
-    struct prf_tally values_at_start, values_now;
+    struct prf_value_list values_at_start, values_now;
 
     /* Set by prf_interval_measure. */
-    struct prf_area news[PRF_AREAS];
-    struct prf_tally new_values;
+    struct prf_array difference[PRF_ARRAYS];
+    struct prf_value_list new_values;
     bool ran;
 };
 
 /* Why the module's counts cannot be told apart by interval, or NULL. */
 const char *prf_interval_obstacle(const struct prf_module *module);
 
-/* False if there is no memory. If `exposed`, a counter that has gone back was cleared. */
+/* False if there is no memory. If `program_may_write`, a counter that has gone back was cleared. */
 bool prf_interval_measure(struct prf_interval *interval, const struct prf_module *module,
-                          const struct prf_format *format, bool exposed);
+                          const struct prf_format *format, bool program_may_write);
 
 /* Starts the next one at the moment of the last measure. */
 void prf_interval_advance(struct prf_interval *interval);
 
 /* For counters whose gap is about to become part of them. False if there is no memory. */
-bool prf_interval_spread(struct prf_interval *interval, const struct prf_area *counters);
+bool prf_interval_spread(struct prf_interval *interval, const struct prf_array *counters);
 
 /* Starts it again from counters of zero. */
 void prf_interval_free(struct prf_interval *interval);

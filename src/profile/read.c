@@ -18,7 +18,7 @@ static bool read_ids(struct prf_profile *profile)
 }
 
 /* A profile with no records cannot show its skew, and is taken to be of this target. */
-static void allow_for_skew(struct prf_profile *profile)
+static void allow_for_coff_padding(struct prf_profile *profile)
 {
     struct prf_layout *const layout = &profile->layout;
     if (!layout->field[PRF_COUNTER_COUNT] || prf_counter_size(prf_layout_variant(layout)) == 1)
@@ -26,11 +26,11 @@ static void allow_for_skew(struct prf_profile *profile)
     const uintptr_t first = profile->records.count
                                 ? prf_load_address(profile->records.data + PRF_RECORD_COUNTERS) -
                                       profile->records.counters_delta
-                                : PRF_OWN_SKEW;
-    if (first % sizeof(uint64_t) != PRF_COFF_SKEW)
+                                : PRF_OWN_COFF_PADDING;
+    if (first % sizeof(uint64_t) != PRF_COFF_PADDING)
         return;
-    layout->skew = PRF_COFF_SKEW;
-    profile->records.counters_delta += PRF_COFF_SKEW;
+    layout->coff_padding = PRF_COFF_PADDING;
+    profile->records.counters_delta += PRF_COFF_PADDING;
     prf_layout_place(layout, profile->bytes.size);
 }
 
@@ -61,7 +61,7 @@ enum libprofile_status prf_profile_open(struct prf_profile *profile, struct prf_
                              .counters_delta = (uintptr_t)layout->field[PRF_COUNTERS_DELTA],
                              .bitmap_delta = (uintptr_t)layout->field[PRF_BITMAP_DELTA]};
     profile->value_data.data = bytes.data + layout->values_at;
-    allow_for_skew(profile);
+    allow_for_coff_padding(profile);
     return LIBPROFILE_OK;
 }
 
@@ -186,8 +186,8 @@ bool prf_records_are_identical(const struct prf_records *a, const struct prf_rec
 
 /* Whether our record `index` has the name and the counters of an earlier one. Before it, the two
  * tables differ only at such repeats. May miss one if the other records are out of order. */
-PRF_OWN_FRAME static bool repeats_a_record(const struct prf_records *theirs,
-                                           const struct prf_records *ours, size_t index)
+PRF_OWN_FRAME static bool duplicates_a_record(const struct prf_records *theirs,
+                                              const struct prf_records *ours, size_t index)
 {
     const size_t wanted = prf_record_at(ours, index).counters_at;
     for (size_t low = 0, high = index; low < high;) {
@@ -208,9 +208,9 @@ PRF_OWN_FRAME static bool repeats_a_record(const struct prf_records *theirs,
     return false;
 }
 
-/* An `unverified` module has no table yet, so its repeats are not where its pool has them. */
+/* An `sampled` module has no table yet, so its repeats are not where its pool has them. */
 PRF_OWN_FRAME static bool records_are_equivalent(const struct prf_records *theirs,
-                                                 const struct prf_records *ours, bool unverified)
+                                                 const struct prf_records *ours, bool sampled)
 {
     for (size_t i = 0; i < ours->count; i++) {
         const struct prf_record their = prf_record_at(theirs, i);
@@ -218,7 +218,7 @@ PRF_OWN_FRAME static bool records_are_equivalent(const struct prf_records *their
         prf_record_narrow(&our, theirs->format);
         if (!prf_same_function(&our, &their) || our.bitmap_at != their.bitmap_at ||
             (our.counters_at != their.counters_at &&
-             !(unverified && repeats_a_record(theirs, ours, i))))
+             !(sampled && duplicates_a_record(theirs, ours, i))))
             return false;
     }
     return true;
@@ -228,11 +228,11 @@ PRF_OWN_FRAME static bool same_records(const struct prf_profile *profile,
                                        const struct prf_module *module)
 {
     struct prf_records ours = prf_records_like(module, profile->records.count);
-    if (prf_records_are_identical(&profile->records, &ours, module->area[PRF_BITMAP_AREA].size) ||
-        records_are_equivalent(&profile->records, &ours, module->unverified))
+    if (prf_records_are_identical(&profile->records, &ours, module->array[PRF_BITMAP_ARRAY].size) ||
+        records_are_equivalent(&profile->records, &ours, module->sampled))
         return true;
     ours.data = module->linked.data;
-    return module->redirected && records_are_equivalent(&profile->records, &ours, false);
+    return module->has_moved_duplicates && records_are_equivalent(&profile->records, &ours, false);
 }
 
 static bool same_vtables(const struct prf_profile *profile, const struct prf_module *module)
@@ -245,7 +245,7 @@ static bool same_vtables(const struct prf_profile *profile, const struct prf_mod
             prf_span_equal(prf_profile_part(profile, PRF_VTABLE_NAMES), module->vtable_names));
 }
 
-PRF_OWN_FRAME static enum prf_likeness likeness_of_header(const struct prf_profile *profile,
+PRF_OWN_FRAME static enum prf_match_level match_of_header(const struct prf_profile *profile,
                                                           const struct prf_module *module)
 {
     static const uint8_t sizes[] = {PRF_RECORD_COUNT,     PRF_COUNTER_COUNT, PRF_BITMAP_SIZE,
@@ -256,7 +256,8 @@ PRF_OWN_FRAME static enum prf_likeness likeness_of_header(const struct prf_profi
     prf_module_describe(module, profile->layout.format, &ours);
     ours.field[PRF_RECORD_COUNT] = prf_records_like(module, profile->records.count).count;
     /* The skew, which a profile may or may not have, counts as a counter. */
-    ours.field[PRF_COUNTER_COUNT] += (uint64_t)((profile->layout.skew != 0) - (ours.skew != 0));
+    ours.field[PRF_COUNTER_COUNT] +=
+        (uint64_t)((profile->layout.coff_padding != 0) - (ours.coff_padding != 0));
     if (theirs[PRF_VERSION_WORD] != ours.field[PRF_VERSION_WORD] ||
         !prf_module_converts_to(module, ours.format))
         return PRF_OTHER_MODE;
@@ -270,12 +271,12 @@ PRF_OWN_FRAME static enum prf_likeness likeness_of_header(const struct prf_profi
     return PRF_SAME_SIZES;
 }
 
-enum prf_likeness prf_profile_likeness(const struct prf_profile *profile,
-                                       const struct prf_module *module, enum prf_likeness enough)
+enum prf_match_level prf_profile_match(const struct prf_profile *profile,
+                                       const struct prf_module *module, enum prf_match_level enough)
 {
-    const enum prf_likeness likeness = likeness_of_header(profile, module);
-    if (likeness < PRF_SAME_SIZES || enough == PRF_SAME_SIZES)
-        return likeness;
+    const enum prf_match_level match = match_of_header(profile, module);
+    if (match < PRF_SAME_SIZES || enough == PRF_SAME_SIZES)
+        return match;
     if (!same_records(profile, module))
         return PRF_SAME_SIZES;
     if (!prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names) ||
@@ -290,9 +291,9 @@ enum libprofile_status prf_profile_check_buffer(struct prf_profile *profile, str
     const enum libprofile_status status = prf_profile_open(profile, bytes);
     if (status)
         return status;
-    const enum prf_likeness likeness = prf_profile_likeness(profile, module, PRF_SAME_MODULE);
-    if (likeness != PRF_SAME_MODULE)
-        return likeness == PRF_OTHER_MODE ? LIBPROFILE_OTHER_MODE : LIBPROFILE_OTHER_MODULE;
+    const enum prf_match_level match = prf_profile_match(profile, module, PRF_SAME_MODULE);
+    if (match != PRF_SAME_MODULE)
+        return match == PRF_OTHER_MODE ? LIBPROFILE_OTHER_MODE : LIBPROFILE_OTHER_MODULE;
     /* Stock's buffers end where the value data would start, and may lie in a larger space. */
     const struct prf_span rest = prf_span_from(bytes, profile->layout.values_at);
     const bool lacks_values =

@@ -15,11 +15,11 @@ static void store_record(const struct prf_records *table, size_t index,
     prf_store_address(bytes + table->format->record.values, (uintptr_t)heads);
 }
 
-PRF_OWN_FRAME bool prf_stand_in_make(struct prf_module *module)
+PRF_OWN_FRAME bool prf_copy_records(struct prf_module *module)
 {
     const struct prf_sections sections = {.records = module->linked,
-                                          .counters.data = module->area[PRF_COUNTER_AREA].data,
-                                          .bitmap.data = module->area[PRF_BITMAP_AREA].data};
+                                          .counters.data = module->array[PRF_COUNTER_ARRAY].data,
+                                          .bitmap.data = module->array[PRF_BITMAP_ARRAY].data};
     struct prf_records table = module->records;
     table.count = 0;
     for (size_t at = 0; (at = prf_skip_padding(module->linked, at)) < module->linked.size;
@@ -54,7 +54,7 @@ PRF_OWN_FRAME bool prf_stand_in_make(struct prf_module *module)
  * record whose index lies above these bits. */
 enum { CLAIMED = 1, FIRST = 2, CLAIM_BITS = 2 };
 
-struct census {
+struct owners {
     struct prf_records records; /* without gaps */
     size_t counter_size, counter_count;
     uint32_t *claims;
@@ -63,84 +63,85 @@ struct census {
 
 /* Whether each record has its own room among the counters, in turn and with nothing between. LTO
  * and shuffling undo that. */
-static bool is_as_given(const struct census *census, const struct prf_area *counters)
+static bool is_as_given(const struct owners *owners, const struct prf_array *counters)
 {
     size_t place = 0;
-    for (size_t i = 0; i < census->records.count; i++) {
-        const struct prf_record record = prf_record_at(&census->records, i);
+    for (size_t i = 0; i < owners->records.count; i++) {
+        const struct prf_record record = prf_record_at(&owners->records, i);
         if (prf_close_gap(counters->gap, record.counters_at) > place)
             return false;
-        place += record.counter_count * census->counter_size;
+        place += record.counter_count * owners->counter_size;
     }
     return place == counters->size;
 }
 
 /* Whether the counters of record `index` are an earlier one's. Two weak definitions may differ, and
  * then the first is known to be the linker's choice only if the objects lie as they were given. */
-static bool is_repeat(const struct census *census, size_t index, const struct prf_record *record)
+static bool is_duplicate(const struct owners *owners, size_t index, const struct prf_record *record)
 {
-    const uint32_t claim = census->claims[record->counters_at / census->counter_size];
+    const uint32_t claim = owners->claims[record->counters_at / owners->counter_size];
     if (!(claim & FIRST) || claim >> CLAIM_BITS >= index)
         return false;
-    const struct prf_record first = prf_record_at(&census->records, claim >> CLAIM_BITS);
+    const struct prf_record first = prf_record_at(&owners->records, claim >> CLAIM_BITS);
     return first.name_hash == record->name_hash &&
-           (census->first_wins || prf_same_function(&first, record));
+           (owners->first_wins || prf_same_function(&first, record));
 }
 
-static void claim_range(const struct census *census, size_t at, size_t size)
+static void claim_range(const struct owners *owners, size_t at, size_t size)
 {
-    for (size_t i = at / census->counter_size; i * census->counter_size < at + size; i++)
-        census->claims[i] |= CLAIMED;
+    for (size_t i = at / owners->counter_size; i * owners->counter_size < at + size; i++)
+        owners->claims[i] |= CLAIMED;
 }
 
 /* Notes whose each counter is. Returns the size of the counters of the largest repeat. */
-PRF_OWN_FRAME static size_t take_census(const struct census *census, struct prf_gap gap)
+PRF_OWN_FRAME static size_t find_owners(const struct owners *owners, struct prf_gap gap)
 {
     size_t largest = 0;
-    claim_range(census, gap.at, gap.size);
-    for (size_t i = 0; i < census->records.count; i++) {
-        const struct prf_record record = prf_record_at(&census->records, i);
-        const size_t size = record.counter_count * census->counter_size;
-        if (record.counters_at + size > census->counter_count * census->counter_size)
+    claim_range(owners, gap.at, gap.size);
+    for (size_t i = 0; i < owners->records.count; i++) {
+        const struct prf_record record = prf_record_at(&owners->records, i);
+        const size_t size = record.counter_count * owners->counter_size;
+        if (record.counters_at + size > owners->counter_count * owners->counter_size)
             return 0;
-        if (is_repeat(census, i, &record)) {
+        if (is_duplicate(owners, i, &record)) {
             largest = prf_max(largest, size);
             continue;
         }
-        uint32_t *const claim = &census->claims[record.counters_at / census->counter_size];
+        uint32_t *const claim = &owners->claims[record.counters_at / owners->counter_size];
         if (!(*claim & FIRST))
             *claim = (uint32_t)i << CLAIM_BITS | FIRST;
-        claim_range(census, record.counters_at, size);
+        claim_range(owners, record.counters_at, size);
     }
     return largest;
 }
 
 /* Linkers keep the counters of a definition that they pass over, and no code refers to those.
  * Returns where `size` bytes of them start, or SIZE_MAX. */
-static size_t find_unused(const struct census *census, const struct prf_area *counters, size_t size)
+static size_t find_unused(const struct owners *owners, const struct prf_array *counters,
+                          size_t size)
 {
-    for (size_t i = 0, found = 0; i < census->counter_count; i++) {
-        const size_t at = i * census->counter_size;
+    for (size_t i = 0, found = 0; i < owners->counter_count; i++) {
+        const size_t at = i * owners->counter_size;
         const bool unused =
-            !census->claims[i] &&
-            prf_is_filled(counters->data + at, census->counter_size, prf_blank(counters->rule));
-        found = unused ? found + census->counter_size : 0;
+            !owners->claims[i] && prf_is_filled(counters->data + at, owners->counter_size,
+                                                prf_uncounted_byte(counters->rule));
+        found = unused ? found + owners->counter_size : 0;
         if (found == size)
-            return at + census->counter_size - size;
+            return at + owners->counter_size - size;
     }
     return SIZE_MAX;
 }
 
 /* A repeat gets counters that stay blank. That keeps the profile's layout, so stock can still add
  * to the pool. */
-PRF_OWN_FRAME static void settle_repeats(const struct census *census, size_t unused_at)
+PRF_OWN_FRAME static void move_duplicates(const struct owners *owners, size_t unused_at)
 {
-    const struct prf_records *const table = &census->records;
+    const struct prf_records *const table = &owners->records;
     for (size_t i = 0; i < table->count; i++) {
         struct prf_record record = prf_record_at(table, i);
-        if (!is_repeat(census, i, &record))
+        if (!is_duplicate(owners, i, &record))
             continue;
-        const uint32_t claim = census->claims[record.counters_at / census->counter_size];
+        const uint32_t claim = owners->claims[record.counters_at / owners->counter_size];
         const uint8_t *const first = prf_record_bytes(table, claim >> CLAIM_BITS);
         const uintptr_t *const heads = prf_site_heads(table->format, prf_record_bytes(table, i));
         record.counters_at = unused_at;
@@ -150,29 +151,29 @@ PRF_OWN_FRAME static void settle_repeats(const struct census *census, size_t unu
 }
 
 /* Whether a repeat can have values that the first record does not. */
-static bool has_own_sites(const struct census *census, size_t index,
+static bool has_own_sites(const struct owners *owners, size_t index,
                           const struct prf_record *record)
 {
-    const struct prf_records *const all = &census->records;
-    const size_t first = census->claims[record->counters_at / census->counter_size] >> CLAIM_BITS;
+    const struct prf_records *const all = &owners->records;
+    const size_t first = owners->claims[record->counters_at / owners->counter_size] >> CLAIM_BITS;
     const uintptr_t *const heads = prf_site_heads(all->format, prf_record_bytes(all, index));
     return heads && heads != prf_site_heads(all->format, prf_record_bytes(all, first));
 }
 
 /* LTO and WebAssembly keep no unused counters, so a repeat has to go. Only WebAssembly has repeats
  * with sites. Without those the value data is not stock's, and the two cannot share a pool. */
-PRF_OWN_FRAME static void prune_repeats(struct census *census, struct prf_module *module)
+PRF_OWN_FRAME static void prune_duplicates(struct owners *owners, struct prf_module *module)
 {
-    const struct prf_records *const all = &census->records;
+    const struct prf_records *const all = &owners->records;
     struct prf_records table = *all;
     table.data = prf_blocks_add(&module->copies, all->count * all->format->record.size).data;
     table.count = 0;
-    census->first_wins = false;
+    owners->first_wins = false;
     bool keeps_sites = true;
     for (size_t i = 0; table.data && i < all->count; i++) {
         const struct prf_record record = prf_record_at(all, i);
         const bool has_sites = prf_record_sites(&record) != 0;
-        if (is_repeat(census, i, &record) && !(has_sites && has_own_sites(census, i, &record))) {
+        if (is_duplicate(owners, i, &record) && !(has_sites && has_own_sites(owners, i, &record))) {
             keeps_sites &= !has_sites;
             continue;
         }
@@ -192,34 +193,33 @@ PRF_OWN_FRAME static void prune_repeats(struct census *census, struct prf_module
     module->records.size = table.count * table.format->record.size;
 }
 
-void prf_stand_in_unshare(struct prf_module *module)
+void prf_unshare_counters(struct prf_module *module)
 {
-    const struct prf_area *const counters = &module->area[PRF_COUNTER_AREA];
+    const struct prf_array *const counters = &module->array[PRF_COUNTER_ARRAY];
     if (module->traits.in_order || module->records.count > UINT32_MAX >> CLAIM_BITS)
         return;
-    struct census census = {.records = without_gaps(module->records),
+    struct owners owners = {.records = without_gaps(module->records),
                             .counter_size = prf_counter_size(module->variant)};
-    census.counter_count = (counters->size + counters->gap.size) / census.counter_size;
-    struct prf_span memory = prf_allocate((census.counter_count + 1) * sizeof *census.claims);
-    census.claims = (uint32_t *)(void *)memory.data;
-    census.first_wins = is_as_given(&census, counters);
-    const size_t largest = memory.data ? take_census(&census, counters->gap) : 0;
-    const size_t unused_at = largest ? find_unused(&census, counters, largest) : SIZE_MAX;
+    owners.counter_count = (counters->size + counters->gap.size) / owners.counter_size;
+    struct prf_span memory = prf_allocate((owners.counter_count + 1) * sizeof *owners.claims);
+    owners.claims = (uint32_t *)(void *)memory.data;
+    owners.first_wins = is_as_given(&owners, counters);
+    const size_t largest = memory.data ? find_owners(&owners, counters->gap) : 0;
+    const size_t unused_at = largest ? find_unused(&owners, counters, largest) : SIZE_MAX;
     if (largest && unused_at == SIZE_MAX) {
-        prune_repeats(&census, module);
-    } else if (largest && (module->version_map || prf_stand_in_make(module))) {
-        census.records = without_gaps(module->records);
-        settle_repeats(&census, unused_at);
-        module->redirected = !module->version_map;
+        prune_duplicates(&owners, module);
+    } else if (largest && (module->version_map || prf_copy_records(module))) {
+        owners.records = without_gaps(module->records);
+        move_duplicates(&owners, unused_at);
+        module->has_moved_duplicates = !module->version_map;
     }
     prf_release(&memory);
 }
 
-bool prf_stand_in_next_correction(const struct prf_module *module,
-                                  const struct prf_records *written, size_t *index,
-                                  struct prf_correction *correction)
+bool prf_next_correction(const struct prf_module *module, const struct prf_records *written,
+                         size_t *index, struct prf_correction *correction)
 {
-    while (module->redirected && *index < written->count) {
+    while (module->has_moved_duplicates && *index < written->count) {
         const size_t i = (*index)++;
         const size_t distance =
             prf_record_at(&module->records, i).counters_at - prf_record_at(written, i).counters_at;

@@ -1,41 +1,42 @@
 #include "profile/profile.h"
 
-static inline bool has_counts(const struct prf_area *area, struct prf_range range)
+static inline bool has_counts(const struct prf_array *array, struct prf_range range)
 {
     if (!range.size)
         return false;
     /* Nearly every function is settled here, without a call. */
     const size_t chunk = range.at / PRF_CHUNK_SIZE;
-    if (area->chunks && !area->chunks[chunk].busy &&
+    if (array->chunks && !array->chunks[chunk].counted &&
         (range.at + range.size - 1) / PRF_CHUNK_SIZE == chunk)
         return false;
-    return !prf_area_is_blank(area, range.at, range.size);
+    return !prf_array_is_uncounted(array, range.at, range.size);
 }
 
 /* The first counter from `at` on that is not zero, or the size of the area. */
-static size_t next_count(const struct prf_area *counters, struct prf_stretch *stretch, size_t at)
+static size_t next_count(const struct prf_array *counters, struct prf_counted_range *range,
+                         size_t at)
 {
     enum { LINE = 64 };
     do {
-        const size_t end = stretch->at + stretch->size;
-        if (!stretch->data)
+        const size_t end = range->at + range->size;
+        if (!range->data)
             continue;
-        for (at = prf_max(at, stretch->at);
-             at + LINE <= end && prf_is_filled(stretch->data + (at - stretch->at), LINE, 0);)
+        for (at = prf_max(at, range->at);
+             at + LINE <= end && prf_is_filled(range->data + (at - range->at), LINE, 0);)
             at += LINE;
         for (; at < end; at += sizeof(uint64_t))
-            if (prf_load_u64(stretch->data + (at - stretch->at)))
+            if (prf_load_u64(range->data + (at - range->at)))
                 return at;
-    } while (prf_next_stretch(counters, stretch, counters->size));
+    } while (prf_next_range(counters, range, counters->size));
     return counters->size;
 }
 
 /* With records in order: one from `index` on that starts at or before that counter, and near it. */
-static size_t skip_to_count(const struct prf_records *records, const struct prf_area *counters,
-                            const uint32_t *guide, struct prf_stretch *stretch, size_t index)
+static size_t skip_to_count(const struct prf_records *records, const struct prf_array *counters,
+                            const uint32_t *guide, struct prf_counted_range *range, size_t index)
 {
     size_t start = prf_record_at(records, index).counters_at, end = counters->size;
-    const size_t at = next_count(counters, stretch, start);
+    const size_t at = next_count(counters, range, start);
     if (at == end)
         return records->count;
     if (guide)
@@ -59,7 +60,7 @@ static size_t skip_to_count(const struct prf_records *records, const struct prf_
 
 void prf_subset_expect_many(struct prf_subset *subset, const struct prf_module *module)
 {
-    const size_t lines = prf_area_chunks(module->area) * (PRF_CHUNK_SIZE / PRF_LINE_SIZE);
+    const size_t lines = prf_array_chunks(module->array) * (PRF_CHUNK_SIZE / PRF_LINE_SIZE);
     if (subset->guide.data || !module->traits.in_order)
         return;
     subset->guide = prf_allocate(lines * sizeof(uint32_t));
@@ -73,11 +74,11 @@ void prf_subset_expect_many(struct prf_subset *subset, const struct prf_module *
 }
 
 /* Each record is a cache miss, and here those overlap. */
-static void fetch_records(const struct prf_records *records, const struct prf_area *counters,
+static void fetch_records(const struct prf_records *records, const struct prf_array *counters,
                           const uint32_t *guide)
 {
     for (size_t at = 0; at < counters->size; at += PRF_CHUNK_SIZE)
-        for (uint64_t rest = prf_busy_lines(counters, at); rest; rest &= rest - 1) {
+        for (uint64_t rest = prf_counted_lines(counters, at); rest; rest &= rest - 1) {
             const size_t index = guide[at / PRF_LINE_SIZE + prf_lowest_bit(rest)];
             __builtin_prefetch(prf_record_bytes(records, index));
             __builtin_prefetch(prf_record_bytes(records, index + 1));
@@ -86,7 +87,7 @@ static void fetch_records(const struct prf_records *records, const struct prf_ar
 }
 
 bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *module,
-                         const struct prf_area *area)
+                         const struct prf_array *array)
 {
     const struct prf_records records = module->records;
     const struct prf_span memory =
@@ -95,19 +96,20 @@ bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *mod
     if (!indices)
         return false;
     size_t count = 0;
-    const bool can_skip = module->traits.in_order && !area[PRF_BITMAP_AREA].size &&
-                          area[PRF_COUNTER_AREA].rule == PRF_ADD_WORDS;
+    const bool can_skip = module->traits.in_order && !array[PRF_BITMAP_ARRAY].size &&
+                          array[PRF_COUNTER_ARRAY].rule == PRF_ADD_WORDS;
     const uint32_t *const guide = (const uint32_t *)(const void *)subset->guide.data;
-    struct prf_stretch stretch = {0};
+    struct prf_counted_range range = {0};
     if (guide)
-        fetch_records(&records, &area[PRF_COUNTER_AREA], guide);
+        fetch_records(&records, &array[PRF_COUNTER_ARRAY], guide);
     for (size_t i = 0; i < records.count; i++) {
-        if (can_skip && (i = skip_to_count(&records, &area[PRF_COUNTER_AREA], guide, &stretch,
+        if (can_skip && (i = skip_to_count(&records, &array[PRF_COUNTER_ARRAY], guide, &range,
                                            i)) == records.count)
             break;
         const struct prf_record record = prf_record_at(&records, i);
-        if (has_counts(&area[PRF_COUNTER_AREA], prf_range_of(module, &record, PRF_COUNTER_AREA)) ||
-            has_counts(&area[PRF_BITMAP_AREA], prf_range_of(module, &record, PRF_BITMAP_AREA)))
+        if (has_counts(&array[PRF_COUNTER_ARRAY],
+                       prf_range_of(module, &record, PRF_COUNTER_ARRAY)) ||
+            has_counts(&array[PRF_BITMAP_ARRAY], prf_range_of(module, &record, PRF_BITMAP_ARRAY)))
             indices[count++] = (uint32_t)i;
     }
     /* Old readers stumble over a profile without records. */
@@ -147,17 +149,17 @@ bool prf_subset_fits(const struct prf_subset *subset, const struct prf_module *m
 }
 
 void prf_subset_merge_out(const struct prf_subset *subset, const struct prf_module *module,
-                          const struct prf_area *area, const struct prf_profile *profile)
+                          const struct prf_array *array, const struct prf_profile *profile)
 {
     struct prf_record theirs;
     for (size_t i = 0, next = 0; i < subset->count; i++) {
         const struct prf_record ours = prf_record_at(&module->records, subset->indices[i]);
         if (!find(profile, &next, ours, &theirs))
             return;
-        for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
+        for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
             const struct prf_range into = prf_range_of(module, &theirs, kind);
-            prf_area_merge_out(&area[kind], prf_range_of(module, &ours, kind).at, into.size,
-                               prf_profile_part(profile, prf_part_of_area(kind)).data + into.at);
+            prf_array_merge_out(&array[kind], prf_range_of(module, &ours, kind).at, into.size,
+                                prf_profile_part(profile, prf_part_of_array(kind)).data + into.at);
         }
     }
 }

@@ -55,7 +55,7 @@ static void unload(struct prf_binary *binary)
         return;
     /* The next use makes them again. An unverified module keeps its version. */
     module->copies = NULL;
-    module->unverified = true;
+    module->sampled = true;
     PRF_STORE(&state->recognising, false);
     PRF_STORE(&state->recognised, false);
     if (PRF_ADD(&state->uses, 0) != uses)
@@ -74,6 +74,6 @@ void prf_unload_closed(struct prf_binary *binary)
 
 void prf_unload_library(struct prf_binary *binary)
 {
-    if (binary->image && !prf_os_is_main_program(binary->image))
+    if (binary->image && !prf_is_main_program(binary->image))
         unload(binary);
 }

@@ -1,7 +1,7 @@
 #include "profile/profile.h"
 
 struct writer {
-    const struct prf_draft *draft;
+    const struct prf_write_plan *plan;
     struct prf_sink *sink; /* NULL while measuring */
     size_t at;
     bool failed;
@@ -60,95 +60,96 @@ static void pad_to(struct writer *writer, size_t at)
 /* Pads up to a part. False if the profile has nothing in it. */
 static bool start_part(struct writer *writer, enum prf_part part)
 {
-    pad_to(writer, writer->draft->layout.part[part].at);
-    return writer->draft->layout.part[part].size != 0;
+    pad_to(writer, writer->plan->layout.part[part].at);
+    return writer->plan->layout.part[part].size != 0;
 }
 
 static void put_part(struct writer *writer, enum prf_part part, const void *data)
 {
     if (start_part(writer, part))
-        put(writer, data, writer->draft->layout.part[part].size);
+        put(writer, data, writer->plan->layout.part[part].size);
 }
 
-static size_t function_count(const struct prf_draft *draft)
+static size_t function_count(const struct prf_write_plan *plan)
 {
-    return draft->subset ? draft->subset->count : draft->module->records.count;
+    return plan->subset ? plan->subset->count : plan->module->records.count;
 }
 
-static inline struct prf_record record_in(const struct prf_draft *draft, size_t index)
+static inline struct prf_record record_in(const struct prf_write_plan *plan, size_t index)
 {
-    struct prf_record record = prf_record_at(&draft->module->records, index);
-    prf_record_narrow(&record, draft->format);
+    struct prf_record record = prf_record_at(&plan->module->records, index);
+    prf_record_narrow(&record, plan->format);
     return record;
 }
 
 PRF_OWN_FRAME static void put_records(struct writer *writer)
 {
-    const struct prf_draft *const draft = writer->draft;
-    const struct prf_records *const own = &draft->module->records;
-    if (draft->format == own->format && !draft->subset && !own->counters_gap.size &&
+    const struct prf_write_plan *const plan = writer->plan;
+    const struct prf_records *const own = &plan->module->records;
+    if (plan->format == own->format && !plan->subset && !own->counters_gap.size &&
         !own->bitmap_gap.size) {
         put(writer, own->data, own->size);
         return;
     }
     const struct prf_records written = {
-        .format = draft->format,
-        .counters_delta = (uintptr_t)draft->layout.field[PRF_COUNTERS_DELTA] + draft->layout.skew,
-        .bitmap_delta = (uintptr_t)draft->layout.field[PRF_BITMAP_DELTA]};
+        .format = plan->format,
+        .counters_delta =
+            (uintptr_t)plan->layout.field[PRF_COUNTERS_DELTA] + plan->layout.coff_padding,
+        .bitmap_delta = (uintptr_t)plan->layout.field[PRF_BITMAP_DELTA]};
     size_t counters_at = 0, bitmap_at = 0;
-    for (size_t i = 0; i < function_count(draft); i++) {
-        struct prf_record record = record_in(draft, draft->subset ? draft->subset->indices[i] : i);
-        if (draft->subset) {
+    for (size_t i = 0; i < function_count(plan); i++) {
+        struct prf_record record = record_in(plan, plan->subset ? plan->subset->indices[i] : i);
+        if (plan->subset) {
             record.counters_at = counters_at;
             record.bitmap_at = bitmap_at;
-            counters_at += record.counter_count * prf_counter_size(draft->module->variant);
+            counters_at += record.counter_count * prf_counter_size(plan->module->variant);
             bitmap_at += record.bitmap_size;
         }
-        prf_record_encode(&written, i, &record, stage(writer, draft->format->record.size));
+        prf_record_encode(&written, i, &record, stage(writer, plan->format->record.size));
     }
 }
 
-static void put_blanks(struct writer *writer, const struct prf_area *area, size_t end)
+static void put_uncounted(struct writer *writer, const struct prf_array *array, size_t end)
 {
-    if (!prf_blank(area->rule))
+    if (!prf_uncounted_byte(array->rule))
         pad_to(writer, end);
     while (writer->at < end) {
         const size_t size = prf_min(end - writer->at, sizeof writer->stage);
-        prf_fill(stage(writer, size), prf_blank(area->rule), size);
+        prf_fill(stage(writer, size), prf_uncounted_byte(array->rule), size);
     }
 }
 
-static void put_counts(struct writer *writer, const struct prf_area *area, struct prf_range range)
+static void put_counts(struct writer *writer, const struct prf_array *array, struct prf_range range)
 {
     const size_t origin = writer->at - range.at;
     const size_t end = range.at + range.size;
-    for (struct prf_stretch stretch = {.at = range.at}; prf_next_stretch(area, &stretch, end);) {
-        put_blanks(writer, area, origin + stretch.at);
-        if (!area->less) {
-            put(writer, stretch.data, stretch.size);
+    for (struct prf_counted_range part = {.at = range.at}; prf_next_range(array, &part, end);) {
+        put_uncounted(writer, array, origin + part.at);
+        if (!array->subtracted) {
+            put(writer, part.data, part.size);
             continue;
         }
-        for (size_t done = 0; done < stretch.size; done += sizeof writer->stage) {
-            const size_t size = prf_min(stretch.size - done, sizeof writer->stage);
-            prf_area_read(area, stretch.at + done, size, stage(writer, size));
+        for (size_t done = 0; done < part.size; done += sizeof writer->stage) {
+            const size_t size = prf_min(part.size - done, sizeof writer->stage);
+            prf_array_read(array, part.at + done, size, stage(writer, size));
         }
     }
-    put_blanks(writer, area, origin + end);
+    put_uncounted(writer, array, origin + end);
 }
 
-PRF_OWN_FRAME static void put_area(struct writer *writer, enum prf_area_kind kind)
+PRF_OWN_FRAME static void put_array(struct writer *writer, enum prf_array_kind kind)
 {
-    const struct prf_draft *const draft = writer->draft;
-    const struct prf_area *const area = &draft->area[kind];
-    if (!start_part(writer, prf_part_of_area(kind)))
+    const struct prf_write_plan *const plan = writer->plan;
+    const struct prf_array *const array = &plan->array[kind];
+    if (!start_part(writer, prf_part_of_array(kind)))
         return;
-    if (!draft->subset) {
-        put_counts(writer, area, (struct prf_range){0, area->size});
+    if (!plan->subset) {
+        put_counts(writer, array, (struct prf_range){0, array->size});
         return;
     }
-    for (size_t i = 0; i < draft->subset->count; i++) {
-        const struct prf_record record = record_in(draft, draft->subset->indices[i]);
-        put_counts(writer, area, prf_range_of(draft->module, &record, kind));
+    for (size_t i = 0; i < plan->subset->count; i++) {
+        const struct prf_record record = record_in(plan, plan->subset->indices[i]);
+        put_counts(writer, array, prf_range_of(plan->module, &record, kind));
     }
 }
 
@@ -180,13 +181,13 @@ static void put_pair(struct writer *writer, uint32_t kind, uint32_t *seen, size_
 static size_t take_site(struct writer *writer, struct source *source, uint32_t kind, uint32_t index,
                         bool emit)
 {
-    const struct prf_draft *const draft = writer->draft;
+    const struct prf_write_plan *const plan = writer->plan;
     uint32_t seen[LARGEST_BUCKET / 32 + 1];
     size_t length = 0;
     if (emit && kind == LIBPROFILE_COPY_SIZES)
         prf_fill(seen, 0, sizeof seen);
     if (source->heads) {
-        PRF_FOR_EACH_NODE (node, draft->module->values, source->heads, 0, draft->moment) {
+        PRF_FOR_EACH_NODE (node, plan->module->values, source->heads, 0, plan->sequence) {
             if (emit)
                 put_pair(writer, kind, seen, length, node->value, node->count);
             length++;
@@ -245,19 +246,19 @@ static inline bool has_values(const struct source *source, const struct prf_reco
 
 static void put_value_data(struct writer *writer)
 {
-    const struct prf_draft *const draft = writer->draft;
-    const struct prf_records *const records = &draft->module->records;
+    const struct prf_write_plan *const plan = writer->plan;
+    const struct prf_records *const records = &plan->module->records;
     struct source source = {0};
-    if (draft->tally)
-        source.entries = prf_tally_entries(draft->tally);
+    if (plan->value_list)
+        source.entries = prf_entries_of(plan->value_list);
     size_t chosen = 0;
-    for (size_t i = 0; draft->module->traits.has_sites && chosen < function_count(draft); i++) {
-        const bool wanted = !draft->subset || draft->subset->indices[chosen] == i;
-        const struct prf_record record = record_in(draft, i);
+    for (size_t i = 0; plan->module->traits.has_sites && chosen < function_count(plan); i++) {
+        const bool wanted = !plan->subset || plan->subset->indices[chosen] == i;
+        const struct prf_record record = record_in(plan, i);
         chosen += wanted;
         if (!prf_record_sites(&record))
             continue;
-        if (!draft->tally)
+        if (!plan->value_list)
             source.heads = prf_site_heads(records->format, prf_record_bytes(records, i));
         if (!prf_may_be_idle(&record) || has_values(&source, &record)) {
             const struct prf_record busy = record;
@@ -271,67 +272,68 @@ static void put_value_data(struct writer *writer)
     }
 }
 
-struct prf_draft prf_draft(const struct prf_module *module, const struct prf_format *format)
+struct prf_write_plan prf_write_plan(const struct prf_module *module,
+                                     const struct prf_format *format)
 {
-    return (struct prf_draft){.module = module,
-                              .format = format,
-                              .area = module->area,
-                              .names = module->names,
-                              .moment = prf_values_now(module->values)};
+    return (struct prf_write_plan){.module = module,
+                                   .format = format,
+                                   .array = module->array,
+                                   .names = module->names,
+                                   .sequence = prf_values_now(module->values)};
 }
 
-void prf_draft_in(struct prf_draft *draft, const struct prf_module *module,
-                  const struct prf_format *format)
+void prf_write_plan_init(struct prf_write_plan *plan, const struct prf_module *module,
+                         const struct prf_format *format)
 {
-    *draft = prf_draft(module, format);
+    *plan = prf_write_plan(module, format);
 }
 
-void prf_plan(struct prf_draft *draft)
+void prf_lay_out(struct prf_write_plan *plan)
 {
-    uint64_t *const field = draft->layout.field;
-    prf_module_describe(draft->module, draft->format, &draft->layout);
-    field[PRF_NAMES_SIZE] = draft->names.size;
-    if (draft->subset) {
-        field[PRF_RECORD_COUNT] = draft->subset->count;
+    uint64_t *const field = plan->layout.field;
+    prf_module_describe(plan->module, plan->format, &plan->layout);
+    field[PRF_NAMES_SIZE] = plan->names.size;
+    if (plan->subset) {
+        field[PRF_RECORD_COUNT] = plan->subset->count;
         uint64_t counters = field[PRF_BITMAP_SIZE] = 0;
-        for (size_t i = 0; i < draft->subset->count; i++) {
-            const struct prf_record record = record_in(draft, draft->subset->indices[i]);
+        for (size_t i = 0; i < plan->subset->count; i++) {
+            const struct prf_record record = record_in(plan, plan->subset->indices[i]);
             counters += record.counter_count;
             field[PRF_BITMAP_SIZE] += record.bitmap_size;
         }
-        prf_layout_count(&draft->layout, counters);
+        prf_layout_count(&plan->layout, counters);
     }
     /* Stock takes no notice of padding. With one counter fewer than it expects, it refuses a slot
      * rather than ruin it. */
-    if (draft->page_size && draft->layout.skew && field[PRF_RECORD_COUNT]) {
+    if (plan->page_size && plan->layout.coff_padding && field[PRF_RECORD_COUNT]) {
         field[PRF_COUNTER_COUNT]--;
-        field[PRF_COUNTERS_DELTA] += draft->layout.skew;
-        draft->layout.skew = 0;
+        field[PRF_COUNTERS_DELTA] += plan->layout.coff_padding;
+        plan->layout.coff_padding = 0;
     }
-    prf_layout_pad(&draft->layout, draft->page_size ? draft->page_size : 8, draft->start);
-    struct writer measure = {.draft = draft, .at = draft->layout.values_at};
+    prf_layout_pad(&plan->layout, plan->page_size ? plan->page_size : 8, plan->start);
+    struct writer measure = {.plan = plan, .at = plan->layout.values_at};
     put_value_data(&measure);
-    draft->size = measure.at;
+    plan->size = measure.at;
 }
 
-bool prf_write(const struct prf_draft *draft, struct prf_sink *sink)
+bool prf_write(const struct prf_write_plan *plan, struct prf_sink *sink)
 {
-    const struct prf_module *const module = draft->module;
-    struct writer writer = {.draft = draft, .sink = sink};
-    prf_layout_encode(&draft->layout, stage(&writer, draft->format->header_size));
+    const struct prf_module *const module = plan->module;
+    struct writer writer = {.plan = plan, .sink = sink};
+    prf_layout_encode(&plan->layout, stage(&writer, plan->format->header_size));
     if (start_part(&writer, PRF_IDS)) {
         prf_store_u64(stage(&writer, 8), module->build_id.size);
         put(&writer, module->build_id.data, module->build_id.size);
     }
     if (start_part(&writer, PRF_RECORDS))
         put_records(&writer);
-    put_area(&writer, PRF_COUNTER_AREA);
-    put_area(&writer, PRF_BITMAP_AREA);
+    put_array(&writer, PRF_COUNTER_ARRAY);
+    put_array(&writer, PRF_BITMAP_ARRAY);
     put_part(&writer, PRF_UNIFORM_COUNTERS, module->uniform_counters.data);
-    put_part(&writer, PRF_NAMES, draft->names.data);
+    put_part(&writer, PRF_NAMES, plan->names.data);
     put_part(&writer, PRF_VTABLES, module->vtables.data);
     put_part(&writer, PRF_VTABLE_NAMES, module->vtable_names.data);
-    pad_to(&writer, draft->layout.values_at);
+    pad_to(&writer, plan->layout.values_at);
     put_value_data(&writer);
     return flush(&writer);
 }
@@ -349,7 +351,7 @@ static bool put_in_memory(struct prf_sink *sink, const void *data, size_t size)
     return true;
 }
 
-void prf_write_to_memory(const struct prf_draft *draft, void *memory)
+void prf_write_to_memory(const struct prf_write_plan *plan, void *memory)
 {
-    prf_write(draft, &(struct memory_sink){{put_in_memory}, memory}.sink);
+    prf_write(plan, &(struct memory_sink){{put_in_memory}, memory}.sink);
 }

@@ -2,47 +2,48 @@
 
 /* Readers before LLVM 16 fail on a later profile with no records. Their cover has one function
  * that never ran: the sizes of a names section, a name, and the first half of its MD5. */
-static const char cover_names[] = "\x15\0libprofile.unfinished";
-#define COVER_NAME_HASH UINT64_C(0x0560AD5304AE9701)
+static const char placeholder_names[] = "\x15\0libprofile.unfinished";
+#define PLACEHOLDER_NAME_HASH UINT64_C(0x0560AD5304AE9701)
 
-bool prf_is_cover(const struct prf_profile *profile)
+bool prf_is_placeholder(const struct prf_profile *profile)
 {
     if (profile->records.count == 1)
-        return prf_record_at(&profile->records, 0).name_hash == COVER_NAME_HASH;
+        return prf_record_at(&profile->records, 0).name_hash == PLACEHOLDER_NAME_HASH;
     return !profile->records.count && !profile->layout.part[PRF_COUNTERS].size;
 }
 
-void prf_make_cover(struct prf_cover *cover, const struct prf_draft *draft)
+void prf_make_placeholder(struct prf_placeholder *placeholder, const struct prf_write_plan *plan)
 {
-    const struct prf_format *const format = draft->format;
-    struct prf_layout *const layout = &cover->layout;
-    prf_layout_init(layout, format, draft->module->variant);
-    if (format->skips_empty_profiles || draft->start == 0) {
-        cover->size = format->header_size;
-        cover->stretch_at = format->field_at[PRF_PADDING_AFTER_COUNTERS];
-        cover->stretch_size = sizeof(uint64_t);
-        prf_store_u64(cover->stretched, draft->size - cover->size);
-        prf_layout_encode(layout, cover->bytes);
+    const struct prf_format *const format = plan->format;
+    struct prf_layout *const layout = &placeholder->layout;
+    prf_layout_init(layout, format, plan->module->variant);
+    if (format->skips_empty_profiles || plan->start == 0) {
+        placeholder->size = format->header_size;
+        placeholder->length_at = format->field_at[PRF_PADDING_AFTER_COUNTERS];
+        placeholder->length_size = sizeof(uint64_t);
+        prf_store_u64(placeholder->full_length, plan->size - placeholder->size);
+        prf_layout_encode(layout, placeholder->bytes);
         return;
     }
     /* Padding would lie before the name. A value block comes last, and can have slack. */
     const struct prf_record record = {
-        .name_hash = COVER_NAME_HASH, .counter_count = 1, .sites = {1}};
+        .name_hash = PLACEHOLDER_NAME_HASH, .counter_count = 1, .sites = {1}};
     layout->field[PRF_RECORD_COUNT] = 1;
     layout->field[PRF_COUNTER_COUNT] = record.counter_count;
-    layout->field[PRF_NAMES_SIZE] = sizeof cover_names - 1;
+    layout->field[PRF_NAMES_SIZE] = sizeof placeholder_names - 1;
     prf_layout_pad(layout, 8, 0);
-    prf_layout_encode(layout, cover->bytes);
+    prf_layout_encode(layout, placeholder->bytes);
     prf_record_encode(&(struct prf_records){.format = format}, 0, &record,
-                      cover->bytes + layout->part[PRF_RECORDS].at);
-    prf_copy(cover->bytes + layout->part[PRF_NAMES].at, cover_names, sizeof cover_names - 1);
+                      placeholder->bytes + layout->part[PRF_RECORDS].at);
+    prf_copy(placeholder->bytes + layout->part[PRF_NAMES].at, placeholder_names,
+             sizeof placeholder_names - 1);
     const uint32_t block[] = {PRF_BLOCK_HEADER_SIZE + (uint32_t)prf_kind_prefix_size(1), 1,
                               LIBPROFILE_CALL_TARGETS, 1};
-    prf_copy(cover->bytes + layout->values_at, block, sizeof block);
-    cover->size = layout->values_at + block[0];
-    cover->stretch_at = layout->values_at;
-    cover->stretch_size = sizeof(uint32_t);
-    prf_store_u32(cover->stretched, (uint32_t)(draft->size - layout->values_at));
+    prf_copy(placeholder->bytes + layout->values_at, block, sizeof block);
+    placeholder->size = layout->values_at + block[0];
+    placeholder->length_at = layout->values_at;
+    placeholder->length_size = sizeof(uint32_t);
+    prf_store_u32(placeholder->full_length, (uint32_t)(plan->size - layout->values_at));
 }
 
 enum { PAGE = 4096 };
@@ -50,7 +51,7 @@ enum { PAGE = 4096 };
 /* The page cache takes a whole aligned window faster than a few pages of it, and a wide one faster
  * still. Only a long profile repays the memory for that. */
 enum { WINDOW = 64 * 1024, WIDE_WINDOW = 256 * 1024, WORTH_WIDENING = 4 * 1024 * 1024 };
-enum { MAX_STRETCHES = 64 };
+enum { MAX_RANGES = 64 };
 
 /* Holds the first page back, skips zeros that have their space, and gathers small pieces. Places
  * are the file's. */
@@ -62,9 +63,9 @@ struct body_sink {
     size_t window, start, at;
     size_t opened; /* where the buffer starts; it ends with that window */
     size_t count;
-    struct stretch {
+    struct range {
         uint32_t begin, end;
-    } stretches[MAX_STRETCHES];
+    } ranges[MAX_RANGES];
     bool reserved;
     int error;
 };
@@ -77,7 +78,7 @@ static void write_part(struct body_sink *body, size_t at, const uint8_t *data, s
 
 static void flush(struct body_sink *body)
 {
-    const struct stretch *const all = body->stretches;
+    const struct range *const all = body->ranges;
     size_t begin = all->begin, end = body->count ? all[body->count - 1].end : begin;
     if (!body->reserved || end - begin >= body->window / 4) {
         begin = 0;
@@ -95,9 +96,9 @@ static void gather(struct body_sink *body, const uint8_t *data, size_t size)
     enum { NEARBY = 512 };
     const size_t place = body->at - body->opened;
     if (!body->count ||
-        (body->count < MAX_STRETCHES && place > body->stretches[body->count - 1].end + NEARBY))
-        body->stretches[body->count++].begin = (uint32_t)place;
-    body->stretches[body->count - 1].end = (uint32_t)(place + size);
+        (body->count < MAX_RANGES && place > body->ranges[body->count - 1].end + NEARBY))
+        body->ranges[body->count++].begin = (uint32_t)place;
+    body->ranges[body->count - 1].end = (uint32_t)(place + size);
     prf_copy(body->buffer + place, data, size);
 }
 
@@ -129,82 +130,84 @@ static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
 /* Makes the file reach past the draft and its room. Reserved blocks are quicker to write, but are
  * real at once, and a file that is soon emptied then pays to give them back. */
 static int make_space(struct body_sink *body, const struct prf_file_end *end, size_t size,
-                      const struct prf_draft *draft)
+                      const struct prf_write_plan *plan)
 {
     enum { WORTH_RESERVING = 256 * 1024, ALWAYS_WORTH_RESERVING = 4 * 1024 * 1024 };
-    const size_t reach = draft->start + draft->size;
-    body->reserved = draft->size >= (end->lasting ? WORTH_RESERVING : ALWAYS_WORTH_RESERVING) &&
+    const size_t reach = plan->start + plan->size;
+    body->reserved = plan->size >= (end->persistent ? WORTH_RESERVING : ALWAYS_WORTH_RESERVING) &&
                      prf_os_reserve(body->file, size, reach + end->room - size);
     /* Stock does not resize a plain file, so a program's filter may kill for that. */
     return body->reserved ? 0 : prf_os_write(body->file, reach - 1, NULL, 1 + end->room);
 }
 
-PRF_OWN_FRAME static int spread_cover(struct body_sink *body, const struct prf_file_end *end,
-                                      const struct prf_draft *draft, struct prf_span scratch)
+PRF_OWN_FRAME static int write_placeholder(struct body_sink *body, const struct prf_file_end *end,
+                                           const struct prf_write_plan *plan,
+                                           struct prf_span scratch)
 {
-    struct prf_cover *const cover = prf_carve(&scratch, sizeof *cover);
-    prf_make_cover(cover, draft);
+    struct prf_placeholder *const placeholder = prf_scratch_take(&scratch, sizeof *placeholder);
+    prf_make_placeholder(placeholder, plan);
     /* Zeros may follow a profile, but may not open a file. */
-    int error = end->size ? 0 : prf_os_write(body->file, 0, cover->bytes, cover->size);
+    int error = end->size ? 0 : prf_os_write(body->file, 0, placeholder->bytes, placeholder->size);
     if (!error)
-        error = make_space(body, end, end->size ? end->size : cover->size, draft);
-    prf_copy(cover->bytes + cover->stretch_at, cover->stretched, cover->stretch_size);
-    return error ? error : prf_os_write(body->file, draft->start, cover->bytes, cover->size);
+        error = make_space(body, end, end->size ? end->size : placeholder->size, plan);
+    prf_copy(placeholder->bytes + placeholder->length_at, placeholder->full_length,
+             placeholder->length_size);
+    return error ? error
+                 : prf_os_write(body->file, plan->start, placeholder->bytes, placeholder->size);
 }
 
-int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_draft *draft,
+int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_write_plan *plan,
                struct prf_span scratch)
 {
     const size_t size = end.size;
-    draft->start = prf_round_up(size, 8);
-    if (draft->start % PAGE + PRF_MAX_COVER_SIZE > PAGE)
-        draft->start = prf_round_up(size, PAGE);
-    prf_plan(draft);
-    const size_t head_size = prf_min(draft->size, PAGE - draft->start % PAGE);
-    struct body_sink *const body = prf_carve(&scratch, sizeof *body);
+    plan->start = prf_round_up(size, 8);
+    if (plan->start % PAGE + PRF_MAX_PLACEHOLDER_SIZE > PAGE)
+        plan->start = prf_round_up(size, PAGE);
+    prf_lay_out(plan);
+    const size_t head_size = prf_min(plan->size, PAGE - plan->start % PAGE);
+    struct body_sink *const body = prf_scratch_take(&scratch, sizeof *body);
     body->sink.put = put_body;
     body->file = file;
-    struct prf_span wide = prf_allocate(draft->size < WORTH_WIDENING ? 0 : WIDE_WINDOW);
+    struct prf_span wide = prf_allocate(plan->size < WORTH_WIDENING ? 0 : WIDE_WINDOW);
     body->window = wide.data ? WIDE_WINDOW : WINDOW;
-    const size_t buffer_size = prf_min(draft->size - head_size, body->window);
-    body->at = body->start = draft->start;
-    body->opened = draft->start + head_size;
-    if (draft->size > head_size)
-        body->error = spread_cover(body, &end, draft, scratch);
+    const size_t buffer_size = prf_min(plan->size - head_size, body->window);
+    body->at = body->start = plan->start;
+    body->opened = plan->start + head_size;
+    if (plan->size > head_size)
+        body->error = write_placeholder(body, &end, plan, scratch);
     else if (end.room)
-        body->error = prf_extend(file, size, draft->start + draft->size + end.room);
+        body->error = prf_extend(file, size, plan->start + plan->size + end.room);
     /* Only now, as the cover lay in the scratch too. */
-    body->head = (struct prf_span){prf_carve(&scratch, head_size), head_size};
+    body->head = (struct prf_span){prf_scratch_take(&scratch, head_size), head_size};
     if (buffer_size == body->window)
-        prf_os_prefault(wide.data ? wide : prf_span_from(scratch, scratch.size - WINDOW),
-                        buffer_size);
-    body->buffer = wide.data ? wide.data : prf_carve(&scratch, buffer_size);
-    if (!body->error && prf_write(draft, &body->sink))
+        prf_prefault(wide.data ? wide : prf_span_from(scratch, scratch.size - WINDOW), buffer_size);
+    body->buffer = wide.data ? wide.data : prf_scratch_take(&scratch, buffer_size);
+    if (!body->error && prf_write(plan, &body->sink))
         flush(body);
     prf_release(&wide);
     if (!body->error)
-        body->error = prf_os_write(file, draft->start, body->head.data, head_size);
+        body->error = prf_os_write(file, plan->start, body->head.data, head_size);
     if (body->error)
         prf_os_resize(file, size);
     return body->error;
 }
 
-int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_draft *draft,
+int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_write_plan *plan,
                        struct prf_span scratch)
 {
-    draft->start = size;
-    prf_plan(draft);
-    struct prf_span memory = prf_allocate(draft->size);
+    plan->start = size;
+    prf_lay_out(plan);
+    struct prf_span memory = prf_allocate(plan->size);
     if (!memory.data)
-        return prf_append(file, (struct prf_file_end){.size = size}, draft, scratch);
-    prf_write_to_memory(draft, memory.data);
-    const int error = prf_os_send_to_end(file, memory.data, memory.size, &draft->start);
+        return prf_append(file, (struct prf_file_end){.size = size}, plan, scratch);
+    prf_write_to_memory(plan, memory.data);
+    const int error = prf_os_send_to_end(file, memory.data, memory.size, &plan->start);
     prf_release(&memory);
 
     /* A write that stopped half way is taken back, unless another has come after it. */
     struct prf_file_info info;
     if (error && !prf_os_file_info(file, &info) && info.size > size &&
-        info.size < size + draft->size)
+        info.size < size + plan->size)
         prf_os_resize(file, size);
     return error;
 }

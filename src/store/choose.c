@@ -30,14 +30,14 @@ static void consider(const struct prf_search *search, struct prf_choice *choice,
 {
     const struct prf_module *const module = search->request->module;
     const struct prf_profile *const profile = &choice->current;
-    struct prf_tally *const tally = search->request->counts.tally;
-    if (tally)
-        prf_tally_aim(tally, module, profile);
-    const size_t missing =
-        tally ? prf_tally_missing(tally, profile->value_data, prf_value_limit(module)) : 0;
+    struct prf_value_list *const value_list = search->request->counts.value_list;
+    if (value_list)
+        prf_value_list_translate(value_list, module, profile);
+    const size_t missing = value_list ? prf_value_list_missing(value_list, profile->value_data,
+                                                               prf_value_limit(module))
+                                      : 0;
     const size_t reach = prf_growth_reach(profile, missing);
-    if (missing &&
-        (search->request->unguarded || (next < file_size(search) && at + reach > next))) {
+    if (missing && (search->request->unlocked || (next < file_size(search) && at + reach > next))) {
         /* Doubling keeps the number of such repeats logarithmic. */
         choice->room = prf_max(choice->room, 2 * (reach - profile->layout.part[PRF_NAMES].at));
         return;
@@ -52,8 +52,8 @@ static void consider_sparse(const struct prf_search *search, struct prf_choice *
     const struct prf_request *const request = search->request;
     const struct prf_profile *const profile = &choice->current;
     choice->sparse_bytes += profile->layout.values_at + profile->value_data.size;
-    if (search->ran && !choice->found && request->counts.tally && !request->counts.tally->count &&
-        !prf_is_temporal(request->module) &&
+    if (search->ran && !choice->found && request->counts.value_list &&
+        !request->counts.value_list->count && !prf_is_temporal(request->module) &&
         prf_subset_fits(search->ran, request->module, profile)) {
         choice->found = choice->found_sparse = true;
         choice->chosen = *profile;
@@ -65,7 +65,7 @@ PRF_OWN_FRAME static bool has_other_layout(const struct prf_profile *profile,
 {
     struct prf_module other = *module;
     return prf_module_switch_layout(&other) &&
-           prf_profile_likeness(profile, &other, PRF_SAME_MODULE) == PRF_SAME_MODULE;
+           prf_profile_match(profile, &other, PRF_SAME_MODULE) == PRF_SAME_MODULE;
 }
 
 /* Deals with the current profile, which is of the request's version. Returns where the next is. */
@@ -75,27 +75,27 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
     const struct prf_module *const module = request->module;
     struct prf_profile *const profile = &choice->current;
     const bool slot = prf_is_slot(&profile->layout, at, request->page_size);
-    const bool has_counters = request->claim || request->counts.area[PRF_COUNTER_AREA].data;
+    const bool has_counters = request->claim || request->counts.array[PRF_COUNTER_ARRAY].data;
     const bool alike =
-        prf_profile_likeness(profile, module, PRF_SAME_SIZES) == PRF_SAME_SIZES &&
+        prf_profile_match(profile, module, PRF_SAME_SIZES) == PRF_SAME_SIZES &&
         (slot || !request->claim) &&
         (at == search->sealed_at ||
          prf_fingerprint(prf_profile_part(profile, PRF_NAMES)) == prf_fingerprint(module->names));
     const bool candidate = alike && !choice->found &&
-                           (!prf_is_temporal(module) || at == request->known_at) &&
+                           (!prf_is_temporal(module) || at == request->last_written_at) &&
                            (!slot || !has_counters || counters_are_free(search, at));
     /* Slots can be many, so each is checked by the process that claims it. */
-    const bool thorough = request->exclusive || (request->pool && !(alike && request->claim));
+    const bool thorough = request->one_module || (request->pool && !(alike && request->claim));
     const bool maybe_sparse =
         search->ran &&
         (request->trim || profile->layout.part[PRF_NAMES].size == module->names.size);
-    const bool trusted = candidate && request->trusted && at == request->known_at;
-    const bool examined = !trusted && (candidate || thorough || maybe_sparse);
+    const bool just_checked = candidate && request->just_checked && at == request->last_written_at;
+    const bool examined = !just_checked && (candidate || thorough || maybe_sparse);
     const enum prf_finding finding =
-        examined  ? prf_scan_examine(profile, module, request->pool,
-                                     alike && at == search->sealed_at, request->trim != NULL)
-        : trusted ? PRF_OWN
-                  : PRF_UNEXAMINED;
+        examined       ? prf_scan_examine(profile, module, request->pool,
+                                          alike && at == search->sealed_at, request->trim != NULL)
+        : just_checked ? PRF_OWN
+                       : PRF_UNEXAMINED;
     if (finding == PRF_DAMAGED) {
         choice->refusal = PRF_FILE_DAMAGED;
         return at;
@@ -106,14 +106,14 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
     if (finding == PRF_OWN_SPARSE)
         consider_sparse(search, choice);
     choice->saw_own |=
-        finding >= PRF_OWN || (request->exclusive && has_other_layout(profile, module));
+        finding >= PRF_OWN || (request->one_module && has_other_layout(profile, module));
     choice->saw_foreign |= finding < PRF_OWN;
     return next;
 }
 
 static size_t first_to_visit(const struct prf_search *search, struct prf_choice *choice)
 {
-    const size_t lead = prf_lead_of(search->request);
+    const size_t lead = prf_search_start_of(search->request);
     choice->far = lead && open_at(search, &choice->current, lead);
     return choice->far ? lead : 0;
 }
@@ -123,10 +123,10 @@ void prf_choose(const struct prf_search *search, struct prf_choice *choice)
     const struct prf_request *const request = search->request;
     struct prf_profile *const profile = &choice->current;
     choice->end = file_size(search);
-    if (request->unguarded) {
-        if (open_at(search, profile, request->known_at) &&
+    if (request->unlocked) {
+        if (open_at(search, profile, request->last_written_at) &&
             profile->layout.format == request->format)
-            visit(search, choice, request->known_at);
+            visit(search, choice, request->last_written_at);
         return;
     }
     for (size_t at = first_to_visit(search, choice), seen = 0;
@@ -136,7 +136,7 @@ void prf_choose(const struct prf_search *search, struct prf_choice *choice)
         choice->far |= !request->pool && seen == FIRST_FEW;
         if (!open_at(search, profile, at)) {
             choice->refusal = PRF_FILE_DAMAGED;
-        } else if (prf_is_cover(profile)) {
+        } else if (prf_is_placeholder(profile)) {
             const size_t next = next_after(search, profile, false);
             choice->end = next == file_size(search) ? at : choice->end;
             at = next;
@@ -149,9 +149,9 @@ void prf_choose(const struct prf_search *search, struct prf_choice *choice)
     }
     if (choice->refusal || choice->found)
         return;
-    if (request->exclusive && choice->saw_foreign && !choice->saw_own)
+    if (request->one_module && choice->saw_foreign && !choice->saw_own)
         choice->refusal = PRF_OTHER_MODULE;
     else if (prf_is_temporal(request->module) && request->pool && choice->end &&
-             request->known_at == PRF_NOWHERE)
+             request->last_written_at == PRF_NOWHERE)
         choice->refusal = PRF_OTHER_TRACE;
 }

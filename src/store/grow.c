@@ -39,7 +39,7 @@ static void shrink_block(const struct prf_growth *growth, size_t block_at, size_
 }
 
 int prf_growth_prepare(struct prf_growth *growth, const struct prf_view *view,
-                       const struct prf_profile *profile, const struct prf_tally *tally,
+                       const struct prf_profile *profile, const struct prf_value_list *value_list,
                        size_t pairs, size_t limit)
 {
     const struct prf_layout *const layout = &profile->layout;
@@ -55,9 +55,9 @@ int prf_growth_prepare(struct prf_growth *growth, const struct prf_view *view,
         .values_at = start + layout->values_at};
     if (!growth->memory.data)
         return ENOMEM;
-    growth->values = (struct prf_span){growth->memory.data,
-                                       prf_tally_make_room(tally, old, limit, growth->memory.data)};
-    prf_tally_add(tally, growth->values, limit);
+    growth->values = (struct prf_span){
+        growth->memory.data, prf_value_list_make_room(value_list, old, limit, growth->memory.data)};
+    prf_value_list_add(value_list, growth->values, limit);
 
     const size_t names_size = growth->values_at - growth->names_at;
     const size_t last_block_at = growth->values_at + last_block_in(old);

@@ -28,21 +28,21 @@ uint64_t prf_fingerprint(struct prf_span names);
 
 /* The tiny profile that stands in for one that is being appended. It counts nothing. */
 
-enum { PRF_MAX_COVER_SIZE = 256 };
+enum { PRF_MAX_PLACEHOLDER_SIZE = 256 };
 
-struct prf_cover {
+struct prf_placeholder {
     struct prf_layout layout;
-    uint8_t bytes[PRF_MAX_COVER_SIZE];
+    uint8_t bytes[PRF_MAX_PLACEHOLDER_SIZE];
     size_t size;
-    size_t stretch_at, stretch_size; /* the field that makes it longer */
-    uint8_t stretched[8];            /* that field, once the cover is as long as the draft */
+    size_t length_at, length_size; /* the field that makes it longer */
+    uint8_t full_length[8];        /* that field, once the cover is as long as the draft */
 };
 
-/* `cover` starts as zeros, and the draft has been planned. */
-void prf_make_cover(struct prf_cover *cover, const struct prf_draft *draft);
+/* `placeholder` starts as zeros, and the draft has been planned. */
+void prf_make_placeholder(struct prf_placeholder *placeholder, const struct prf_write_plan *plan);
 
 /* Whether a killed writer left this, or a module with no counters. */
-bool prf_is_cover(const struct prf_profile *profile);
+bool prf_is_placeholder(const struct prf_profile *profile);
 
 /* Comparing a large pool's records with the module's would cost every process more than all else.
  * So a writer that has compared them leaves a seal on the file, which spares later runs of the
@@ -72,7 +72,7 @@ struct prf_search {
     const struct prf_request *request;
     const struct prf_subset *ran; /* the request's functions if it is sparse, else NULL */
     struct prf_opened *opened;
-    const struct prf_view *view; /* if a tail, it starts with the profile at prf_lead_of */
+    const struct prf_view *view; /* if a tail, it starts with the profile at prf_search_start_of */
     size_t sealed_at;
 };
 
@@ -89,11 +89,11 @@ struct prf_choice {
 };
 
 /* Where the search starts in a plain file of many profiles, if one is there: see prf_request. */
-static inline size_t prf_lead_of(const struct prf_request *request)
+static inline size_t prf_search_start_of(const struct prf_request *request)
 {
-    return request->pool || !request->hint_at ? 0
-           : request->known_at == PRF_NOWHERE ? request->hint_at
-                                              : request->known_at;
+    return request->pool || !request->search_from    ? 0
+           : request->last_written_at == PRF_NOWHERE ? request->search_from
+                                                     : request->last_written_at;
 }
 
 /* `choice` starts as zeros. */
@@ -124,7 +124,7 @@ size_t prf_growth_reach(const struct prf_profile *profile, size_t pairs);
 
 /* Writes the hidden copy, with the tally added. After a failure the file reads as before. */
 int prf_growth_prepare(struct prf_growth *growth, const struct prf_view *view,
-                       const struct prf_profile *profile, const struct prf_tally *tally,
+                       const struct prf_profile *profile, const struct prf_value_list *value_list,
                        size_t pairs, size_t limit);
 
 /* Switches to the copy in the view. The caller commits `growth->padding`. */
@@ -137,7 +137,7 @@ void prf_growth_finish(struct prf_growth *growth, bool switched);
 
 /* Destructors count in a few places, and reading and writing those costs a fraction of mapping the
  * file. Adds such a request to its trusted profile. PRF_AGAIN, and no change, for any other. */
-struct prf_outcome prf_patch_known(const struct prf_opened *opened,
-                                   const struct prf_request *request, struct prf_span scratch);
+struct prf_outcome prf_patch(const struct prf_opened *opened, const struct prf_request *request,
+                             struct prf_span scratch);
 
 #endif

@@ -7,31 +7,32 @@ bool prf_scan_open(struct prf_profile *profile, struct prf_span file, size_t at)
 
 /* A profile that is nearly ours is either another program's, which must stay, or ours and
  * damaged, perhaps in the compressed names where no check of ours could see it. */
-static bool is_damaged_twin(const struct prf_profile *profile, const struct prf_module *module,
-                            bool in_pool, enum prf_likeness likeness)
+static bool is_damaged_near_match(const struct prf_profile *profile,
+                                  const struct prf_module *module, bool in_pool,
+                                  enum prf_match_level match)
 {
-    if (likeness == PRF_OTHER_MODE)
+    if (match == PRF_OTHER_MODE)
         return in_pool && profile->layout.format->signs_version;
     const bool has_ids =
         module->build_id.size && prf_has_field(profile->layout.format, PRF_IDS_SIZE);
     if (has_ids && !prf_span_equal(profile->build_id, module->build_id))
         return false;
-    return likeness >= (has_ids ? PRF_SAME_SIZES : PRF_SAME_RECORDS);
+    return match >= (has_ids ? PRF_SAME_SIZES : PRF_SAME_RECORDS);
 }
 
 enum prf_finding prf_scan_examine(struct prf_profile *profile, const struct prf_module *module,
                                   bool in_pool, bool sealed, bool trims)
 {
-    const enum prf_likeness likeness =
-        sealed ? PRF_SAME_MODULE : prf_profile_likeness(profile, module, PRF_SAME_MODULE);
-    if (likeness == PRF_SAME_MODULE)
+    const enum prf_match_level match =
+        sealed ? PRF_SAME_MODULE : prf_profile_match(profile, module, PRF_SAME_MODULE);
+    if (match == PRF_SAME_MODULE)
         return module->traits.has_sites && prf_profile_check_values(profile, &module->records)
                    ? PRF_DAMAGED
                    : PRF_OWN;
-    if (is_damaged_twin(profile, module, in_pool, likeness) || prf_profile_check_alone(profile))
+    if (is_damaged_near_match(profile, module, in_pool, match) || prf_profile_check_alone(profile))
         return PRF_DAMAGED;
     const bool is_sparse =
-        likeness == PRF_SAME_MODE && profile->records.count < module->records.count &&
+        match == PRF_SAME_MODE && profile->records.count < module->records.count &&
         (prf_span_equal(prf_profile_part(profile, PRF_NAMES), module->names) ||
          (trims && profile->records.count &&
           (!profile->build_id.size || prf_span_equal(profile->build_id, module->build_id))));

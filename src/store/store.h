@@ -10,9 +10,9 @@
 #define PRF_NOWHERE SIZE_MAX
 
 struct prf_counts {
-    struct prf_area area[PRF_AREAS];
-    struct prf_tally
-        *tally; /* if NULL, the values that the module has; only an append takes those */
+    struct prf_array array[PRF_ARRAYS];
+    struct prf_value_list
+        *value_list; /* if NULL, the values that the module has; only an append takes those */
 };
 
 struct prf_request {
@@ -22,20 +22,21 @@ struct prf_request {
     struct prf_span scratch;
     size_t page_size;
 
-    size_t known_at; /* the profile that this process last stored to in this file */
-    size_t slot_at;  /* a slot that this process has, or has just had, in it */
+    size_t last_written_at; /* the profile that this process last stored to in this file */
+    size_t slot_at;         /* a slot that this process has, or has just had, in it */
     /* Modules take their turns in the same order each time. So in a plain file of many, the search
      * goes on from the profile that the last one chose. */
-    size_t hint_at;
+    size_t search_from;
 
-    const struct prf_area *drain; /* if set, areas to clear the moment that the counts are stored */
-    bool claim;                   /* the profile is to be a slot that nobody has */
-    bool pool;                    /* the file outlasts runs, so all of it is checked */
-    bool lasting;                 /* no run has had to empty it */
-    bool exclusive;               /* other modules' profiles are a reason to refuse */
-    bool trusted;                 /* the known profile was checked moments ago */
-    bool blind;                   /* append, whatever the file holds */
-    bool unguarded; /* others may be appending, so only the known profile is touched */
+    const struct prf_array
+        *clear_after;  /* if set, areas to clear the moment that the counts are stored */
+    bool claim;        /* the profile is to be a slot that nobody has */
+    bool pool;         /* the file outlasts runs, so all of it is checked */
+    bool persistent;   /* no run has had to empty it */
+    bool one_module;   /* other modules' profiles are a reason to refuse */
+    bool just_checked; /* the known profile was checked moments ago */
+    bool append_only;  /* append, whatever the file holds */
+    bool unlocked;     /* others may be appending, so only the known profile is touched */
     bool sparse, may_map, may_seal;
     struct prf_names *trim; /* if set, a sparse profile has only its own functions' names */
 };
@@ -56,7 +57,7 @@ enum prf_reason {
     PRF_LOCK_STUCK,
     PRF_NO_LOCKS,
     PRF_NOT_OURS,
-    PRF_UNVERIFIED,
+    PRF_ONLY_SAMPLED,
     PRF_SLOT_LOST,
     PRF_OUT_OF_REACH
 };
@@ -74,8 +75,8 @@ static inline struct prf_outcome prf_stored_unless(int error)
 }
 
 struct prf_placement {
-    size_t at, area_at[PRF_AREAS]; /* file offsets of the profile and its counts */
-    size_t hint_at;
+    size_t at, array_at[PRF_ARRAYS]; /* file offsets of the profile and its counts */
+    size_t search_from;
     uint64_t fingerprint; /* see prf_fingerprint */
     bool appended;
     bool copied; /* a mapping would have served better */
@@ -106,19 +107,19 @@ bool prf_is_still_there(const struct prf_opened *opened, size_t at, uint64_t fin
  * over the space; the body is written underneath; and the real first page replaces the cover. */
 
 struct prf_file_end {
-    size_t size;  /* of the file so far */
-    size_t room;  /* zeros to leave after the profile */
-    bool lasting; /* the next run is not expected to empty the file */
+    size_t size;     /* of the file so far */
+    size_t room;     /* zeros to leave after the profile */
+    bool persistent; /* the next run is not expected to empty the file */
 };
 
 /* Plans the draft, which gets its start, and writes it. On failure the file is cut back to its
  * size.  */
-int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_draft *draft,
+int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_write_plan *plan,
                struct prf_span scratch);
 
 /* The same for a file without locks: one write to wherever its end is by then, which a kill can
  * cut. */
-int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_draft *draft,
+int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_write_plan *plan,
                        struct prf_span scratch);
 
 #endif

@@ -16,7 +16,7 @@ void prf_release(struct prf_span *memory);
 
 /* To be called on memory that we filled, before the program gets it. A sanitizer has not seen that.
  */
-void prf_hand_over(const void *data, size_t size);
+void prf_unpoison(const void *data, size_t size);
 
 /* For a library's destructor. False if another thread may be running. */
 bool prf_is_only_thread(void);
@@ -26,7 +26,7 @@ struct prf_span prf_build_id(const void *image);
 
 /* The rest is not needed on bare metal. */
 
-bool prf_os_is_main_program(const void *image);
+bool prf_is_main_program(const void *image);
 
 enum { PRF_HUGE_PAGE = 2 * 1024 * 1024 };
 
@@ -38,12 +38,12 @@ static inline size_t prf_worth_allocating(size_t size)
 
 /* For fresh memory whose first `size` bytes are about to be written. If it is a whole number of
  * huge pages, it may get those. */
-void prf_os_prefault(struct prf_span memory, size_t size);
+void prf_prefault(struct prf_span memory, size_t size);
 
 /* Reports every part of a section of the module at `image` that may differ from the module's file,
  * as offsets. False if that cannot be known. `written` is static data that has been written to. */
 typedef void prf_range_visitor(void *context, size_t at, size_t size);
-bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
-                         struct prf_span scratch, prf_range_visitor *visit, void *context);
+bool prf_find_written_pages(struct prf_span section, const void *image, const void *written,
+                            struct prf_span scratch, prf_range_visitor *visit, void *context);
 
 #endif

@@ -24,7 +24,7 @@ bool prf_list_add(struct prf_list *list, const void *data, size_t size)
     return true;
 }
 
-void *prf_carve(struct prf_span *scratch, size_t size)
+void *prf_scratch_take(struct prf_span *scratch, size_t size)
 {
     if (prf_round_up(size, 16) > scratch->size)
         __builtin_trap();

@@ -17,9 +17,9 @@
 /* For a small variable that every process uses. Among the zeroed data it could have a page to
  * itself, and a page fault costs as much as a dozen system calls. */
 #if __STDC_HOSTED__ && defined(__ELF__)
-#define PRF_WARM __attribute__((section(".data")))
+#define PRF_IN_DATA __attribute__((section(".data")))
 #else
-#define PRF_WARM
+#define PRF_IN_DATA
 #endif
 
 struct prf_span {
@@ -143,7 +143,7 @@ bool prf_list_add(struct prf_list *list, const void *data, size_t size);
 /* Takes memory for what is too large for a signal's stack. It is zeroed, and is the caller's until
  * `scratch`, which it has a copy of, goes out of use. All sizes have fixed limits, so only a fault
  * of ours can use the scratch up, and that traps. */
-void *prf_carve(struct prf_span *scratch, size_t size);
+void *prf_scratch_take(struct prf_span *scratch, size_t size);
 
 /* Memory that lasts until its module is unloaded. Any thread or signal handler may add to a chain.
  */

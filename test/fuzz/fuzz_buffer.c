@@ -21,9 +21,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct specimen *const specimen = chosen_specimen(data[0], false);
     struct prf_binary *const binary = &specimen->binary;
-    const size_t skew = data[1] % CHOICES;
-    const struct prf_span space = new_copy(data + CHOICES - skew, size - CHOICES + skew);
-    const struct prf_span buffer = prf_span_from(space, skew);
+    const size_t coff_padding = data[1] % CHOICES;
+    const struct prf_span space =
+        new_copy(data + CHOICES - coff_padding, size - CHOICES + coff_padding);
+    const struct prf_span buffer = prf_span_from(space, coff_padding);
     uint64_t seed = 1;
     specimen_call(specimen, 0, &seed, &(struct counts){0});
 

@@ -40,29 +40,30 @@ static struct result store_counts(struct specimen *specimen, uint32_t version, u
 {
     static _Alignas(16) uint8_t scratch[76 * 1024];
     const struct prf_module *const module = module_of(specimen);
-    struct prf_tally tally;
-    const struct prf_request request = {.module = module,
-                                        .format = prf_format_of(version),
-                                        .counts = {{module->area[0], module->area[1]}, &tally},
-                                        .scratch = {scratch, sizeof scratch},
-                                        .page_size = 512,
-                                        .known_at = PRF_NOWHERE,
-                                        .slot_at = PRF_NOWHERE,
-                                        .claim = kind & SLOT,
-                                        .pool = kind & POOL,
-                                        .exclusive = kind & EXCLUSIVE,
-                                        .sparse = kind & SPARSE,
-                                        .may_map = kind & MAY_MAP};
+    struct prf_value_list value_list;
+    const struct prf_request request = {
+        .module = module,
+        .format = prf_format_of(version),
+        .counts = {{module->array[0], module->array[1]}, &value_list},
+        .scratch = {scratch, sizeof scratch},
+        .page_size = 512,
+        .last_written_at = PRF_NOWHERE,
+        .slot_at = PRF_NOWHERE,
+        .claim = kind & SLOT,
+        .pool = kind & POOL,
+        .one_module = kind & EXCLUSIVE,
+        .sparse = kind & SPARSE,
+        .may_map = kind & MAY_MAP};
     struct prf_opened opened = {.file.descriptor = descriptor()};
     struct prf_placement placement;
     const size_t allocations = host_allocations();
     module->values->limit = kind & FEW_VALUES ? 2 : 0;
-    REQUIRE(prf_tally_take(&tally, module, request.format));
+    REQUIRE(prf_value_list_take(&value_list, module, request.format));
     REQUIRE(prf_os_file_info(&opened.file, &opened.info) == 0);
     const struct prf_outcome outcome = prf_store(&opened, &request, &placement);
     REQUIRE(!outcome.error && outcome.verdict == (outcome.reason ? PRF_ELSEWHERE : PRF_STORED));
     module->values->limit = 0;
-    prf_tally_free(&tally);
+    prf_value_list_free(&value_list);
     REQUIRE(host_allocations() == allocations);
     return (struct result){outcome.reason, placement.at};
 }
@@ -107,7 +108,7 @@ static void require_sound_profile(struct specimen *specimen, size_t at, bool spa
     REQUIRE(!prf_profile_open(&chosen, prf_span_from(file, at)));
     REQUIRE(!prf_profile_check_values(&chosen, &chosen.records));
     REQUIRE(sparse ||
-            prf_profile_likeness(&chosen, module_of(specimen), PRF_SAME_MODULE) == PRF_SAME_MODULE);
+            prf_profile_match(&chosen, module_of(specimen), PRF_SAME_MODULE) == PRF_SAME_MODULE);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

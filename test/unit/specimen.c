@@ -146,10 +146,10 @@ static void link_functions(struct specimen *specimen)
         function->bitmap = place(&bitmap, function->bitmap_size);
         fill_record(specimen, i);
         if (i == 0 && shape.gap) {
-            specimen->fences[PRF_COUNTER_AREA].gap.begin = place(&counters, shape.gap);
-            specimen->fences[PRF_COUNTER_AREA].gap.end = counters;
-            specimen->fences[PRF_BITMAP_AREA].gap.begin = place(&bitmap, bitmap_gap);
-            specimen->fences[PRF_BITMAP_AREA].gap.end = bitmap;
+            specimen->page_markers[PRF_COUNTER_ARRAY].gap.begin = place(&counters, shape.gap);
+            specimen->page_markers[PRF_COUNTER_ARRAY].gap.end = counters;
+            specimen->page_markers[PRF_BITMAP_ARRAY].gap.begin = place(&bitmap, bitmap_gap);
+            specimen->page_markers[PRF_BITMAP_ARRAY].gap.end = bitmap;
         }
     }
 }
@@ -168,7 +168,7 @@ struct specimen *specimen_new(struct shape shape)
     specimen->binary =
         (struct prf_binary){.records = {image.data + RECORDS_AT, image.data + image.size},
                             .names = put_names(image.data + NAMES_AT, &seed),
-                            .fences = specimen->fences,
+                            .page_markers = specimen->page_markers,
                             .node_pool = &specimen->node_pool,
                             .image = &specimen->build_id,
                             .version_word = &specimen->version_word,
@@ -199,8 +199,8 @@ void specimen_restart(struct specimen *specimen)
     fill_section(binary->counters, specimen->shape.variant & BYTES ? 0xFF : 0);
     fill_section(binary->bitmap, 0);
     /* So that padding which reaches a profile shows up as counts. */
-    for (size_t kind = 0; kind < PRF_AREAS; kind++)
-        fill_section(specimen->fences[kind].gap, 0x5A);
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
+        fill_section(specimen->page_markers[kind].gap, 0x5A);
     for (size_t i = 0; i < specimen->shape.functions; i++) {
         struct function *const function = &specimen->function[i];
         const bool has_heads = specimen->shape.sites && !specimen->shape.lazy_heads;
@@ -290,26 +290,26 @@ static bool fill(struct prf_sink *sink, const void *data, size_t size)
     return true;
 }
 
-struct prf_span write_draft(struct prf_draft *draft)
+struct prf_span write_draft(struct prf_write_plan *plan)
 {
-    prf_plan(draft);
-    const struct prf_span bytes = new_zeros(draft->size);
+    prf_lay_out(plan);
+    const struct prf_span bytes = new_zeros(plan->size);
     prf_fill(bytes.data, 0xEE, bytes.size);
     struct filling_sink filling = {{fill}, bytes};
-    REQUIRE(prf_write(draft, &filling.sink) && !filling.rest.size);
+    REQUIRE(prf_write(plan, &filling.sink) && !filling.rest.size);
     return bytes;
 }
 
 struct prf_span specimen_write(struct specimen *specimen, uint32_t version)
 {
-    struct prf_draft draft = prf_draft(module_of(specimen), prf_format_of(version));
-    return write_draft(&draft);
+    struct prf_write_plan plan = prf_write_plan(module_of(specimen), prf_format_of(version));
+    return write_draft(&plan);
 }
 
 bool specimen_holds(struct specimen *specimen, const struct counts *expected)
 {
     const struct prf_span bytes = specimen_write(specimen, specimen->shape.version);
-    const bool holds = profile_holds(specimen, bytes, expected);
+    const bool kept_files = profile_holds(specimen, bytes, expected);
     free(bytes.data);
-    return holds;
+    return kept_files;
 }

@@ -36,7 +36,7 @@ struct specimen {
     struct prf_binary binary;
     struct function function[MAX_FUNCTIONS];
     struct prf_span build_id;
-    struct prf_fence fences[PRF_AREAS];
+    struct prf_page_markers page_markers[PRF_ARRAYS];
     struct prf_bounds node_pool;
     uint64_t version_word;
     unsigned llvm_major;
@@ -85,7 +85,7 @@ void specimen_run(struct specimen *specimen, uint64_t *seed, struct counts *mode
 
 /* These two return heap memory of exactly the profile's size. */
 struct prf_span specimen_write(struct specimen *specimen, uint32_t version);
-struct prf_span write_draft(struct prf_draft *draft);
+struct prf_span write_draft(struct prf_write_plan *plan);
 
 /* An independent reader, which gives up at any flaw. Adds the counts of the profile that `bytes`
  * starts with to `counts`, and returns its size. */

@@ -31,11 +31,11 @@ static struct specimen *after_a_call(struct shape shape)
 TEST(each_flaw_has_its_status)
 {
     struct specimen *const specimen = after_a_call(full_shape(10));
-    struct prf_draft draft = prf_draft(module_of(specimen), prf_format_of(10));
-    prf_plan(&draft);
+    struct prf_write_plan plan = prf_write_plan(module_of(specimen), prf_format_of(10));
+    prf_lay_out(&plan);
     const struct record_facts facts = record_facts(10);
-    const size_t last = draft.layout.part[PRF_RECORDS].at + (SYMBOLS - 1) * facts.stride;
-    const size_t values = draft.layout.values_at;
+    const size_t last = plan.layout.part[PRF_RECORDS].at + (SYMBOLS - 1) * facts.stride;
+    const size_t values = plan.layout.values_at;
     const struct {
         size_t at;
         uint64_t bits;
@@ -55,9 +55,9 @@ TEST(each_flaw_has_its_status)
         {last + 16, 8, LIBPROFILE_OTHER_MODULE},
         {last + facts.counter_count, 1, LIBPROFILE_OTHER_MODULE},
         {last + facts.sites, 1, LIBPROFILE_OTHER_MODULE},
-        {draft.layout.part[PRF_NAMES].at, 1, LIBPROFILE_OTHER_MODULE},
-        {draft.layout.part[PRF_VTABLES].at, 1, LIBPROFILE_OTHER_MODULE},
-        {draft.layout.part[PRF_VTABLE_NAMES].at, 1, LIBPROFILE_OTHER_MODULE},
+        {plan.layout.part[PRF_NAMES].at, 1, LIBPROFILE_OTHER_MODULE},
+        {plan.layout.part[PRF_VTABLES].at, 1, LIBPROFILE_OTHER_MODULE},
+        {plan.layout.part[PRF_VTABLE_NAMES].at, 1, LIBPROFILE_OTHER_MODULE},
         {values, 4, LIBPROFILE_DAMAGED},
         {values, UINT64_C(1) << 32, LIBPROFILE_DAMAGED},
         {values + 8, 1, LIBPROFILE_DAMAGED},
@@ -65,13 +65,13 @@ TEST(each_flaw_has_its_status)
         {values + 16, UINT64_C(0x8080808080808080), LIBPROFILE_DAMAGED},
     };
     for (size_t i = 0; i < PRF_LENGTH(flaws); i++) {
-        const struct prf_span bytes = write_draft(&draft);
+        const struct prf_span bytes = write_draft(&plan);
         uint8_t *const word = bytes.data + flaws[i].at;
         prf_store_u64(word, prf_load_u64(word) ^ flaws[i].bits);
         assert_status(specimen, bytes, flaws[i].status);
     }
-    assert_status(specimen, (struct prf_span){NULL, draft.size}, LIBPROFILE_TRUNCATED);
-    assert_status(specimen, write_draft(&draft), LIBPROFILE_OK);
+    assert_status(specimen, (struct prf_span){NULL, plan.size}, LIBPROFILE_TRUNCATED);
+    assert_status(specimen, write_draft(&plan), LIBPROFILE_OK);
     specimen_free(specimen);
 }
 
@@ -158,7 +158,7 @@ static void assert_write_keeps_to(struct specimen *specimen, size_t size,
     enum { MARGIN = 4096 };
     const struct prf_span space = new_zeros(size + MARGIN);
     prf_fill(space.data, 0xEE, space.size);
-    assert_int_equal(prf_buffer_write_promised(&specimen->binary, NULL, space.data), 0);
+    assert_int_equal(prf_buffer_write_fixed(&specimen->binary, NULL, space.data), 0);
     assert_true(prf_is_filled(space.data + size, MARGIN, 0xEE));
     struct counts found = {0};
     const size_t used = read_profile(specimen, (struct prf_span){space.data, size}, &found);
@@ -172,7 +172,7 @@ TEST(the_write_keeps_to_the_size_through_new_values_and_a_new_version)
     struct specimen *const specimen = specimen_new(full_shape(8));
     struct counts counts = {0};
     specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, 1, 5);
-    const size_t size = (size_t)prf_buffer_promise_size(&specimen->binary, NULL);
+    const size_t size = (size_t)prf_buffer_fix_size(&specimen->binary, NULL);
     specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, 1, 2);
     specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, 2, 1);
     specimen_count(specimen, 3, LIBPROFILE_COPY_SIZES, 8, 2, 1);
@@ -182,7 +182,7 @@ TEST(the_write_keeps_to_the_size_through_new_values_and_a_new_version)
     counts.of[3].values[LIBPROFILE_COPY_SIZES][8][2] = 1;
     assert_write_keeps_to(specimen, size, &counts);
     assert_int_equal(prf_set_version(&specimen->binary, 0), LIBPROFILE_OK);
-    assert_int_equal(prf_buffer_promise_size(&specimen->binary, NULL), size);
+    assert_int_equal(prf_buffer_fix_size(&specimen->binary, NULL), size);
     specimen_free(specimen);
 }
 
@@ -193,7 +193,7 @@ static void write_beyond_the_room(bool with_memory)
     struct specimen *const specimen = specimen_new(full_shape(10));
     struct counts counts = {0};
     prf_recognise(&specimen->binary)->buffer_room = 2 + 1;
-    const size_t size = (size_t)prf_buffer_promise_size(&specimen->binary, NULL);
+    const size_t size = (size_t)prf_buffer_fix_size(&specimen->binary, NULL);
     for (size_t symbol = 0; symbol < PRF_LENGTH(seen); symbol++)
         specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, symbol, seen[symbol]);
     uint64_t *const kept = counts.of[0].values[LIBPROFILE_CALL_TARGETS][0];

@@ -15,19 +15,19 @@ enum { HELD = 12, THREADS = 4 };
 static void *churn(void *number)
 {
     uint64_t seed = 1 + (uintptr_t)number;
-    struct prf_span held[HELD] = {0};
+    struct prf_span kept[HELD] = {0};
     for (size_t round = 0; round < 5000 + HELD; round++) {
         const size_t slot = round < 5000 ? random_below(&seed, HELD) : round - 5000;
         const uint8_t mark = (uint8_t)(1 + slot + HELD * (uintptr_t)number);
-        REQUIRE(!held[slot].data || prf_is_filled(held[slot].data, held[slot].size, mark));
-        __real_prf_release(&held[slot]);
+        REQUIRE(!kept[slot].data || prf_is_filled(kept[slot].data, kept[slot].size, mark));
+        __real_prf_release(&kept[slot]);
         if (round >= 5000)
             continue;
         const size_t size = 1 + random_below(&seed, round % 8 ? 600 : PRF_OWN_MAPPING + 100);
-        held[slot] = __real_prf_allocate(size);
-        REQUIRE(held[slot].size == size && (uintptr_t)held[slot].data % 16 == 0);
-        REQUIRE(prf_is_filled(held[slot].data, size, 0));
-        prf_fill(held[slot].data, mark, size);
+        kept[slot] = __real_prf_allocate(size);
+        REQUIRE(kept[slot].size == size && (uintptr_t)kept[slot].data % 16 == 0);
+        REQUIRE(prf_is_filled(kept[slot].data, size, 0));
+        prf_fill(kept[slot].data, mark, size);
     }
     return NULL;
 }

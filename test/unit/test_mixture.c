@@ -22,7 +22,7 @@ struct linked {
     uint8_t *record[MOST];
     uint64_t state[PRF_STATE_WORDS], word;
     unsigned hint;
-    struct prf_fence fences[PRF_AREAS];
+    struct prf_page_markers page_markers[PRF_ARRAYS];
     uint64_t nodes[256];
     struct prf_bounds pool;
     struct prf_span build_id;
@@ -50,7 +50,7 @@ static struct linked *link_entries(const struct entry *entries, size_t count, si
     linked.binary = (struct prf_binary){
         .records = {(uint8_t *)linked.records, next},
         .counters = {(uint8_t *)linked.counters, (uint8_t *)(linked.counters + counters)},
-        .fences = linked.fences,
+        .page_markers = linked.page_markers,
         .node_pool = &linked.pool,
         .image = &linked.build_id,
         .version_word = &linked.word,
@@ -208,17 +208,17 @@ TEST(an_unverified_module_knows_its_pool_only_if_the_moved_records_are_repeats)
                                   {10, 3, 0, 3, 1, 0},
                                   {10, name, 0, 4, 1, 0}};
         const struct prf_module *const pooled = recognised(link_entries(entries, 5, 5));
-        struct prf_draft draft = prf_draft(pooled, pooled->records.format);
-        const struct prf_span bytes = write_draft(&draft);
+        struct prf_write_plan plan = prf_write_plan(pooled, pooled->records.format);
+        const struct prf_span bytes = write_draft(&plan);
         struct prf_module module = *pooled;
         struct prf_profile profile;
         assert_int_equal(prf_profile_open(&profile, bytes), LIBPROFILE_OK);
         entries[2].first = 1;
         entries[4].first = 0;
         link_entries(entries, 5, 5);
-        assert_int_equal(prf_profile_likeness(&profile, &module, PRF_SAME_MODULE), PRF_SAME_SIZES);
-        module.unverified = true;
-        assert_int_equal(prf_profile_likeness(&profile, &module, PRF_SAME_MODULE),
+        assert_int_equal(prf_profile_match(&profile, &module, PRF_SAME_MODULE), PRF_SAME_SIZES);
+        module.sampled = true;
+        assert_int_equal(prf_profile_match(&profile, &module, PRF_SAME_MODULE),
                          name == 1 ? PRF_SAME_MODULE : PRF_SAME_SIZES);
         free(bytes.data);
     }

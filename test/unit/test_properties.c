@@ -67,11 +67,11 @@ TEST(a_profile_merged_after_a_reset_gives_its_counts_back)
 static void adds_up(struct trial *trial)
 {
     for (int round = 0; round < 3; round++) {
-        const size_t skew = random_below(&trial->seed, 8);
-        const struct prf_span space = new_zeros(skew + trial->bytes.size);
-        prf_copy(space.data + skew, trial->bytes.data, trial->bytes.size);
-        assert_int_equal(merge(trial, space.data + skew, trial->bytes.size), LIBPROFILE_OK);
-        assert_memory_equal(space.data + skew, trial->bytes.data, trial->bytes.size);
+        const size_t coff_padding = random_below(&trial->seed, 8);
+        const struct prf_span space = new_zeros(coff_padding + trial->bytes.size);
+        prf_copy(space.data + coff_padding, trial->bytes.data, trial->bytes.size);
+        assert_int_equal(merge(trial, space.data + coff_padding, trial->bytes.size), LIBPROFILE_OK);
+        assert_memory_equal(space.data + coff_padding, trial->bytes.data, trial->bytes.size);
         read_profile(trial->source, trial->bytes, &trial->in_target);
         specimen_run(trial->target, &trial->seed, &trial->in_target);
         assert_true(specimen_holds(trial->target, &trial->in_target));

@@ -83,7 +83,7 @@ static void assert_unusable(struct specimen *specimen, enum libprofile_status st
     specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, 0, 1);
     prf_reset(&specimen->binary);
     assert_int_equal(prf_buffer_write(&specimen->binary, buffer, sizeof buffer, NULL), status);
-    assert_int_equal(prf_buffer_write_promised(&specimen->binary, NULL, buffer), status);
+    assert_int_equal(prf_buffer_write_fixed(&specimen->binary, NULL, buffer), status);
     assert_int_equal(prf_buffer_merge(&specimen->binary, buffer, sizeof buffer), status);
     assert_true(prf_is_filled(buffer, sizeof buffer, 0));
     specimen_free(specimen);

@@ -64,12 +64,12 @@ TEST(each_interval_has_its_own_counts_and_functions)
         run_some(round, gains);
         assert_true(
             prf_interval_measure(&interval, &module, module.records.format, round % 3 == 0));
-        prf_area_read(interval.news, 0, interval.news->size, (uint8_t *)found);
+        prf_array_read(interval.difference, 0, interval.difference->size, (uint8_t *)found);
         assert_memory_equal(found, gains, sizeof gains);
 
         if (round >= ROUNDS / 2)
             prf_subset_expect_many(&ran, &module);
-        assert_true(prf_subset_that_ran(&ran, &module, interval.news));
+        assert_true(prf_subset_that_ran(&ran, &module, interval.difference));
         size_t listed = 0;
         for (size_t i = 0; i < FUNCTIONS; i++)
             if (!prf_is_filled_portable((uint8_t *)(gains + starts[i]),
@@ -92,23 +92,23 @@ TEST(a_packed_snapshot_is_appended_anywhere_as_the_module_would_be)
         struct prf_module module = new_module();
         module.names = (struct prf_span){long_names, round % 3 ? 0 : sizeof long_names};
         run_some(round, gains);
-        struct prf_draft draft = prf_draft(&module, module.records.format);
-        prf_plan(&draft);
-        const struct prf_span expected = new_zeros(draft.size), written = new_zeros(draft.size);
-        prf_write_to_memory(&draft, expected.data);
+        struct prf_write_plan plan = prf_write_plan(&module, module.records.format);
+        prf_lay_out(&plan);
+        const struct prf_span expected = new_zeros(plan.size), written = new_zeros(plan.size);
+        prf_write_to_memory(&plan, expected.data);
 
         struct prf_snapshot snapshot = {0};
-        prf_snapshot_scan(&snapshot, module.area, NULL, NULL, scratch);
+        prf_snapshot_scan(&snapshot, module.array, NULL, NULL, scratch);
         assert_true(prf_snapshot_freeze(&snapshot, false));
-        draft.area = snapshot.area;
+        plan.array = snapshot.array;
         const struct prf_file file = {.descriptor = memfd_create("profile", 0)};
         const size_t before = round % 2 ? random_below(&seed, 200000) : 0;
         memset(space, 0x5A, sizeof space);
         assert_int_equal(prf_os_resize(&file, before), 0);
-        assert_int_equal(prf_append(&file, (struct prf_file_end){.size = before}, &draft, scratch),
+        assert_int_equal(prf_append(&file, (struct prf_file_end){.size = before}, &plan, scratch),
                          0);
-        assert_int_equal(lseek(file.descriptor, 0, SEEK_END), draft.start + draft.size);
-        assert_int_equal(prf_os_read(&file, draft.start, written.data, written.size), 0);
+        assert_int_equal(lseek(file.descriptor, 0, SEEK_END), plan.start + plan.size);
+        assert_int_equal(prf_os_read(&file, plan.start, written.data, written.size), 0);
         assert_memory_equal(written.data, expected.data, expected.size);
         close(file.descriptor);
         prf_snapshot_free(&snapshot);

@@ -8,14 +8,14 @@ enum { COUNTERS = 20 * PRF_CHUNK_SIZE / 8 + 3 };
 static uint64_t counters[COUNTERS], saved[COUNTERS];
 static uint8_t space[PRF_CHUNK_SIZE];
 static const struct prf_span scratch = {space, sizeof space};
-static const struct prf_area areas[PRF_AREAS] = {
+static const struct prf_array arrays[PRF_ARRAYS] = {
     {(uint8_t *)counters, sizeof counters, .rule = PRF_ADD_WORDS}, {.rule = PRF_OR_BYTES}};
 
 static enum prf_change look(struct prf_snapshot *now, const struct prf_snapshot *baseline,
-                            bool exposed)
+                            bool program_may_write)
 {
-    prf_snapshot_scan(now, areas, NULL, baseline->area, scratch);
-    return prf_baseline_compare(now, baseline, true, exposed);
+    prf_snapshot_scan(now, arrays, NULL, baseline->array, scratch);
+    return prf_baseline_compare(now, baseline, true, program_may_write);
 }
 
 /* Adds the news to `saved`, as a save does to a file. */
@@ -24,9 +24,9 @@ static enum prf_change save(struct prf_snapshot *baseline)
     struct prf_snapshot now = {0};
     const enum prf_change change = look(&now, baseline, false);
     prf_snapshot_freeze(&now, true);
-    struct prf_area news = now.area[PRF_COUNTER_AREA];
-    news.less = baseline->copy.data ? baseline->area : NULL;
-    prf_area_merge_out(&news, 0, news.size, (uint8_t *)saved);
+    struct prf_array difference = now.array[PRF_COUNTER_ARRAY];
+    difference.subtracted = baseline->copy.data ? baseline->array : NULL;
+    prf_array_merge_out(&difference, 0, difference.size, (uint8_t *)saved);
     assert_true(prf_baseline_absorb(baseline, &now));
     prf_snapshot_free(&now);
     return change;

@@ -32,13 +32,14 @@ static struct specimen *start(struct shape shape)
 
 static struct prf_request usual(void)
 {
-    return (struct prf_request){.known_at = PRF_NOWHERE, .slot_at = PRF_NOWHERE, .may_map = true};
+    return (struct prf_request){
+        .last_written_at = PRF_NOWHERE, .slot_at = PRF_NOWHERE, .may_map = true};
 }
 
 /* One more run of the specimen. Its counts are expected if they are stored. */
 static struct prf_outcome store_run(struct specimen *specimen, struct prf_request request)
 {
-    struct prf_tally tally;
+    struct prf_value_list value_list;
     struct counts after = expected;
     specimen_restart(specimen);
     specimen_call(specimen, 0, &seed, &after);
@@ -46,14 +47,14 @@ static struct prf_outcome store_run(struct specimen *specimen, struct prf_reques
     request.module = module_of(specimen);
     request.format = request.format ? request.format : request.module->records.format;
     request.counts =
-        (struct prf_counts){{request.module->area[0], request.module->area[1]}, &tally};
+        (struct prf_counts){{request.module->array[0], request.module->array[1]}, &value_list};
     request.scratch = scratch;
     request.page_size = PAGE;
-    assert_true(prf_tally_take(&tally, request.module, request.format));
+    assert_true(prf_value_list_take(&value_list, request.module, request.format));
     assert_int_equal(prf_os_file_info(&opened.file, &opened.info), 0);
     const struct prf_outcome outcome = prf_store(&opened, &request, &placement);
     assert_int_equal(prf_os_file_info(&opened.file, &opened.info), 0);
-    prf_tally_free(&tally);
+    prf_value_list_free(&value_list);
     if (outcome.verdict == PRF_STORED)
         expected = after;
     return outcome;
@@ -126,7 +127,7 @@ TEST(a_refusal_says_why_and_changes_nothing)
     struct specimen *const other = specimen_new(other_shape);
     struct prf_request request = usual();
     must_store(specimen, request);
-    request.exclusive = true;
+    request.one_module = true;
     assert_refused(other, request, PRF_OTHER_MODULE);
     request.format = prf_format_of(11);
     assert_refused(specimen, request, PRF_OTHER_VERSION);
@@ -143,7 +144,7 @@ TEST(a_slot_that_is_locked_or_ours_is_left_alone)
     struct prf_request claim = usual();
     claim.claim = true;
     must_store(specimen, claim);
-    assert_int_equal(placement.area_at[PRF_COUNTER_AREA] % PAGE, 0);
+    assert_int_equal(placement.array_at[PRF_COUNTER_ARRAY] % PAGE, 0);
     must_store(specimen, claim);
     assert_int_equal(placement.at, 0);
 
@@ -168,12 +169,12 @@ TEST(a_slot_that_is_locked_or_ours_is_left_alone)
 TEST(what_a_killed_writer_left_is_cut_off)
 {
     struct specimen *const specimen = start(full_shape(10));
-    struct prf_layout cover;
+    struct prf_layout placeholder;
     uint8_t bytes[1024];
     prf_fill(bytes, 0xEE, sizeof bytes);
-    prf_layout_init(&cover, prf_format_of(10), IR);
-    cover.field[PRF_PADDING_AFTER_COUNTERS] = sizeof bytes - cover.format->header_size;
-    prf_layout_encode(&cover, bytes);
+    prf_layout_init(&placeholder, prf_format_of(10), IR);
+    placeholder.field[PRF_PADDING_AFTER_COUNTERS] = sizeof bytes - placeholder.format->header_size;
+    prf_layout_encode(&placeholder, bytes);
     assert_int_equal(prf_os_write(&opened.file, 0, bytes, sizeof bytes), 0);
     must_store(specimen, usual());
     assert_int_equal(placement.at, 0);
@@ -185,12 +186,12 @@ TEST(without_locks_only_the_known_profile_is_added_to)
     struct specimen *const specimen =
         start((struct shape){.version = 10, .functions = 4, .seed = 1});
     struct prf_request request = usual();
-    request.unguarded = true;
+    request.unlocked = true;
     for (size_t run = 0; run < 3; run++) {
         must_store(specimen, request);
         assert_int_equal(fcntl(opened.file.descriptor, F_SETFL, 0), 0);
         assert_int_equal(placement.appended, run < 2);
-        request.known_at = run ? placement.at : PRF_NOWHERE;
+        request.last_written_at = run ? placement.at : PRF_NOWHERE;
     }
     assert_int_equal(finish(specimen), 2);
 }
@@ -215,17 +216,18 @@ TEST(a_receipt_stands_until_the_file_is_emptied_or_has_another_module_there)
 
 TEST(a_huge_counter_in_a_pool_is_capped)
 {
-    for (uint32_t trusted = 0; trusted < 2; trusted++) {
+    for (uint32_t just_checked = 0; just_checked < 2; just_checked++) {
         struct shape shape = full_shape(10);
-        shape.sites = !trusted;
+        shape.sites = !just_checked;
         struct specimen *const specimen = start(shape);
         struct prf_request request = usual();
         request.pool = true;
         must_store(specimen, request);
         uint64_t count = UINT64_C(1) << 60;
-        assert_int_equal(prf_os_write(&opened.file, placement.area_at[0], &count, sizeof count), 0);
-        request.trusted = trusted;
-        request.known_at = 0;
+        assert_int_equal(prf_os_write(&opened.file, placement.array_at[0], &count, sizeof count),
+                         0);
+        request.just_checked = just_checked;
+        request.last_written_at = 0;
         must_store(specimen, request);
         assert_true(placement.capped);
         expected.of[0].counters[0] = UINT64_C(1) << 55;
@@ -244,7 +246,8 @@ TEST(a_trusted_profile_takes_counters_without_a_view_and_a_slot_does_not)
         const bool slot = request.claim = round % 3 == 0;
         must_store(specimen, request);
         const uint64_t fingerprint = placement.fingerprint;
-        request = (struct prf_request){.known_at = 0, .slot_at = PRF_NOWHERE, .trusted = true};
+        request = (struct prf_request){
+            .last_written_at = 0, .slot_at = PRF_NOWHERE, .just_checked = true};
         must_store(specimen, request);
         assert_int_equal(placement.copied, slot);
         assert_int_equal(placement.fingerprint, fingerprint);
@@ -257,14 +260,14 @@ TEST(a_hint_is_followed_only_to_a_profile)
     struct specimen *const specimen =
         start((struct shape){.version = 10, .functions = 4, .seed = 1});
     struct prf_request request = usual();
-    request.blind = true;
+    request.append_only = true;
     for (size_t run = 0; run < 20; run++)
         must_store(specimen, request);
     const size_t last = placement.at, size = (size_t)opened.info.size;
     const size_t hints[] = {last, last + 8, size, size + 8};
     request = usual();
     for (size_t i = 0; i < PRF_LENGTH(hints); i++) {
-        request.hint_at = hints[i];
+        request.search_from = hints[i];
         must_store(specimen, request);
         assert_int_equal(placement.at, i ? 0 : last);
     }
@@ -276,11 +279,11 @@ TEST(with_no_memory_a_file_may_have_a_slot_and_still_takes_a_run)
     struct specimen *const specimen =
         start((struct shape){.version = 10, .functions = 4, .seed = 1});
     struct prf_request request = usual();
-    request.blind = true;
+    request.append_only = true;
     for (size_t run = 0; run < 4; run++)
         must_store(specimen, request);
     request = (struct prf_request){
-        .known_at = PRF_NOWHERE, .slot_at = PRF_NOWHERE, .hint_at = placement.at};
+        .last_written_at = PRF_NOWHERE, .slot_at = PRF_NOWHERE, .search_from = placement.at};
     struct prf_view view;
     host_is_out_of_memory = true;
     assert_int_equal(prf_view_open(&view, &opened, false), 0);

@@ -33,10 +33,10 @@ static const uintptr_t *heads(void)
     return prf_site_heads(prf_format_of(10), (uint8_t *)&store.record);
 }
 
-static size_t length_at(uint32_t site, uint32_t moment)
+static size_t length_at(uint32_t site, uint32_t sequence)
 {
     size_t length = 0;
-    PRF_FOR_EACH_NODE (node, &store.values, heads(), site, moment)
+    PRF_FOR_EACH_NODE (node, &store.values, heads(), site, sequence)
         length++;
     return length;
 }
@@ -177,11 +177,11 @@ static void *race(void *unused)
     return unused;
 }
 
-static size_t nodes_at(uint32_t moment)
+static size_t nodes_at(uint32_t sequence)
 {
     size_t nodes = 0;
     for (uint32_t site = 0; site < SITES; site++)
-        nodes += length_at(site, moment);
+        nodes += length_at(site, sequence);
     return nodes;
 }
 
@@ -199,10 +199,10 @@ static void run_race(bool atomic, bool lazy_heads)
     pthread_barrier_wait(&starting_line);
     /* This is what lets a profile keep its size between being measured and being written. */
     while (PRF_LOAD(&finished) < THREADS) {
-        const uint32_t moment = prf_values_now(&store.values);
-        const size_t nodes = nodes_at(moment);
+        const uint32_t sequence = prf_values_now(&store.values);
+        const size_t nodes = nodes_at(sequence);
         sched_yield();
-        REQUIRE(nodes <= moment && nodes_at(moment) == nodes);
+        REQUIRE(nodes <= sequence && nodes_at(sequence) == nodes);
     }
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);

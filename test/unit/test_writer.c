@@ -15,13 +15,13 @@ static struct specimen *after_full_run(struct shape shape, struct counts *counts
     return specimen;
 }
 
-static void assert_draft_holds(const struct specimen *specimen, struct prf_draft *draft,
+static void assert_draft_holds(const struct specimen *specimen, struct prf_write_plan *plan,
                                struct counts expected)
 {
-    const struct prf_span bytes = write_draft(draft);
-    narrow_counts(&expected, draft->format->version);
+    const struct prf_span bytes = write_draft(plan);
+    narrow_counts(&expected, plan->format->version);
     assert_int_equal(header_field(bytes.data, PRF_VERSION_WORD),
-                     specimen->shape.variant | draft->format->version);
+                     specimen->shape.variant | plan->format->version);
     assert_true(profile_holds(specimen, bytes, &expected));
     struct prf_profile profile;
     assert_int_equal(prf_profile_open(&profile, bytes), LIBPROFILE_OK);
@@ -35,8 +35,8 @@ TEST(every_version_converts_to_every_other)
         struct counts counts = {0};
         struct specimen *const specimen = after_full_run(full_shape(from), &counts);
         for (uint32_t to = OLDEST; to <= NEWEST; to++) {
-            struct prf_draft draft = prf_draft(module_of(specimen), prf_format_of(to));
-            assert_draft_holds(specimen, &draft, counts);
+            struct prf_write_plan plan = prf_write_plan(module_of(specimen), prf_format_of(to));
+            assert_draft_holds(specimen, &plan, counts);
         }
         specimen_free(specimen);
     }
@@ -69,8 +69,8 @@ TEST(a_gap_is_left_out)
                      prf_span_of(specimen->binary.bitmap).size - shape.gap);
     assert_int_equal(prf_buffer_merge(&specimen->binary, bytes.data, bytes.size), LIBPROFILE_OK);
     prf_reset(&specimen->binary);
-    for (size_t kind = 0; kind < PRF_AREAS; kind++)
-        assert_true(prf_is_filled(specimen->fences[kind].gap.begin, shape.gap, 0x5A));
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
+        assert_true(prf_is_filled(specimen->page_markers[kind].gap.begin, shape.gap, 0x5A));
     free(bytes.data);
     specimen_free(specimen);
 }
@@ -86,12 +86,12 @@ TEST(a_subset_has_just_the_functions_that_ran)
         size_t ran = 0;
         for (size_t i = 0; i < MAX_FUNCTIONS; i++)
             ran += counts.of[i].counters[0] != 0;
-        assert_true(prf_subset_that_ran(&subset, module, module->area));
+        assert_true(prf_subset_that_ran(&subset, module, module->array));
         assert_int_equal(subset.count, prf_max(ran, 1));
-        struct prf_draft draft = prf_draft(module, prf_format_of(8 + (uint32_t)round % 4));
-        draft.subset = &subset;
-        assert_draft_holds(specimen, &draft, counts);
-        assert_int_equal(draft.layout.field[PRF_RECORD_COUNT], subset.count);
+        struct prf_write_plan plan = prf_write_plan(module, prf_format_of(8 + (uint32_t)round % 4));
+        plan.subset = &subset;
+        assert_draft_holds(specimen, &plan, counts);
+        assert_int_equal(plan.layout.field[PRF_RECORD_COUNT], subset.count);
         specimen_free(specimen);
         host_release_all();
     }
@@ -107,22 +107,22 @@ TEST(a_sparse_profile_takes_only_its_own_functions)
     struct prf_subset first = {0}, second = {0}, third = {0};
     specimen_call(specimen, 2, &seed, &counts);
     specimen_call(specimen, 4, &seed, &counts);
-    assert_true(prf_subset_that_ran(&first, module, module->area));
-    struct prf_draft draft = prf_draft(module, module->records.format);
-    draft.subset = &first;
-    const struct prf_span bytes = write_draft(&draft);
+    assert_true(prf_subset_that_ran(&first, module, module->array));
+    struct prf_write_plan plan = prf_write_plan(module, module->records.format);
+    plan.subset = &first;
+    const struct prf_span bytes = write_draft(&plan);
     struct prf_profile profile;
     assert_int_equal(prf_profile_open(&profile, bytes), LIBPROFILE_OK);
 
     prf_reset(&specimen->binary);
     specimen_call(specimen, 4, &seed, &counts);
-    assert_true(prf_subset_that_ran(&second, module, module->area));
+    assert_true(prf_subset_that_ran(&second, module, module->array));
     assert_true(prf_subset_fits(&second, module, &profile));
-    prf_subset_merge_out(&second, module, module->area, &profile);
+    prf_subset_merge_out(&second, module, module->array, &profile);
     assert_true(profile_holds(specimen, bytes, &counts));
 
     specimen_call(specimen, 3, &seed, &counts);
-    assert_true(prf_subset_that_ran(&third, module, module->area));
+    assert_true(prf_subset_that_ran(&third, module, module->array));
     assert_false(prf_subset_fits(&third, module, &profile));
     free(bytes.data);
     specimen_free(specimen);
@@ -133,49 +133,50 @@ TEST(page_padding_changes_no_count)
     for (uint32_t version = OLDEST; version <= NEWEST; version++) {
         struct counts counts = {0};
         struct specimen *const specimen = after_full_run(full_shape(version), &counts);
-        struct prf_draft draft = prf_draft(module_of(specimen), prf_format_of(version));
-        draft.page_size = 4096;
-        draft.start = 1000;
-        assert_draft_holds(specimen, &draft, counts);
-        assert_int_equal(draft.layout.part[PRF_COUNTERS].at, 4096 - 1000);
+        struct prf_write_plan plan = prf_write_plan(module_of(specimen), prf_format_of(version));
+        plan.page_size = 4096;
+        plan.start = 1000;
+        assert_draft_holds(specimen, &plan, counts);
+        assert_int_equal(plan.layout.part[PRF_COUNTERS].at, 4096 - 1000);
         specimen_free(specimen);
     }
 }
 
-TEST(a_tally_and_a_baseline_give_what_was_counted_since)
+TEST(a_value_list_and_a_baseline_give_what_was_counted_since)
 {
     struct specimen *const specimen = after_full_run(full_shape(8), &(struct counts){0});
     const struct prf_module *const module = module_of(specimen);
-    struct prf_area areas[PRF_AREAS] = {module->area[0], module->area[1]};
-    const struct prf_span baseline = new_copy(areas[0].data, areas[0].size);
-    struct prf_tally before, now, difference;
+    struct prf_array arrays[PRF_ARRAYS] = {module->array[0], module->array[1]};
+    const struct prf_span baseline = new_copy(arrays[0].data, arrays[0].size);
+    struct prf_value_list before, now, difference;
     struct counts since = {0};
-    assert_true(prf_tally_take(&before, module, module->records.format));
+    assert_true(prf_value_list_take(&before, module, module->records.format));
     specimen_run(specimen, &seed, &since);
-    assert_true(prf_tally_take(&now, module, module->records.format));
-    assert_true(prf_tally_difference(&difference, &now, &before));
-    areas[PRF_COUNTER_AREA].less = &(struct prf_area){.data = baseline.data, .size = baseline.size};
-    struct prf_draft draft = prf_draft(module, module->records.format);
-    draft.area = areas;
-    draft.tally = &difference;
-    assert_draft_holds(specimen, &draft, since);
+    assert_true(prf_value_list_take(&now, module, module->records.format));
+    assert_true(prf_value_list_difference(&difference, &now, &before));
+    arrays[PRF_COUNTER_ARRAY].subtracted =
+        &(struct prf_array){.data = baseline.data, .size = baseline.size};
+    struct prf_write_plan plan = prf_write_plan(module, module->records.format);
+    plan.array = arrays;
+    plan.value_list = &difference;
+    assert_draft_holds(specimen, &plan, since);
     free(baseline.data);
     specimen_free(specimen);
 }
 
-TEST(areas_without_data_are_written_as_not_reached)
+TEST(arrays_without_data_are_written_as_not_reached)
 {
     for (int bytes = 0; bytes < 2; bytes++) {
         struct shape shape = full_shape(10);
         shape.variant |= bytes ? BYTES : 0;
         struct specimen *const specimen = after_full_run(shape, &(struct counts){0});
         const struct prf_module *const module = module_of(specimen);
-        struct prf_area areas[PRF_AREAS] = {module->area[0], module->area[1]};
-        areas[0].data = areas[1].data = NULL;
-        struct prf_draft draft = prf_draft(module, module->records.format);
-        draft.area = areas;
-        draft.tally = &(struct prf_tally){0};
-        assert_draft_holds(specimen, &draft, (struct counts){0});
+        struct prf_array arrays[PRF_ARRAYS] = {module->array[0], module->array[1]};
+        arrays[0].data = arrays[1].data = NULL;
+        struct prf_write_plan plan = prf_write_plan(module, module->records.format);
+        plan.array = arrays;
+        plan.value_list = &(struct prf_value_list){0};
+        assert_draft_holds(specimen, &plan, (struct counts){0});
         specimen_free(specimen);
     }
 }
@@ -192,7 +193,7 @@ TEST(a_later_first_call_order_replaces_the_old_one)
     struct prf_profile profile;
     assert_int_equal(prf_profile_open(&profile, bytes), LIBPROFILE_OK);
     prf_stamp(&specimen->binary, specimen->function[1].counters);
-    prf_merge_into_profile(module, module->area, &profile);
+    prf_merge_into_profile(module, module->array, &profile);
     const struct counts orders = {{{.counters = {2}}, {.counters = {3}}, {.counters = {1}}}};
     assert_true(profile_holds(specimen, bytes, &orders));
     free(bytes.data);
@@ -255,8 +256,8 @@ int main(void)
         CASE(a_subset_has_just_the_functions_that_ran),
         CASE(a_sparse_profile_takes_only_its_own_functions),
         CASE(page_padding_changes_no_count),
-        CASE(a_tally_and_a_baseline_give_what_was_counted_since),
-        CASE(areas_without_data_are_written_as_not_reached),
+        CASE(a_value_list_and_a_baseline_give_what_was_counted_since),
+        CASE(arrays_without_data_are_written_as_not_reached),
         CASE(a_later_first_call_order_replaces_the_old_one),
         CASE(a_stream_equals_a_buffer_and_stops_when_told),
         CASE(byte_counters_do_not_convert_to_versions_without_them),

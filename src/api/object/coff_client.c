@@ -26,7 +26,7 @@ static const char *default_options(void)
     return own ? own : options_of(GetModuleHandleW(NULL));
 }
 
-const struct prf_client prf_this_client = {
+const struct prf_module_info prf_this_module_info = {
     .binary = &prf_this_binary,
     .anchor = &prf_this_anchor,
     .file_name = __llvm_profile_filename,

@@ -32,13 +32,13 @@ int __llvm_profile_set_file_object(FILE *file, int merge)
 {
     static const struct prf_stdio calls = {handle_of, position_of, write_or_flush};
     prf_stdio = &calls;
-    return prf_set_stream(&prf_this_client, file, merge != 0);
+    return prf_set_stream(&prf_this_module_info, file, merge != 0);
 }
 
 const char *__llvm_profile_get_filename(void)
 {
     char *const name = malloc(PRF_MAX_PATH + 1);
     if (name)
-        prf_get_file_name(&prf_this_client, name);
+        prf_get_file_name(&prf_this_module_info, name);
     return name;
 }

@@ -1,6 +1,6 @@
 #include "api/api.h"
 
-PRF_WARM __attribute__((used)) void *prf_this_anchor = NULL;
+PRF_IN_DATA __attribute__((used)) void *prf_this_anchor = NULL;
 
 __asm__(".pushsection .note.libprofile, \"a\", %note\n"
         ".balign 4\n"

@@ -34,21 +34,21 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
  * program's objects it makes the section end on one too, and the piece before it marks the true
  * end. When we are linked before them, as lld and mold do under LTO, we are the first to name
  * these sections, so the two "_end" sections come straight after and fill the last page. */
-#define FENCE(name, section)                                                                       \
+#define MARKERS(name, section)                                                                     \
     PIECE(name##_gap, section APART(name##_gap), "", "");                                          \
     PIECE(name##_gap_end, section APART(name##_gap_end), ALIGN, "");                               \
     PIECE(name##_next, section "_end" FLAGS, "", ".byte 0");                                       \
     PIECE(name##_next_end, section "_end_page" FLAGS, ALIGN, ".byte 0")
 
-FENCE(prf_counters, "__llvm_prf_cnts");
-FENCE(prf_bitmap, "__llvm_prf_bits");
+MARKERS(prf_counters, "__llvm_prf_cnts");
+MARKERS(prf_bitmap, "__llvm_prf_bits");
 
-const struct prf_fence prf_this_fences[2] = {
+const struct prf_page_markers prf_this_page_markers[2] = {
     {{prf_counters_gap, prf_counters_gap_end}, {prf_counters_next, prf_counters_next_end}},
     {{prf_bitmap_gap, prf_bitmap_gap_end}, {prf_bitmap_next, prf_bitmap_next_end}},
 };
 
-const struct prf_client prf_this_client = {
+const struct prf_module_info prf_this_module_info = {
     .binary = &prf_this_binary,
     .anchor = &prf_this_anchor,
     .read_variable = PRF_GETENV,

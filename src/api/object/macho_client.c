@@ -8,7 +8,7 @@ __attribute__((weak)) const char *libprofile_default_options(void)
     return NULL;
 }
 
-const struct prf_client prf_this_client = {
+const struct prf_module_info prf_this_module_info = {
     .binary = &prf_this_binary,
     .anchor = &prf_this_anchor,
     .read_variable = PRF_GETENV,

@@ -6,7 +6,7 @@ extern __typeof__(libprofile_default_options) libprofile_default_options __attri
 
 void *prf_this_anchor;
 
-const struct prf_client prf_this_client = {
+const struct prf_module_info prf_this_module_info = {
     .binary = &prf_this_binary,
     .anchor = &prf_this_anchor,
     .read_variable = PRF_GETENV,

@@ -108,7 +108,7 @@ void prf_release(struct prf_span *memory)
     unlock();
 }
 
-void prf_hand_over(const void *data, size_t size)
+void prf_unpoison(const void *data, size_t size)
 {
     (void)data, (void)size;
 }

@@ -23,7 +23,7 @@ bool prf_os_is_set_id(void)
     return issetugid() != 0;
 }
 
-bool prf_os_is_main_program(const void *image)
+bool prf_is_main_program(const void *image)
 {
     const struct mach_header_64 *const header = image;
     return header->filetype == MH_EXECUTE;
@@ -32,7 +32,7 @@ bool prf_os_is_main_program(const void *image)
 bool prf_os_runs_in_main_program(void)
 {
     extern const uint8_t __dso_handle[];
-    return prf_os_is_main_program(__dso_handle);
+    return prf_is_main_program(__dso_handle);
 }
 
 /* Stock writes no id into profiles here. */
@@ -43,7 +43,7 @@ struct prf_span prf_build_id(const void *image)
 }
 
 /* Nothing is known of a file system. */
-unsigned prf_os_habits(const struct prf_file *file)
+unsigned prf_os_file_system_flags(const struct prf_file *file)
 {
     (void)file;
     return 0;

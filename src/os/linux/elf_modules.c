@@ -10,7 +10,7 @@ static uintptr_t segments_of(const ElfW(Ehdr) * header)
 bool prf_os_runs_in_main_program(void)
 {
     extern const uint8_t __ehdr_start[] __attribute__((weak, visibility("hidden")));
-    return prf_os_is_main_program(__ehdr_start);
+    return prf_is_main_program(__ehdr_start);
 }
 
 struct search {
@@ -29,7 +29,7 @@ static int find_path(struct dl_phdr_info *module, size_t size, void *context)
 
 const char *prf_os_module_path(const void *image)
 {
-    if (!image || prf_os_is_main_program(image))
+    if (!image || prf_is_main_program(image))
         return (const char *)PRF_AUXILIARY(AT_EXECFN);
     struct search search = {segments_of(image), NULL};
     dl_iterate_phdr(find_path, &search);

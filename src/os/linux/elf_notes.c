@@ -49,7 +49,7 @@ struct prf_span prf_build_id(const void *image)
                              sizeof "GNU", NT_GNU_BUILD_ID);
 }
 
-bool prf_os_is_main_program(const void *image)
+bool prf_is_main_program(const void *image)
 {
     return image && (!&PRF_AUXILIARY || (uintptr_t)segments_of(image) == PRF_AUXILIARY(AT_PHDR));
 }

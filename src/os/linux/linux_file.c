@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
-unsigned prf_os_habits(const struct prf_file *file)
+unsigned prf_os_file_system_flags(const struct prf_file *file)
 {
     struct statfs system = {0};
-    (void)PRF_UNLESS_CONFINED(PRF_WIDE_CALL(fstatfs, file->descriptor, &system));
+    (void)PRF_UNLESS_SANDBOXED(PRF_WIDE_CALL(fstatfs, file->descriptor, &system));
     switch ((uint32_t)system.f_type) {
     /* Not overlayfs, whose mappings are of the file underneath, nor any that might do the same. */
     case 0xEF53:     /* ext2 to ext4 */
@@ -29,8 +29,8 @@ unsigned prf_os_habits(const struct prf_file *file)
 
 bool prf_os_reserve(const struct prf_file *file, uint64_t at, uint64_t size)
 {
-    return !prf_write_error_of(
-        PRF_UNLESS_CONFINED(PRF_WIDE_CALL(fallocate, file->descriptor, 0, (off_t)at, (off_t)size)));
+    return !prf_write_error_of(PRF_UNLESS_SANDBOXED(
+        PRF_WIDE_CALL(fallocate, file->descriptor, 0, (off_t)at, (off_t)size)));
 }
 
 bool prf_os_can_store(struct prf_span memory)
@@ -38,21 +38,21 @@ bool prf_os_can_store(struct prf_span memory)
     enum { POPULATE_WRITE = 23 };
     const size_t offset = (uintptr_t)memory.data & (prf_os_page_size() - 1);
     /* EFAULT stands for the SIGBUS that a store would get. Older kernels say EINVAL. */
-    return PRF_UNLESS_CONFINED(PRF_CALL(madvise, memory.data - offset, memory.size + offset,
-                                        POPULATE_WRITE)) != -EFAULT;
+    return PRF_UNLESS_SANDBOXED(PRF_CALL(madvise, memory.data - offset, memory.size + offset,
+                                         POPULATE_WRITE)) != -EFAULT;
 }
 
-void prf_os_prefault(struct prf_span memory, size_t size)
+void prf_prefault(struct prf_span memory, size_t size)
 {
     enum { HUGE_PAGES = 14, FEW_PAGES = 3 * 4096 };
     if (size < FEW_PAGES)
         return;
     if (memory.size % PRF_HUGE_PAGE == 0)
-        (void)PRF_UNLESS_CONFINED(PRF_CALL(madvise, memory.data, memory.size, HUGE_PAGES));
+        (void)PRF_UNLESS_SANDBOXED(PRF_CALL(madvise, memory.data, memory.size, HUGE_PAGES));
     prf_os_can_store((struct prf_span){memory.data, size});
 }
 
-uint64_t prf_os_birth(const struct prf_file *file)
+uint64_t prf_os_creation_time(const struct prf_file *file)
 {
     enum { BIRTH = 0x800 };
     struct {
@@ -61,31 +61,32 @@ uint64_t prf_os_birth(const struct prf_file *file)
         uint32_t nanoseconds, after[41];
     } status = {0};
 #ifdef SYS_statx
-    (void)PRF_UNLESS_CONFINED(PRF_CALL(statx, file->descriptor, "", AT_EMPTY_PATH, BIRTH, &status));
+    (void)PRF_UNLESS_SANDBOXED(
+        PRF_CALL(statx, file->descriptor, "", AT_EMPTY_PATH, BIRTH, &status));
 #endif
     return status.mask & BIRTH ? status.seconds * 1000000000 + status.nanoseconds : 0;
 }
 
 bool prf_os_touch(const char *path)
 {
-    return !PRF_UNLESS_CONFINED(PRF_WIDE_CALL(utimensat, AT_FDCWD, path, NULL, 0));
+    return !PRF_UNLESS_SANDBOXED(PRF_WIDE_CALL(utimensat, AT_FDCWD, path, NULL, 0));
 }
 
 bool prf_os_set_modified(const struct prf_file *file, uint64_t nanoseconds)
 {
     const long times[] = {0, UTIME_OMIT, (long)(nanoseconds / 1000000000),
                           (long)(nanoseconds % 1000000000)};
-    return !PRF_UNLESS_CONFINED(PRF_CALL(utimensat, file->descriptor, NULL, times, 0));
+    return !PRF_UNLESS_SANDBOXED(PRF_CALL(utimensat, file->descriptor, NULL, times, 0));
 }
 
 bool prf_os_set_attribute(const struct prf_file *file, const char *name, const void *value,
                           size_t size)
 {
-    return !PRF_UNLESS_CONFINED(PRF_CALL(fsetxattr, file->descriptor, name, value, size, 0));
+    return !PRF_UNLESS_SANDBOXED(PRF_CALL(fsetxattr, file->descriptor, name, value, size, 0));
 }
 
 bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *value, size_t size)
 {
-    return PRF_UNLESS_CONFINED(PRF_CALL(fgetxattr, file->descriptor, name, value, size)) ==
+    return PRF_UNLESS_SANDBOXED(PRF_CALL(fgetxattr, file->descriptor, name, value, size)) ==
            (long)size;
 }

@@ -73,8 +73,8 @@ static bool shows_as_written(const struct prf_file *map, const void *address, si
            (entry & (PRESENT | FROM_FILE)) == PRESENT;
 }
 
-bool prf_os_find_written(struct prf_span section, const void *image, const void *written,
-                         struct prf_span scratch, prf_range_visitor *visit, void *context)
+bool prf_find_written_pages(struct prf_span section, const void *image, const void *written,
+                            struct prf_span scratch, prf_range_visitor *visit, void *context)
 {
     struct prf_file map;
     if (!is_as_loaded(section, (uintptr_t)image, scratch) ||

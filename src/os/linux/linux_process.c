@@ -24,7 +24,7 @@ bool prf_os_is_set_id(void)
 
 int prf_os_working_directory(char *path, size_t capacity)
 {
-    const int error = prf_error_of(PRF_UNLESS_CONFINED(PRF_CALL(getcwd, path, capacity)));
+    const int error = prf_error_of(PRF_UNLESS_SANDBOXED(PRF_CALL(getcwd, path, capacity)));
     return error || prf_os_is_absolute(path) ? error : ENOENT;
 }
 
@@ -96,16 +96,16 @@ bool prf_os_is_cloned(void)
 /* This unshare changes nothing. It only fails if another task has the memory too. */
 bool prf_os_has_own_memory(void)
 {
-    return !PRF_UNLESS_CONFINED(PRF_CALL(unshare, CLONE_VM));
+    return !PRF_UNLESS_SANDBOXED(PRF_CALL(unshare, CLONE_VM));
 }
 
 /* One more than the parent's id, which is zero from inside a container. */
 static int32_t parent_now(void)
 {
-    return prf_os_is_confined() ? 1 : (int32_t)PRF_CALL(getppid, 0) + 1;
+    return prf_os_is_sandboxed() ? 1 : (int32_t)PRF_CALL(getppid, 0) + 1;
 }
 
-int32_t prf_os_defer_death(void)
+int32_t prf_os_suspend_parent_death_signal(void)
 {
     int signal = 0;
     PRF_CALL(prctl, PR_GET_PDEATHSIG, &signal);
@@ -113,10 +113,10 @@ int32_t prf_os_defer_death(void)
     return parent && !PRF_CALL(prctl, PR_SET_PDEATHSIG, 0) ? parent : 0;
 }
 
-bool prf_os_allow_death(int32_t parent, bool deliver)
+bool prf_os_restore_parent_death_signal(int32_t parent, bool deliver)
 {
     const bool allowed = !PRF_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
     if (deliver && parent_now() != parent)
-        (void)PRF_UNLESS_CONFINED(PRF_CALL(kill, prf_os_process_id(), SIGKILL));
+        (void)PRF_UNLESS_SANDBOXED(PRF_CALL(kill, prf_os_process_id(), SIGKILL));
     return allowed;
 }

@@ -38,7 +38,7 @@ long prf_system_call(long a, long b, long c, long d, long e, long f, long number
 #endif
 
 /* Goes around each call that stock's exit does not make. */
-#define PRF_UNLESS_CONFINED(call) (prf_os_is_confined() ? -(long)ENOSYS : (call))
+#define PRF_UNLESS_SANDBOXED(call) (prf_os_is_sandboxed() ? -(long)ENOSYS : (call))
 
 static inline int prf_error_of(long result)
 {

@@ -70,7 +70,7 @@ bool prf_os_add_variable(const char *name)
         prf_copy(entry, name, length);
         entry[length] = '=';
         prf_copy(entry + length + 1, name, length);
-        prf_hand_over(memory.data, memory.size);
+        prf_unpoison(memory.data, memory.size);
         if (PRF_SWAP_IF(&environ, &old, list)) {
             show_to_leak_checker(memory);
             return old || reaches_libc(name, entry);

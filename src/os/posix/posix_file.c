@@ -43,7 +43,7 @@ static long status_of(long descriptor, struct stat *status)
 #ifdef PRF_KNOWS_KERNEL
     /* Versions of libc differ in the call behind fstat, and a filter may allow just theirs. */
     extern int libc_fstat(int, struct stat *) __asm__("fstat") __attribute__((weak));
-    if (prf_os_is_confined() && libc_fstat)
+    if (prf_os_is_sandboxed() && libc_fstat)
         return PRF_THROUGH_LIBC(libc_fstat, (int)descriptor, status);
 #endif
     return PRF_WIDE_CALL(fstat, (int)descriptor, status);
@@ -51,7 +51,7 @@ static long status_of(long descriptor, struct stat *status)
 
 static long path_status(const char *path, bool follow, struct stat *status)
 {
-    if (!prf_os_is_confined())
+    if (!prf_os_is_sandboxed())
         return PRF_WIDE_CALL(fstatat, AT_FDCWD, path, status, follow ? 0 : AT_SYMLINK_NOFOLLOW);
     const long descriptor = open_with(path, O_PATH | (follow ? 0 : O_NOFOLLOW));
     if (descriptor < 0)
@@ -115,7 +115,7 @@ struct prf_reply prf_os_open(const char *path, enum prf_open_mode mode, struct p
     struct stat status = {0};
     if (descriptor >= 0 && flags[mode] & O_CREAT && !status_of(descriptor, &status) &&
         ~status.st_mode & OWNER)
-        (void)PRF_UNLESS_CONFINED(
+        (void)PRF_UNLESS_SANDBOXED(
             PRF_CALL(fchmod, file->descriptor, (status.st_mode & 0777) | OWNER));
     return reply_to(descriptor);
 }
@@ -166,17 +166,18 @@ int prf_os_resize(const struct prf_file *file, uint64_t size)
 
 int prf_os_rename(const char *from, const char *to)
 {
-    return prf_error_of(PRF_UNLESS_CONFINED(PRF_WIDE_CALL(renameat, AT_FDCWD, from, AT_FDCWD, to)));
+    return prf_error_of(
+        PRF_UNLESS_SANDBOXED(PRF_WIDE_CALL(renameat, AT_FDCWD, from, AT_FDCWD, to)));
 }
 
 struct prf_reply prf_os_link(const char *from, const char *to)
 {
-    return reply_to(PRF_UNLESS_CONFINED(PRF_CALL(linkat, AT_FDCWD, from, AT_FDCWD, to, 0)));
+    return reply_to(PRF_UNLESS_SANDBOXED(PRF_CALL(linkat, AT_FDCWD, from, AT_FDCWD, to, 0)));
 }
 
 int prf_os_remove(const char *path)
 {
-    return prf_error_of(PRF_UNLESS_CONFINED(PRF_CALL(unlinkat, AT_FDCWD, path, 0)));
+    return prf_error_of(PRF_UNLESS_SANDBOXED(PRF_CALL(unlinkat, AT_FDCWD, path, 0)));
 }
 
 struct prf_reply prf_os_make_directory(const char *path, unsigned mode)
@@ -188,7 +189,7 @@ struct prf_reply prf_os_make_directory(const char *path, unsigned mode)
 #endif
     struct stat status = {0};
     if (!result && !path_status(path, true, &status) && ~(unsigned)status.st_mode & mode & S_IRWXU)
-        (void)PRF_UNLESS_CONFINED(PRF_CALL(
+        (void)PRF_UNLESS_SANDBOXED(PRF_CALL(
             fchmodat, AT_FDCWD, path, (mode_t)((status.st_mode & 07777) | (mode & S_IRWXU)), 0));
     return reply_to(result);
 }

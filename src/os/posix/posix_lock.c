@@ -9,19 +9,19 @@ enum { F_OFD_SETLK = 90, F_OFD_SETLKW, F_OFD_GETLK };
 enum { F_OFD_GETLK = 36, F_OFD_SETLK, F_OFD_SETLKW };
 #endif
 
-bool prf_os_move_aside(struct prf_file *file)
+bool prf_os_move_high(struct prf_file *file)
 {
     /* Only the upper part of a small allowance is tried, so that the rest stays the program's. */
     long high = -EINVAL;
-    for (int least = 512; !file->aside && !file->borrowed && high == -EINVAL && least >= 8;
+    for (int least = 512; !file->is_high && !file->borrowed && high == -EINVAL && least >= 8;
          least /= 2)
         high = PRF_WIDE_CALL(fcntl, file->descriptor, F_DUPFD_CLOEXEC, least);
     if (high >= 0) {
         prf_os_close(file);
         file->descriptor = (int)high;
-        file->aside = true;
+        file->is_high = true;
     }
-    return file->aside;
+    return file->is_high;
 }
 
 /* What would stand in the way of an exclusive lock. A size of zero has no end. */
@@ -79,6 +79,6 @@ enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_loc
     if (locking != PRF_UNSUPPORTED)
         return locking;
     /* Once the file has a classic lock, moving it would drop that. */
-    prf_os_move_aside(file);
+    prf_os_move_high(file);
     return try_lock(file, PRF_CLASSIC_LOCKS, block, lock);
 }

@@ -15,31 +15,31 @@ extern void __msan_unpoison(const volatile void *memory, size_t size) __attribut
 
 /* A mapping and its first page cost as much as ten other system calls, so small requests share
  * this static memory while it lasts. */
-enum { UNITS = 32, UNIT_SIZE = 256, POCKET_SIZE = UNITS * UNIT_SIZE };
+enum { UNITS = 32, UNIT_SIZE = 256, POOL_SIZE = UNITS * UNIT_SIZE };
 
 /* The shared runtime serves every module from its own. */
 #ifdef PRF_BUILDING_SHARED
-enum { POCKETS = 128 };
+enum { POOLS = 128 };
 #else
-enum { POCKETS = 4 };
+enum { POOLS = 4 };
 #endif
 
-static _Alignas(16) uint8_t pockets[POCKETS * POCKET_SIZE];
-PRF_WARM static uint32_t taken[POCKETS]; /* a bit for each unit */
+static _Alignas(16) uint8_t small_pools[POOLS * POOL_SIZE];
+PRF_IN_DATA static uint32_t taken[POOLS]; /* a bit for each unit */
 
 static uint32_t units_for(size_t size)
 {
     return (UINT32_C(1) << (size + UNIT_SIZE - 1) / UNIT_SIZE) - 1;
 }
 
-static uint8_t *take_from_pocket(size_t size)
+static uint8_t *take_from_small_pool(size_t size)
 {
-    for (size_t pocket = 0; pocket < POCKETS; pocket++) {
-        uint32_t seen = PRF_LOAD(&taken[pocket]);
-        for (size_t unit = 0; ~seen && unit * UNIT_SIZE + size <= POCKET_SIZE; unit++) {
+    for (size_t pool = 0; pool < POOLS; pool++) {
+        uint32_t seen = PRF_LOAD(&taken[pool]);
+        for (size_t unit = 0; ~seen && unit * UNIT_SIZE + size <= POOL_SIZE; unit++) {
             const uint32_t wanted = units_for(size) << unit;
-            if (!(seen & wanted) && PRF_SWAP_IF(&taken[pocket], &seen, seen + wanted))
-                return pockets + pocket * POCKET_SIZE + unit * UNIT_SIZE;
+            if (!(seen & wanted) && PRF_SWAP_IF(&taken[pool], &seen, seen + wanted))
+                return small_pools + pool * POOL_SIZE + unit * UNIT_SIZE;
         }
     }
     return NULL;
@@ -49,7 +49,7 @@ struct prf_span prf_allocate(size_t size)
 {
     if (!size)
         return (struct prf_span){0};
-    uint8_t *const small = size < PRF_OWN_MAPPING ? take_from_pocket(size) : NULL;
+    uint8_t *const small = size < PRF_OWN_MAPPING ? take_from_small_pool(size) : NULL;
     if (small)
         return (struct prf_span){small, size};
     if (!IS_LINKED(__errno_location))
@@ -64,16 +64,16 @@ void prf_release(struct prf_span *memory)
     /* Forgotten first, so that a fork in between cannot leave a pointer to nothing. */
     const struct prf_span old = *memory;
     *memory = (struct prf_span){0};
-    const size_t at = (uintptr_t)old.data - (uintptr_t)pockets;
-    if (at < sizeof pockets) {
+    const size_t at = (uintptr_t)old.data - (uintptr_t)small_pools;
+    if (at < sizeof small_pools) {
         prf_fill(old.data, 0, old.size);
-        PRF_ADD(&taken[at / POCKET_SIZE], -(units_for(old.size) << at / UNIT_SIZE % UNITS));
+        PRF_ADD(&taken[at / POOL_SIZE], -(units_for(old.size) << at / UNIT_SIZE % UNITS));
     } else if (old.data) {
         PRF_WIDE_CALL(munmap, old.data, old.size);
     }
 }
 
-void prf_hand_over(const void *data, size_t size)
+void prf_unpoison(const void *data, size_t size)
 {
     (void)data;
     (void)size;

@@ -8,10 +8,10 @@
 extern char **environ;
 int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
 
-uint64_t prf_os_noise(void)
+uint64_t prf_os_random(void)
 {
     struct timespec now = {0};
-    (void)PRF_UNLESS_CONFINED(PRF_WIDE_CALL(clock_gettime, CLOCK_MONOTONIC, &now));
+    (void)PRF_UNLESS_SANDBOXED(PRF_WIDE_CALL(clock_gettime, CLOCK_MONOTONIC, &now));
     static uint64_t last;
     last += ((uint64_t)now.tv_sec << 30) + (uint64_t)now.tv_nsec + (uintptr_t)&now + 1;
     last = (last ^ last >> 29 ^ prf_os_process_id()) * UINT64_C(0x9E3779B97F4A7C15);

@@ -20,22 +20,22 @@ static sigset_t pending;
 
 enum { WORD_BITS = sizeof(long) * CHAR_BIT };
 
-PRF_WARM static bool confined;
+PRF_IN_DATA static bool sandboxed;
 
-void prf_os_confine(void)
+void prf_os_enter_sandbox(void)
 {
-    PRF_STORE(&confined, true);
+    PRF_STORE(&sandboxed, true);
 }
 
-bool prf_os_is_confined(void)
+bool prf_os_is_sandboxed(void)
 {
-    return PRF_LOAD(&confined);
+    return PRF_LOAD(&sandboxed);
 }
 
 uint32_t prf_os_sleep(uint32_t microseconds)
 {
     const struct timespec time = {0, (long)microseconds * 1000};
-    return PRF_UNLESS_CONFINED(PRF_WIDE_CALL(nanosleep, &time, NULL)) ? 0 : microseconds;
+    return PRF_UNLESS_SANDBOXED(PRF_WIDE_CALL(nanosleep, &time, NULL)) ? 0 : microseconds;
 }
 
 #define BIT(signal) (1UL << ((signal) - 1))
@@ -46,36 +46,36 @@ bool prf_is_fault(int signal)
     return signal > 0 && signal <= WORD_BITS && (FAULTS & BIT(signal));
 }
 
-void prf_os_pause(struct prf_pause *pause)
+void prf_os_block_signals(struct prf_signal_mask *mask)
 {
-    struct prf_pause all;
+    struct prf_signal_mask all;
     prf_fill(all.signals, 0xFF, sizeof all.signals);
     /* Blocking a fault would turn the program's handler for it into sudden death. */
     all.signals[0] = ~FAULTS;
-    pause->error = errno;
-    pause->blocked = PRF_UNLESS_CONFINED(SET_MASK(SIG_BLOCK, all.signals, pause->signals)) == 0;
+    mask->error = errno;
+    mask->blocked = PRF_UNLESS_SANDBOXED(SET_MASK(SIG_BLOCK, all.signals, mask->signals)) == 0;
 }
 
-void prf_os_resume(const struct prf_pause *pause)
+void prf_os_restore_signals(const struct prf_signal_mask *mask)
 {
-    if (pause->blocked)
-        SET_MASK(SIG_SETMASK, pause->signals, NULL);
-    errno = pause->error;
+    if (mask->blocked)
+        SET_MASK(SIG_SETMASK, mask->signals, NULL);
+    errno = mask->error;
 }
 
 /* The signals that the program had not blocked before the call in progress. Those that a failed
  * write raises are left out: they would kill it for an error that is ours. */
-PRF_WARM static unsigned long admissible;
+PRF_IN_DATA static unsigned long admissible;
 
-void prf_os_use_pause(const struct prf_pause *pause)
+void prf_os_note_program_mask(const struct prf_signal_mask *mask)
 {
     const unsigned long never = FAULTS | BIT(SIGPIPE) | BIT(SIGXFSZ);
-    admissible = pause->blocked ? ~(pause->signals[0] | never) : 0;
+    admissible = mask->blocked ? ~(mask->signals[0] | never) : 0;
 }
 
 void prf_os_admit_signals(bool admit)
 {
-    const struct prf_pause set = {.signals = {admissible}};
+    const struct prf_signal_mask set = {.signals = {admissible}};
     if (admissible)
         SET_MASK(admit ? SIG_UNBLOCK : SIG_BLOCK, set.signals, NULL);
 }
@@ -83,16 +83,16 @@ void prf_os_admit_signals(bool admit)
 bool prf_os_is_told_to_end(void)
 {
     const unsigned long endings = BIT(SIGTERM) | BIT(SIGINT) | BIT(SIGQUIT) | BIT(SIGHUP);
-    struct prf_pause held = {0};
-    return admissible && !GET_PENDING(held.signals) && held.signals[0] & admissible & endings;
+    struct prf_signal_mask waiting = {0};
+    return admissible && !GET_PENDING(waiting.signals) && waiting.signals[0] & admissible & endings;
 }
 
 int prf_write_error_of(long result)
 {
     const int signal = result == -EPIPE ? SIGPIPE : result == -EFBIG ? SIGXFSZ : 0;
     if (signal) {
-        const struct prf_pause one = {.signals = {BIT(signal)}};
-        (void)PRF_UNLESS_CONFINED(TAKE_SIGNAL(one.signals));
+        const struct prf_signal_mask one = {.signals = {BIT(signal)}};
+        (void)PRF_UNLESS_SANDBOXED(TAKE_SIGNAL(one.signals));
     }
     return prf_error_of(result);
 }
@@ -163,6 +163,6 @@ void prf_os_set_handler(int signal, prf_signal_handler *handler,
     if (whole)
         prf_copy(&action, whole, sizeof action);
     action.sa_handler = handler ? handler : SIG_DFL;
-    prf_hand_over(&action, sizeof action);
+    prf_unpoison(&action, sizeof action);
     sigaction(signal, &action, NULL);
 }

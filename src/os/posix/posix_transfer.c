@@ -27,8 +27,8 @@ enum { LARGEST_TRANSFER = 1024 * 1024 };
 
 static long transfer_some(int descriptor, off_t at, uint8_t *data, size_t size, bool writes)
 {
-    long result = PRF_UNLESS_CONFINED(writes ? PRF_WIDE_CALL(pwrite, descriptor, data, size, at)
-                                             : PRF_WIDE_CALL(pread, descriptor, data, size, at));
+    long result = PRF_UNLESS_SANDBOXED(writes ? PRF_WIDE_CALL(pwrite, descriptor, data, size, at)
+                                              : PRF_WIDE_CALL(pread, descriptor, data, size, at));
     if ((result != -ENOSYS && result != -EPERM) ||
         prf_error_of(result = PRF_WIDE_CALL(lseek, descriptor, at, SEEK_SET)))
         return result;
@@ -71,14 +71,14 @@ size_t prf_os_receive(const struct prf_file *file, void *data, size_t size)
 
 int prf_os_send(const struct prf_file *file, const void *data, size_t size)
 {
-    enum { NAP_US = 200 };
+    enum { DELAY_US = 200 };
     for (size_t done = 0; done < size;) {
         const long put = PRF_CALL(write, file->descriptor, (const char *)data + done, size - done);
         if (put > 0) {
             done += (size_t)put;
         } else if (put == -EAGAIN) {
             prf_os_admit_signals(true);
-            prf_os_sleep(NAP_US);
+            prf_os_sleep(DELAY_US);
             prf_os_admit_signals(false);
         } else {
             return put ? prf_write_error_of(put) : EIO;
@@ -91,7 +91,7 @@ static bool is_full(int descriptor)
 {
     __attribute__((unused)) struct pollfd query = {descriptor, POLLOUT, 0};
 #if defined(__linux__)
-    return !PRF_UNLESS_CONFINED(PRF_CALL(ppoll, &query, 1, (long[2]){0}));
+    return !PRF_UNLESS_SANDBOXED(PRF_CALL(ppoll, &query, 1, (long[2]){0}));
 #elif defined(__wasi__)
     return false; /* it has no signals to let through */
 #else
@@ -127,7 +127,7 @@ int prf_os_stream_write(void *stream, const void *data, size_t size)
 {
     int cancellation = 0;
     SET_CANCELLATION(PTHREAD_CANCEL_DISABLE, &cancellation);
-    prf_hand_over(data, size);
+    prf_unpoison(data, size);
     errno = EIO;
     const bool done = data ? fwrite(data, 1, size, stream) == size : fflush(stream) == 0;
     const int error = done ? 0 : prf_write_error_of(-errno);

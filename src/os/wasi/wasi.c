@@ -55,7 +55,7 @@ const char *prf_os_live_obstacle(void)
 
 /* An instance is one module. */
 
-bool prf_os_is_main_program(const void *image)
+bool prf_is_main_program(const void *image)
 {
     (void)image;
     return true;
@@ -89,7 +89,7 @@ long prf_open_again_higher(const char *path, int flags)
 }
 
 /* Nothing is known of a file system. */
-unsigned prf_os_habits(const struct prf_file *file)
+unsigned prf_os_file_system_flags(const struct prf_file *file)
 {
     (void)file;
     return 0;
@@ -124,7 +124,7 @@ bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first)
 }
 
 /* With no lock to keep, no file stays open. */
-bool prf_os_move_aside(struct prf_file *file)
+bool prf_os_move_high(struct prf_file *file)
 {
     (void)file;
     return false;

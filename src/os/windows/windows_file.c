@@ -32,14 +32,14 @@ static struct prf_reply reply_to(int error)
 static int open_with(const uint16_t *path, uint32_t access, uint32_t disposition, uint32_t flags,
                      struct prf_file *file)
 {
-    enum { NAPS = 50, NAP_MS = 10 };
-    for (int naps = 0;; naps++) {
+    enum { TRIES = 50, DELAY_MS = 10 };
+    for (int tries = 0;; tries++) {
         file->descriptor =
             (int)(intptr_t)CreateFileW(path, access, SHARE_ALL, NULL, disposition, flags, NULL);
         const int error = prf_error_unless(file->descriptor != -1);
-        if (error != ERROR_SHARING_VIOLATION || naps == NAPS)
+        if (error != ERROR_SHARING_VIOLATION || tries == TRIES)
             return error;
-        Sleep(NAP_MS);
+        Sleep(DELAY_MS);
     }
 }
 

@@ -54,7 +54,7 @@ bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first)
 }
 
 /* A handle has no number that a program could want. */
-bool prf_os_move_aside(struct prf_file *file)
+bool prf_os_move_high(struct prf_file *file)
 {
-    return file->aside = !file->borrowed;
+    return file->is_high = !file->borrowed;
 }

@@ -96,7 +96,7 @@ int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory
 }
 
 /* Locks bar writes too, but windows_lock.c sees to that. */
-unsigned prf_os_habits(const struct prf_file *file)
+unsigned prf_os_file_system_flags(const struct prf_file *file)
 {
     (void)file;
     return PRF_MAPPINGS_BAR_CUTS;

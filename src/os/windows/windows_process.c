@@ -16,7 +16,7 @@ uint32_t prf_os_sleep(uint32_t microseconds)
     return (uint32_t)prf_max(microseconds, (size_t)((after - before) * 1000000 / per_second));
 }
 
-uint64_t prf_os_noise(void)
+uint64_t prf_os_random(void)
 {
     static uint64_t last;
     int64_t now = 0;
@@ -67,14 +67,14 @@ bool prf_os_is_sole_survivor(void)
 
 extern const uint8_t __ImageBase[];
 
-bool prf_os_is_main_program(const void *image)
+bool prf_is_main_program(const void *image)
 {
     return image == GetModuleHandleW(NULL);
 }
 
 bool prf_os_runs_in_main_program(void)
 {
-    return prf_os_is_main_program(__ImageBase);
+    return prf_is_main_program(__ImageBase);
 }
 
 /* GetModuleFileNameW may wait for the loader, whose thread may be waiting for us. */

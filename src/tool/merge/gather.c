@@ -116,7 +116,7 @@ static void warn_of_losses(const struct sum *sum, const struct prf_format *forma
 {
     bool has_bitmap = false, has_vtables = false, capped = false;
     for (size_t i = 0; i < sum->module_count; i++) {
-        has_bitmap |= sum->modules[i].area[PRF_BITMAP_AREA].size != 0;
+        has_bitmap |= sum->modules[i].array[PRF_BITMAP_ARRAY].size != 0;
         has_vtables |= sum->modules[i].vtable_count != 0;
         capped |= sum->modules[i].capped;
     }

@@ -54,9 +54,9 @@ static bool counts_are_possible(struct prf_profile *profile)
         return true;
     /* With no record to show it, only its counts tell that a profile has Windows's skew. */
     if (profile->records.count ||
-        !prf_is_filled(prf_profile_part(profile, PRF_COUNTERS).data, PRF_COFF_SKEW, 0))
+        !prf_is_filled(prf_profile_part(profile, PRF_COUNTERS).data, PRF_COFF_PADDING, 0))
         return false;
-    profile->layout.skew = PRF_COFF_SKEW;
+    profile->layout.coff_padding = PRF_COFF_PADDING;
     return prf_layout_place(&profile->layout, all.size) &&
            prf_profile_counts_are_possible(profile, all);
 }
@@ -96,7 +96,7 @@ static const char *unusable_kind(const struct prf_profile *profile)
         return "profile of GPU code";
     /* llvm-profdata pairs one with its binary only if it keeps the form of that machine. */
     if (identity_of(profile).counter_count &&
-        (magic_of(profile) != PRF_MAGIC || profile->layout.skew))
+        (magic_of(profile) != PRF_MAGIC || profile->layout.coff_padding))
         return "correlated profile of another kind of machine";
     return NULL;
 }

@@ -48,13 +48,13 @@ static size_t new_function(struct sum_module *module, const struct prf_record *r
     const size_t place = module->function_count;
     struct sum_function *const function = APPEND(module->functions, module->function_count);
     *function = (struct sum_function){*record, module->site_count, NOWHERE};
-    struct buffer *const counters = &module->area[PRF_COUNTER_AREA];
-    struct buffer *const bitmap = &module->area[PRF_BITMAP_AREA];
+    struct buffer *const counters = &module->array[PRF_COUNTER_ARRAY];
+    struct buffer *const bitmap = &module->array[PRF_BITMAP_ARRAY];
     function->record.counters_at = counters->size;
     function->record.bitmap_at = bitmap->size;
 
     const size_t size = record->counter_count * counter_size;
-    const uint8_t blank = prf_blank(counter_size == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS);
+    const uint8_t blank = prf_uncounted_byte(counter_size == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS);
     prf_fill(buffer_extend(counters, size), blank, size);
     prf_fill(buffer_extend(bitmap, record->bitmap_size), 0, record->bitmap_size);
     for (uint32_t i = 0; i < prf_record_sites(record); i++)
@@ -94,7 +94,8 @@ static size_t route_record(struct sum_module *module, size_t number,
     return route->functions[number];
 }
 
-static void route_stretch(struct sum_route *route, enum prf_area_kind kind, struct sum_stretch next)
+static void route_stretch(struct sum_route *route, enum prf_array_kind kind,
+                          struct sum_stretch next)
 {
     const size_t count = route->stretch_count[kind];
     struct sum_stretch *const last = count ? &route->stretches[kind][count - 1] : NULL;
@@ -111,7 +112,7 @@ static void plan_route(struct sum_module *module, const struct prf_profile *prof
     free(route->records.data);
     route->records = profile->records;
     route->records.data = copy_of(prf_profile_part(profile, PRF_RECORDS)).data;
-    route->stretch_count[PRF_COUNTER_AREA] = route->stretch_count[PRF_BITMAP_AREA] = 0;
+    route->stretch_count[PRF_COUNTER_ARRAY] = route->stretch_count[PRF_BITMAP_ARRAY] = 0;
     route->block_count = 0;
 
     const struct prf_record whole = {.counter_count = module->identity.counter_count,
@@ -124,10 +125,10 @@ static void plan_route(struct sum_module *module, const struct prf_profile *prof
         if (prf_record_sites(&from))
             *APPEND(route->first_sites, route->block_count) =
                 module->functions[function].first_site;
-        route_stretch(route, PRF_COUNTER_AREA,
+        route_stretch(route, PRF_COUNTER_ARRAY,
                       (struct sum_stretch){from.counters_at, to->counters_at,
                                            from.counter_count * counter_size});
-        route_stretch(route, PRF_BITMAP_AREA,
+        route_stretch(route, PRF_BITMAP_ARRAY,
                       (struct sum_stretch){from.bitmap_at, to->bitmap_at, from.bitmap_size});
     }
 }
@@ -173,13 +174,13 @@ static bool add_counts(uint8_t *into, const uint8_t *from, size_t size)
 }
 
 static void add_area(struct sum_module *module, const struct prf_profile *profile,
-                     enum prf_area_kind kind, enum prf_merge_rule rule)
+                     enum prf_array_kind kind, enum prf_merge_rule rule)
 {
     for (size_t i = 0; i < module->route.stretch_count[kind]; i++) {
         const struct sum_stretch stretch = module->route.stretches[kind][i];
-        uint8_t *const into = module->area[kind].data + stretch.to;
+        uint8_t *const into = module->array[kind].data + stretch.to;
         const uint8_t *const from =
-            prf_profile_part(profile, prf_part_of_area(kind)).data + stretch.from;
+            prf_profile_part(profile, prf_part_of_array(kind)).data + stretch.from;
         if (rule == PRF_ADD_WORDS)
             module->capped |= add_counts(into, from, stretch.size);
         else
@@ -193,11 +194,11 @@ static void add_profile(struct sum_module *module, const struct prf_profile *pro
     const size_t known = module->function_count;
     if (!module->route.records.data ||
         !prf_records_are_identical(&profile->records, &module->route.records,
-                                   module->area[PRF_BITMAP_AREA].size != 0))
+                                   module->array[PRF_BITMAP_ARRAY].size != 0))
         plan_route(module, profile, counter_size);
     add_names(module, profile, known);
-    add_area(module, profile, PRF_COUNTER_AREA, counter_size == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS);
-    add_area(module, profile, PRF_BITMAP_AREA, PRF_OR_BYTES);
+    add_area(module, profile, PRF_COUNTER_ARRAY, counter_size == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS);
+    add_area(module, profile, PRF_BITMAP_ARRAY, PRF_OR_BYTES);
     if (profile->value_data.size)
         sum_add_values(module, profile);
 }
@@ -249,8 +250,8 @@ static void free_module(struct sum_module *module)
 {
     for (size_t i = 0; i < module->site_count; i++)
         free(module->sites[i].values);
-    for (enum prf_area_kind kind = 0; kind < PRF_AREAS; kind++) {
-        free(module->area[kind].data);
+    for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
+        free(module->array[kind].data);
         free(module->route.stretches[kind]);
     }
     free(module->route.first_sites);

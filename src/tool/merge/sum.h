@@ -30,8 +30,8 @@ struct sum_route {
     size_t *functions, function_count; /* for each record */
     struct sum_stretch {
         size_t from, to, size;
-    } *stretches[PRF_AREAS];
-    size_t stretch_count[PRF_AREAS];
+    } *stretches[PRF_ARRAYS];
+    size_t stretch_count[PRF_ARRAYS];
 };
 
 struct sum_module {
@@ -42,7 +42,7 @@ struct sum_module {
     uint64_t *vtables; /* the hashes of their names */
     size_t function_count, site_count, vtable_count;
     struct index function_named, vtable_named;
-    struct buffer area[PRF_AREAS];
+    struct buffer array[PRF_ARRAYS];
     struct sum_route route; /* of the last profile */
     bool capped;            /* a counter grew too large for readers */
 };

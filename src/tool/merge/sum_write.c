@@ -43,46 +43,48 @@ static struct prf_span make_vtables(const struct sum_module *sum)
 
 static int commonest_first(const void *a, const void *b)
 {
-    const struct prf_tally_entry *const one = a, *const other = b;
+    const struct prf_value_entry *const one = a, *const other = b;
     if (one->count != other->count)
         return one->count > other->count ? -1 : 1;
     return (one->value > other->value) - (one->value < other->value);
 }
 
-static void tally_site(struct prf_tally *tally, const struct sum_module *sum,
+static void tally_site(struct prf_value_list *value_list, const struct sum_module *sum,
                        const struct sum_site *site, uint32_t kind, uint64_t key)
 {
-    const size_t first = tally->count;
+    const size_t first = value_list->count;
     for (size_t i = 0; i < site->count; i++)
-        tally->entries[tally->count++] = (struct prf_tally_entry){
+        value_list->entries[value_list->count++] = (struct prf_value_entry){
             .site = key, .value = site->values[i].value, .count = site->values[i].count};
     if (site->count > PRF_MAX_SITE_VALUES) {
-        qsort(tally->entries + first, site->count, sizeof *tally->entries, commonest_first);
-        tally->count = first + PRF_MAX_SITE_VALUES;
+        qsort(value_list->entries + first, site->count, sizeof *value_list->entries,
+              commonest_first);
+        value_list->count = first + PRF_MAX_SITE_VALUES;
     }
     const struct index *const named =
         kind == LIBPROFILE_VTABLES ? &sum->vtable_named : &sum->function_named;
-    for (size_t i = first; kind != LIBPROFILE_COPY_SIZES && i < tally->count; i++)
-        tally->entries[i].value = address_of(index_find(named, tally->entries[i].value));
+    for (size_t i = first; kind != LIBPROFILE_COPY_SIZES && i < value_list->count; i++)
+        value_list->entries[i].value = address_of(index_find(named, value_list->entries[i].value));
 }
 
-static struct prf_tally make_tally(const struct sum_module *sum, const struct prf_format *format)
+static struct prf_value_list make_tally(const struct sum_module *sum,
+                                        const struct prf_format *format)
 {
     size_t values = 0;
     for (size_t i = 0; i < sum->site_count; i++)
         values += sum->sites[i].count;
-    struct prf_tally tally = {.entries = allocate(values, sizeof *tally.entries)};
+    struct prf_value_list value_list = {.entries = allocate(values, sizeof *value_list.entries)};
     for (size_t i = 0, block = 0; i < sum->function_count; i++) {
         struct prf_record record = sum->functions[i].record;
         size_t site = sum->functions[i].first_site;
         prf_record_narrow(&record, format);
         for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++)
             for (uint32_t index = 0; index < record.sites[kind]; index++)
-                tally_site(&tally, sum, &sum->sites[site++], kind,
+                tally_site(&value_list, sum, &sum->sites[site++], kind,
                            prf_site_key(block, kind, index));
         block += prf_record_sites(&record) != 0;
     }
-    return tally;
+    return value_list;
 }
 
 struct file_sink {
@@ -103,28 +105,28 @@ static bool put_in_file(struct prf_sink *sink, const void *data, size_t size)
 static bool write_module(const struct sum_module *sum, uint64_t variant,
                          const struct prf_format *format, FILE *file)
 {
-    const struct buffer *const counters = &sum->area[PRF_COUNTER_AREA];
-    const struct buffer *const bitmap = &sum->area[PRF_BITMAP_AREA];
+    const struct buffer *const counters = &sum->array[PRF_COUNTER_ARRAY];
+    const struct buffer *const bitmap = &sum->array[PRF_BITMAP_ARRAY];
     struct prf_values none = {0}; /* they are all in the tally */
     const struct prf_module module = {.records = make_records(sum, format),
                                       .values = &none,
                                       .variant = variant,
-                                      .area = {{.data = counters->data, .size = counters->size},
-                                               {.data = bitmap->data, .size = bitmap->size}},
+                                      .array = {{.data = counters->data, .size = counters->size},
+                                                {.data = bitmap->data, .size = bitmap->size}},
                                       .names = buffer_span(&sum->names),
                                       .vtables = make_vtables(sum),
                                       .vtable_names = sum->identity.vtable_names,
                                       .build_id = sum->identity.build_id,
                                       .traits.has_sites = sum->site_count != 0};
-    const struct prf_tally tally = make_tally(sum, format);
-    struct prf_draft draft = prf_draft(&module, format);
-    draft.tally = &tally;
-    prf_plan(&draft);
+    const struct prf_value_list value_list = make_tally(sum, format);
+    struct prf_write_plan plan = prf_write_plan(&module, format);
+    plan.value_list = &value_list;
+    prf_lay_out(&plan);
     /* An address of ours, which would make equal sums differ. */
-    draft.layout.field[PRF_NAMES_DELTA] = 0;
+    plan.layout.field[PRF_NAMES_DELTA] = 0;
     struct file_sink sink = {{put_in_file}, file};
-    const bool written = prf_write(&draft, &sink.sink);
-    free(tally.entries);
+    const bool written = prf_write(&plan, &sink.sink);
+    free(value_list.entries);
     free(module.vtables.data);
     free(module.records.data);
     return written;

@@ -28,7 +28,7 @@ def next_release():
         shutil.copy(ROOT / "CMakeLists.txt", place)
         change(place / "src/support/abi.h", r"define PRF_ABI \d+", "define PRF_ABI 99")
         change(place / "src/process/process.h", r"\nstruct prf_process \{", r"\g<0> char new[64];")
-        change(place / "src/output/client.h", r"\nstruct prf_client \{", r"\g<0> char new[64];")
+        change(place / "src/output/client.h", r"\nstruct prf_module_info \{", r"\g<0> char new[64];")
         configure(place, place / "build", LIBPROFILE_COMMAND="OFF", LIBPROFILE_INSTALL="OFF")
         build_project(place / "build")
 

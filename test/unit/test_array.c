@@ -16,10 +16,10 @@ static struct prf_span new_noise(size_t size)
 TEST(one_odd_byte_is_found_wherever_it_is)
 {
     for (size_t size = 0; size < LONGEST; size++) {
-        const size_t skew = size % 7;
+        const size_t coff_padding = size % 7;
         const uint8_t byte = size % 2 ? 0xFF : 0;
-        const struct prf_span space = new_noise(skew + size);
-        uint8_t *const data = space.data + skew;
+        const struct prf_span space = new_noise(coff_padding + size);
+        uint8_t *const data = space.data + coff_padding;
         prf_fill(data, byte, size);
         assert_true(prf_is_filled(data, size, byte));
         assert_true(prf_is_filled_portable(data, size, byte));
@@ -68,14 +68,15 @@ TEST(each_rule_combines_at_any_size_and_alignment)
 {
     for (enum prf_merge_rule rule = PRF_ADD_WORDS; rule <= PRF_OR_BYTES; rule++) {
         for (size_t size = 0; size < LONGEST; size += rule == PRF_ADD_WORDS ? 8 : 1) {
-            for (size_t skew = 0; skew < 16; skew++) {
+            for (size_t coff_padding = 0; coff_padding < 16; coff_padding++) {
                 const size_t other = random_below(&seed, 16);
-                const struct prf_span from = new_noise(other + size), sum = new_noise(skew + size);
+                const struct prf_span from = new_noise(other + size),
+                                      sum = new_noise(coff_padding + size);
                 const struct prf_span fast = new_copy(sum.data, sum.size);
                 const struct prf_span portable = new_copy(sum.data, sum.size);
-                combine_plainly(sum.data + skew, from.data + other, size, rule);
-                prf_combine(fast.data + skew, from.data + other, size, rule);
-                prf_combine_portable(portable.data + skew, from.data + other, size, rule);
+                combine_plainly(sum.data + coff_padding, from.data + other, size, rule);
+                prf_combine(fast.data + coff_padding, from.data + other, size, rule);
+                prf_combine_portable(portable.data + coff_padding, from.data + other, size, rule);
                 assert_true(prf_span_equal(fast, sum) && prf_span_equal(portable, sum));
                 free(from.data);
                 free(sum.data);
@@ -143,11 +144,11 @@ TEST(long_ranges_are_combined_like_short_ones)
 {
     for (uint32_t round = 0; round < 30; round++) {
         const enum prf_merge_rule rule = (enum prf_merge_rule)(round % 3);
-        const size_t size = random_long_size(), skew = round % 7;
-        const struct prf_span from = new_noise(size), fast = new_noise(skew + size + 1);
+        const size_t size = random_long_size(), coff_padding = round % 7;
+        const struct prf_span from = new_noise(size), fast = new_noise(coff_padding + size + 1);
         const struct prf_span portable = new_copy(fast.data, fast.size);
-        prf_combine(fast.data + skew, from.data, size, rule);
-        prf_combine_portable(portable.data + skew, from.data, size, rule);
+        prf_combine(fast.data + coff_padding, from.data, size, rule);
+        prf_combine_portable(portable.data + coff_padding, from.data, size, rule);
         assert_true(prf_span_equal(fast, portable));
         free(from.data);
         free(fast.data);
@@ -155,20 +156,20 @@ TEST(long_ranges_are_combined_like_short_ones)
     }
 }
 
-TEST(scattered_counts_in_a_long_area_are_merged_and_cleared)
+TEST(scattered_counts_in_a_long_array_are_merged_and_cleared)
 {
     for (uint32_t round = 0; round < 36; round++) {
         const size_t size = (round % 4 < 2 ? 4 : 40) * random_long_size();
         const struct prf_span from = new_zeros(size), sum = new_zeros(size);
-        for (size_t stretches = round % 6; stretches--;) {
+        for (size_t ranges = round % 6; ranges--;) {
             const size_t at = random_below(&seed, size);
             const size_t length = round % 2 ? 1 : random_long_size();
             random_fill(&seed, from.data + at, prf_min(length, size - at));
         }
-        const struct prf_area area = {.data = sum.data, .size = size};
-        prf_area_merge_in(&area, from.data);
+        const struct prf_array array = {.data = sum.data, .size = size};
+        prf_array_merge_in(&array, from.data);
         assert_true(prf_span_equal(sum, from));
-        prf_area_clear(&area);
+        prf_array_clear(&array);
         assert_true(prf_is_filled_portable(sum.data, size, 0));
         free(from.data);
         free(sum.data);
@@ -178,18 +179,18 @@ TEST(scattered_counts_in_a_long_area_are_merged_and_cleared)
 enum { CHUNKS = 5, MAX_GAP = 800 };
 
 /* An area with a gap and some blank lines. `flat` gets its counts as a profile has them. */
-static struct prf_area random_area(enum prf_merge_rule rule, uint8_t *flat,
-                                   struct prf_chunk *chunks)
+static struct prf_array random_array(enum prf_merge_rule rule, uint8_t *flat,
+                                     struct prf_chunk *chunks)
 {
     const size_t size = 8 * (1 + random_below(&seed, CHUNKS * PRF_CHUNK_SIZE / 8));
     const struct prf_gap gap = {8 * random_below(&seed, size / 8),
                                 8 * random_below(&seed, MAX_GAP / 8)};
     for (size_t chunk = 0; chunk < CHUNKS; chunk++) {
         const uint64_t patterns[] = {0, UINT64_MAX, random_below(&seed, UINT32_MAX) * 0x100000001};
-        chunks[chunk].busy = patterns[random_below(&seed, 3)];
-        prf_fill(flat + chunk * PRF_CHUNK_SIZE, prf_blank(rule), PRF_CHUNK_SIZE);
+        chunks[chunk].counted = patterns[random_below(&seed, 3)];
+        prf_fill(flat + chunk * PRF_CHUNK_SIZE, prf_uncounted_byte(rule), PRF_CHUNK_SIZE);
         for (size_t line = 0; line < 64; line++)
-            if (chunks[chunk].busy >> line & 1)
+            if (chunks[chunk].counted >> line & 1)
                 random_fill(&seed, flat + chunk * PRF_CHUNK_SIZE + line * PRF_LINE_SIZE,
                             PRF_LINE_SIZE);
     }
@@ -197,15 +198,15 @@ static struct prf_area random_area(enum prf_merge_rule rule, uint8_t *flat,
     prf_copy(data, flat, gap.at);
     prf_fill(data + gap.at, 0x5A, gap.size);
     prf_copy(data + gap.at + gap.size, flat + gap.at, size - gap.at);
-    return (struct prf_area){.data = data, .size = size, .gap = gap, .rule = rule};
+    return (struct prf_array){.data = data, .size = size, .gap = gap, .rule = rule};
 }
 
-static void assert_area_is(const struct prf_area *area, const uint8_t *flat)
+static void assert_array_is(const struct prf_array *array, const uint8_t *flat)
 {
-    const struct prf_gap gap = area->gap;
-    assert_memory_equal(area->data, flat, gap.at);
-    assert_true(prf_is_filled(area->data + gap.at, gap.size, 0x5A));
-    assert_memory_equal(area->data + gap.at + gap.size, flat + gap.at, area->size - gap.at);
+    const struct prf_gap gap = array->gap;
+    assert_memory_equal(array->data, flat, gap.at);
+    assert_true(prf_is_filled(array->data + gap.at, gap.size, 0x5A));
+    assert_memory_equal(array->data + gap.at + gap.size, flat + gap.at, array->size - gap.at);
 }
 
 TEST(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks)
@@ -213,24 +214,24 @@ TEST(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks)
     static uint8_t flat[CHUNKS * PRF_CHUNK_SIZE];
     for (uint32_t round = 0; round < 300; round++) {
         struct prf_chunk chunks[CHUNKS];
-        struct prf_area area = random_area((enum prf_merge_rule)(round % 3), flat, chunks);
-        area.chunks = round % 2 ? chunks : NULL;
-        const size_t at = 8 * random_below(&seed, area.size / 8);
-        const size_t size = 8 * random_below(&seed, (area.size - at) / 8 + 1);
-        assert_int_equal(prf_area_is_blank(&area, at, size),
-                         prf_is_filled_portable(flat + at, size, prf_blank(area.rule)));
+        struct prf_array array = random_array((enum prf_merge_rule)(round % 3), flat, chunks);
+        array.chunks = round % 2 ? chunks : NULL;
+        const size_t at = 8 * random_below(&seed, array.size / 8);
+        const size_t size = 8 * random_below(&seed, (array.size - at) / 8 + 1);
+        assert_int_equal(prf_array_is_uncounted(&array, at, size),
+                         prf_is_filled_portable(flat + at, size, prf_uncounted_byte(array.rule)));
 
         const struct prf_span into = new_noise(size), sum = new_copy(into.data, size);
-        combine_plainly(sum.data, flat + at, size, area.rule);
-        prf_area_merge_out(&area, at, size, into.data);
+        combine_plainly(sum.data, flat + at, size, array.rule);
+        prf_array_merge_out(&array, at, size, into.data);
         assert_true(prf_span_equal(into, sum));
 
-        prf_fill(into.data, prf_blank(area.rule), size);
-        prf_area_read(&area, at, size, into.data);
+        prf_fill(into.data, prf_uncounted_byte(array.rule), size);
+        prf_array_read(&array, at, size, into.data);
         assert_memory_equal(into.data, flat + at, size);
         free(into.data);
         free(sum.data);
-        free(area.data);
+        free(array.data);
     }
 }
 
@@ -239,15 +240,15 @@ TEST(merging_in_and_clearing_leave_the_gap_alone)
     static uint8_t flat[CHUNKS * PRF_CHUNK_SIZE], from[sizeof flat];
     for (uint32_t round = 0; round < 300; round++) {
         struct prf_chunk chunks[CHUNKS];
-        const struct prf_area area = random_area((enum prf_merge_rule)(round % 3), flat, chunks);
-        free(random_area(area.rule, from, chunks).data);
-        prf_area_merge_in(&area, from);
-        combine_plainly(flat, from, area.size, area.rule);
-        assert_area_is(&area, flat);
-        prf_area_clear(&area);
-        prf_fill(flat, area.rule == PRF_AND_BYTES ? 0xFF : 0, area.size);
-        assert_area_is(&area, flat);
-        free(area.data);
+        const struct prf_array array = random_array((enum prf_merge_rule)(round % 3), flat, chunks);
+        free(random_array(array.rule, from, chunks).data);
+        prf_array_merge_in(&array, from);
+        combine_plainly(flat, from, array.size, array.rule);
+        assert_array_is(&array, flat);
+        prf_array_clear(&array);
+        prf_fill(flat, array.rule == PRF_AND_BYTES ? 0xFF : 0, array.size);
+        assert_array_is(&array, flat);
+        free(array.data);
     }
 }
 
@@ -255,12 +256,12 @@ TEST(a_baseline_is_taken_off_without_wrapping_around)
 {
     uint64_t counters[] = {10, 5, 7}, sums[] = {100, 100, 100};
     uint64_t baseline[] = {4, 6, 7}, expected[] = {106, 100, 100};
-    const struct prf_area less = {.data = (uint8_t *)baseline, .size = sizeof baseline};
-    const struct prf_area area = {
-        .data = (uint8_t *)counters, .size = sizeof counters, .less = &less};
-    assert_false(prf_area_is_blank(&area, 0, 8));
-    assert_true(prf_area_is_blank(&area, 8, 16));
-    prf_area_merge_out(&area, 0, area.size, (uint8_t *)sums);
+    const struct prf_array subtracted = {.data = (uint8_t *)baseline, .size = sizeof baseline};
+    const struct prf_array array = {
+        .data = (uint8_t *)counters, .size = sizeof counters, .subtracted = &subtracted};
+    assert_false(prf_array_is_uncounted(&array, 0, 8));
+    assert_true(prf_array_is_uncounted(&array, 8, 16));
+    prf_array_merge_out(&array, 0, array.size, (uint8_t *)sums);
     assert_memory_equal(sums, expected, sizeof sums);
 }
 
@@ -273,7 +274,7 @@ int main(void)
         CASE(only_bits_under_the_mask_are_compared),
         CASE(long_ranges_are_scanned_and_compared_to_the_last_byte),
         CASE(long_ranges_are_combined_like_short_ones),
-        CASE(scattered_counts_in_a_long_area_are_merged_and_cleared),
+        CASE(scattered_counts_in_a_long_array_are_merged_and_cleared),
         CASE(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks),
         CASE(merging_in_and_clearing_leave_the_gap_alone),
         CASE(a_baseline_is_taken_off_without_wrapping_around),

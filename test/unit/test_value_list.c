@@ -18,25 +18,26 @@ static size_t add_to_profile(struct specimen *specimen, struct prf_span *bytes, 
 {
     const struct prf_module *const module = module_of(specimen);
     struct prf_profile profile;
-    struct prf_tally tally;
+    struct prf_value_list value_list;
     open_checked(&profile, *bytes, specimen);
-    assert_true(prf_tally_take(&tally, module, profile.layout.format));
-    prf_tally_aim(&tally, module, &profile);
-    const size_t missing = prf_tally_missing(&tally, profile.value_data, limit);
+    assert_true(prf_value_list_take(&value_list, module, profile.layout.format));
+    prf_value_list_translate(&value_list, module, &profile);
+    const size_t missing = prf_value_list_missing(&value_list, profile.value_data, limit);
 
     const struct prf_span grown = new_zeros(bytes->size + missing * 16);
     const size_t values_at = profile.layout.values_at;
     prf_copy(grown.data, bytes->data, values_at);
-    assert_int_equal(prf_tally_make_room(&tally, profile.value_data, limit, grown.data + values_at),
-                     grown.size - values_at);
+    assert_int_equal(
+        prf_value_list_make_room(&value_list, profile.value_data, limit, grown.data + values_at),
+        grown.size - values_at);
     free(bytes->data);
     *bytes = grown;
 
     open_checked(&profile, grown, specimen);
-    assert_int_equal(prf_tally_missing(&tally, profile.value_data, limit), 0);
-    prf_tally_add(&tally, profile.value_data, limit);
-    prf_merge_into_profile(module, module->area, &profile);
-    prf_tally_free(&tally);
+    assert_int_equal(prf_value_list_missing(&value_list, profile.value_data, limit), 0);
+    prf_value_list_add(&value_list, profile.value_data, limit);
+    prf_merge_into_profile(module, module->array, &profile);
+    prf_value_list_free(&value_list);
     return missing;
 }
 
@@ -110,24 +111,24 @@ TEST(a_difference_has_only_what_rose)
 {
     struct specimen *const specimen = specimen_new(full_shape(10));
     const struct prf_module *const module = module_of(specimen);
-    struct prf_tally before, now, difference;
+    struct prf_value_list before, now, difference;
     specimen_count(specimen, 0, LIBPROFILE_COPY_SIZES, 0, 1, 10);
     specimen_count(specimen, 3, LIBPROFILE_COPY_SIZES, 8, 1, 20);
-    assert_true(prf_tally_take(&before, module, module->records.format));
+    assert_true(prf_value_list_take(&before, module, module->records.format));
     specimen_count(specimen, 3, LIBPROFILE_COPY_SIZES, 8, 1, 3);
-    assert_true(prf_tally_take(&now, module, module->records.format));
-    assert_true(prf_tally_difference(&difference, &now, &before));
+    assert_true(prf_value_list_take(&now, module, module->records.format));
+    assert_true(prf_value_list_difference(&difference, &now, &before));
     assert_int_equal(difference.count, 1);
     assert_int_equal(difference.entries[0].count, 3);
-    prf_tally_free(&difference);
+    prf_value_list_free(&difference);
 
     /* A count that went back must not wrap around. */
-    assert_true(prf_tally_difference(&difference, &before, &now));
+    assert_true(prf_value_list_difference(&difference, &before, &now));
     assert_int_equal(difference.count, 0);
 
     host_is_out_of_memory = true;
-    assert_false(prf_tally_difference(&difference, &now, &before));
-    assert_false(prf_tally_take(&now, module, module->records.format));
+    assert_false(prf_value_list_difference(&difference, &now, &before));
+    assert_false(prf_value_list_take(&now, module, module->records.format));
     specimen_free(specimen);
 }
 
