@@ -42,7 +42,7 @@ if(NOT LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources support text)
     libprofile_sources(runtime_sources format inflate md5)
     libprofile_sources(runtime_sources counts baseline snapshot)
-    libprofile_sources(runtime_sources profile external interval names unload)
+    libprofile_sources(runtime_sources profile external names unload)
     libprofile_sources(runtime_sources process message options process)
     libprofile_sources(runtime_sources file file lock path view)
     libprofile_sources(runtime_sources store append choose grow patch scan seal store)
@@ -58,10 +58,18 @@ if(NOT start_option)
 endif()
 
 # Most of the runtime spends its time in system calls and page faults, so less code is faster code.
-set(cold_sources ${runtime_sources})
-list(FILTER cold_sources INCLUDE REGEX "/(os|process|file|store|output|gcov)/[a-z_/]+\\.c$")
-list(FILTER cold_sources EXCLUDE REGEX "/(gcda|gcov)\\.c$") # these run long
-set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
+set(cold_sources ${runtime_sources} ${module_sources})
+list(FILTER cold_sources EXCLUDE REGEX "/(array|gcda|gcov|hooks|own_memory|values|vector)\\.c$")
+set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS -Os)
+
+# Unwind tables would be a fifth of its size. They are needed only where the program's code is
+# called: its sink may throw an exception, or cancel its thread.
+if(system_has_elf_loader AND NOT LIBPROFILE_SANITIZE AND NOT LIBPROFILE_ALLOW_SANITIZERS)
+    set(leaf_sources ${runtime_sources} ${module_sources})
+    list(FILTER leaf_sources EXCLUDE REGEX "/(buffer|buffer_api|gcov|gcov_api|write)\\.c$")
+    set_property(SOURCE ${leaf_sources} APPEND PROPERTY COMPILE_OPTIONS
+                 -fno-asynchronous-unwind-tables -fno-unwind-tables)
+endif()
 
 function(libprofile_configure target)
     target_include_directories(${target} PRIVATE ${source_dir} ${PROJECT_SOURCE_DIR}/include)

@@ -125,3 +125,106 @@ bool prf_baseline_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now
     }
     return true;
 }
+
+/* False if the counters have gained nothing. */
+static bool subtract(uint8_t *gains, const uint8_t *counts, uint8_t *start, size_t size,
+                     bool program_may_write)
+{
+    uint64_t any = 0;
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        const uint64_t now = prf_load_u64(counts + at), before = prf_load_u64(start + at);
+        /* Racing threads can make a counter go back too, though never to zero. */
+        if (now < before)
+            prf_store_u64(start + at, program_may_write ? 0 : now);
+        const uint64_t gain = now - prf_load_u64(start + at);
+        prf_store_u64(gains + at, gain);
+        any |= gain;
+    }
+    return any != 0;
+}
+
+/* Packs what the chunk at `at` has gained into `gains`, and returns which lines those are. */
+static uint64_t measure_chunk(const struct prf_array *counters, size_t at, uint8_t *start,
+                              uint8_t *gains, bool program_may_write)
+{
+    const size_t size = prf_min(counters->size - at, PRF_CHUNK_SIZE);
+    const uint8_t *now = counters->data + at;
+    if (!prf_array_is_plain(counters)) {
+        prf_array_read(counters, at, size, gains);
+        now = gains;
+    }
+    uint64_t gained = 0;
+    for (uint64_t rest = prf_differing_lines(now, start, size); rest; rest &= rest - 1) {
+        const uint64_t line = rest & -rest;
+        const size_t offset = prf_lowest_bit(rest) * PRF_LINE_SIZE;
+        if (subtract(gains, now + offset, start + offset, prf_min(size - offset, PRF_LINE_SIZE),
+                     program_may_write)) {
+            gained |= line;
+            gains += PRF_LINE_SIZE;
+        }
+    }
+    return gained;
+}
+
+static bool allocate_once(struct prf_span *memory, size_t size)
+{
+    if (memory->size != size) {
+        prf_release(memory);
+        *memory = prf_allocate(size);
+    }
+    return memory->data != NULL;
+}
+
+/* An unpacked baseline has no use for the places of its chunks, and keeps their sums there. */
+static uint64_t *sum_of(const struct prf_snapshot *baseline, size_t at)
+{
+    return (uint64_t *)(void *)baseline->chunks.data + at / PRF_CHUNK_SIZE;
+}
+
+static uint64_t sum_chunk(const struct prf_array *counters, size_t at)
+{
+    return prf_sum(counters->data + at, prf_min(counters->size - at, PRF_CHUNK_SIZE));
+}
+
+bool prf_baseline_subtract(struct prf_snapshot *gains, const struct prf_array *counters,
+                           struct prf_snapshot *baseline, bool program_may_write)
+{
+    const size_t size = counters->size, chunks = prf_array_chunks(counters);
+    const bool lacks_sums = baseline->copy.data && !baseline->chunks.data;
+    if (!allocate_once(&baseline->copy, size) ||
+        !allocate_once(&baseline->chunks, chunks * sizeof(uint64_t)))
+        return false;
+    struct prf_array *const start = &baseline->array[PRF_COUNTER_ARRAY];
+    *start = (struct prf_array){baseline->copy.data, size, .rule = PRF_ADD_WORDS};
+    for (size_t at = 0; lacks_sums && at < size; at += PRF_CHUNK_SIZE)
+        *sum_of(baseline, at) = sum_chunk(start, at);
+    if (!allocate_once(&gains->copy, chunks * PRF_CHUNK_SIZE) ||
+        !allocate_once(&gains->chunks, chunks * sizeof(struct prf_chunk)))
+        return false;
+
+    /* Counters that only ever rise have changed if their sum has, which takes half the reading. */
+    const bool only_rise = !program_may_write && prf_array_is_plain(counters);
+    gains->used = 0;
+    for (size_t at = 0; at < size; at += PRF_CHUNK_SIZE) {
+        const uint64_t lines =
+            only_rise && *sum_of(baseline, at) == sum_chunk(counters, at)
+                ? 0
+                : measure_chunk(counters, at, start->data + at, gains->copy.data + gains->used,
+                                program_may_write);
+        *prf_chunk_at(gains, at) = (struct prf_chunk){lines, gains->used};
+        gains->used += prf_count_bits(lines) * PRF_LINE_SIZE;
+    }
+    gains->array[PRF_COUNTER_ARRAY] =
+        (struct prf_array){gains->copy.data, size, .rule = PRF_ADD_WORDS, .packed = true,
+                           .chunks = prf_chunk_at(gains, 0)};
+    return true;
+}
+
+void prf_baseline_advance(struct prf_snapshot *baseline, const struct prf_snapshot *gains)
+{
+    const struct prf_array *const gained = &gains->array[PRF_COUNTER_ARRAY];
+    prf_array_merge_out(gained, 0, gained->size, baseline->copy.data);
+    for (size_t at = 0; at < gained->size; at += PRF_CHUNK_SIZE)
+        if (prf_counted_lines(gained, at))
+            *sum_of(baseline, at) = sum_chunk(&baseline->array[PRF_COUNTER_ARRAY], at);
+}

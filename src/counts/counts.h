@@ -152,11 +152,10 @@ void prf_array_clear(const struct prf_array *array);
 /* A tally is a module's value counts at one moment, as a flat list. Its size follows what ran. */
 
 struct prf_value_entry {
-    uint64_t site;   /* block number, kind and index; the list is sorted by this */
-    uint64_t value;  /* as this process saw it */
-    uint64_t stored; /* as the profile being merged into would have */
+    uint64_t site; /* block number, kind and index; the list is sorted by this */
+    uint64_t value;
     uint64_t count;
-    bool outside; /* an address in some other module */
+    bool outside; /* after translation: an address in some other module */
 };
 
 struct prf_value_list {
@@ -271,5 +270,13 @@ bool prf_baseline_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now
 
 /* Gives up the reserve, for one that is not in use. */
 void prf_baseline_shrink(struct prf_snapshot *baseline);
+
+/* Checkpoints come by the thousand, and fresh pages would cost them more than all else. So they
+ * keep their baseline unpacked, and reuse its memory and that of `gains`. The first call puts in
+ * `gains` what word counters have gained, and is false if there is no memory. The second adds that
+ * on. */
+bool prf_baseline_subtract(struct prf_snapshot *gains, const struct prf_array *counters,
+                           struct prf_snapshot *baseline, bool program_may_write);
+void prf_baseline_advance(struct prf_snapshot *baseline, const struct prf_snapshot *gains);
 
 #endif

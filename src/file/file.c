@@ -49,12 +49,6 @@ struct prf_reply prf_open(const struct prf_call *call, struct prf_path *path,
     /* Another process was quicker, or the name is a link to a file that is yet to be made. */
     if (either && reply.answer == PRF_PRESENT)
         reply = prf_os_open(path->text, PRF_OPEN_EITHER, &opened->file);
-    if (!reply.error && (reply.error = prf_os_file_info(&opened->file, &opened->info))) {
-        prf_os_close(&opened->file);
-        if (opened->created)
-            prf_os_remove(path->text);
-        reply.answer = PRF_TROUBLE;
-    }
     return reply;
 }
 
@@ -62,7 +56,7 @@ int prf_open_borrowed(const struct prf_call *call, int descriptor, struct prf_fi
                       struct prf_opened *opened)
 {
     *opened = (struct prf_opened){.file.descriptor = descriptor};
-    const int error = prf_os_file_info(&opened->file, &opened->info);
+    const int error = prf_examine(opened);
     if (error || !prf_same_file(opened->info.id, id))
         return error ? error : EBADF;
     if (!use_kept(call, opened))
@@ -94,8 +88,10 @@ void prf_unlock(struct prf_opened *opened)
 
 int prf_close(struct prf_opened *opened)
 {
-    /* Closing is not enough: a mapping or a forked child may keep the file open. */
-    prf_unlock(opened);
+    /* Closing does not unlock a file that a mapping, or a child forked by another thread, keeps
+     * open. */
+    if (opened->kept || opened->mapped || opened->file.borrowed || !prf_os_closing_unlocks())
+        prf_unlock(opened);
     return opened->kept ? 0 : prf_os_close(&opened->file);
 }
 

@@ -18,6 +18,7 @@ struct prf_opened {
     bool created;
     bool locked;      /* we have the writer lock */
     bool kept;        /* the descriptor is a hold's, and stays open */
+    bool mapped;      /* a part of it stays mapped after the close */
     uint8_t patience; /* see prf_back_off */
     bool knows_system_flags;
     unsigned system_flags;
@@ -104,7 +105,13 @@ bool prf_mappings_keep_locks(struct prf_opened *opened);
 
 /* Opening, locking, closing, setting aside and replacing files, whatever they hold. */
 
-/* Sets `info`. PRF_OPEN_EITHER makes the file's directories too, and sets `created`. */
+/* Brings `info` up to date. Opening leaves it empty. */
+static inline int prf_examine(struct prf_opened *opened)
+{
+    return prf_os_file_info(&opened->file, &opened->info);
+}
+
+/* PRF_OPEN_EITHER makes the file's directories too, and sets `created`. */
 struct prf_reply prf_open(const struct prf_call *call, struct prf_path *path,
                           enum prf_open_mode mode, unsigned directory_mode,
                           struct prf_opened *opened);

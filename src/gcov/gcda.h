@@ -60,12 +60,12 @@ struct prf_gcda_origin {
 /* False if there is no memory. */
 bool prf_gcda_note_origin(const struct prf_call *call, struct prf_gcda_origin *origin);
 
-/* Makes `call->path` the file for `name`, by GCOV_PREFIX and GCOV_PREFIX_STRIP. Those come from
+/* Makes `path` the file for `name`, by GCOV_PREFIX and GCOV_PREFIX_STRIP. Those come from
  * `ask`, unless it is NULL. */
-void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *origin,
-                     const char *name, prf_getenv *ask);
+void prf_gcda_locate(const struct prf_gcda_origin *origin, const char *name, prf_getenv *ask,
+                     struct prf_path *path);
 
-/* Merges the run into that file. Returns zero or an error number. */
+/* Merges the run into the file at `call->path`. Returns zero or an error number. */
 int prf_gcda_store(const struct prf_call *call, const struct prf_gcda *gcda);
 
 #endif

@@ -45,10 +45,9 @@ static const char *strip(const char *name, uint32_t levels)
     return name + prf_os_drive_length(name);
 }
 
-void prf_gcda_locate(const struct prf_call *call, const struct prf_gcda_origin *origin,
-                     const char *name, prf_getenv *ask)
+void prf_gcda_locate(const struct prf_gcda_origin *origin, const char *name, prf_getenv *ask,
+                     struct prf_path *path)
 {
-    struct prf_path *const path = call->path;
     struct prf_text text = prf_text_in(path->text, sizeof path->text);
     const char *const prefix = variable_or("GCOV_PREFIX", ask, origin->prefix);
     const uint32_t levels = levels_in(variable_or("GCOV_PREFIX_STRIP", ask, origin->strip));
@@ -188,7 +187,7 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
     opened->patience = PRF_LONGEST_WAIT;
     if ((foreign ? lock_foreign(opened) : prf_lock_for_writing(opened)) == PRF_STUCK)
         return write_aside(call, gcda, "its lock is not being released");
-    struct result result = {false, prf_os_file_info(&opened->file, &opened->info)};
+    struct result result = {false, prf_examine(opened)};
     if (result.error || (result.again = prf_was_removed(call->path, opened)))
         return result;
 
@@ -224,7 +223,11 @@ static struct result attempt(const struct prf_call *call, const struct prf_gcda 
     }
     if (reply.error && !foreign)
         return (struct result){false, reply.error};
-    struct result result = merge_into(call, gcda, &opened, foreign);
+    struct result result = {false, prf_examine(&opened)};
+    if (!result.error)
+        result = merge_into(call, gcda, &opened, foreign);
+    else if (opened.created)
+        prf_os_remove(call->path->text);
     const int close_error = prf_close(&opened);
     result.error = result.error ? result.error : close_error;
     return result;

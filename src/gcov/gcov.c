@@ -73,7 +73,7 @@ static struct prf_gcov *state_of(struct prf_gcov_info *info, const struct prf_ca
     /* By its exit a program may have none left to map. */
     gcov->gcda.bytes.memory = prf_allocate(SET_ASIDE);
     gcov->arcs.memory = prf_allocate(SET_ASIDE);
-    prf_join(call, &gcov->listed);
+    prf_join(call->process, &gcov->listed);
     return info->state = gcov;
 }
 
@@ -81,7 +81,7 @@ void prf_gcov_register(struct prf_gcov_info *info, prf_gcov_callback *report,
                        prf_gcov_callback *reset)
 {
     struct prf_entry entry;
-    if (!prf_enter(&entry))
+    if (!prf_enter(&entry, PRF_STARTING))
         return;
     struct prf_gcov *const gcov = state_of(info, &entry.call);
     if (!gcov ||
@@ -93,7 +93,7 @@ void prf_gcov_register(struct prf_gcov_info *info, prf_gcov_callback *report,
 void prf_gcov_forget_resets(struct prf_gcov_info *info)
 {
     struct prf_entry entry;
-    if (!prf_enter(&entry))
+    if (!prf_enter(&entry, PRF_RUNNING))
         return;
     struct object *object;
     for (size_t i = 0; info->state && (object = object_at(info->state, i)); i++)
@@ -104,12 +104,12 @@ void prf_gcov_forget_resets(struct prf_gcov_info *info)
 void prf_gcov_finish(struct prf_gcov_info *info)
 {
     struct prf_entry entry;
-    if (!info->state || !prf_enter(&entry))
+    if (!info->state || !prf_enter(&entry, PRF_ENDING))
         return;
     struct prf_gcov *const gcov = info->state;
-    entry.ending = gcov->ending = true;
+    gcov->ending = true;
     act(&entry.call, &gcov->listed, (struct prf_order){.action = PRF_GCOV_WRITE});
-    prf_depart(&entry.call, &gcov->listed);
+    prf_depart(entry.call.process, &gcov->listed);
     info->state = NULL;
     if (!prf_os_runs_in_main_program())
         release(gcov);
@@ -119,7 +119,7 @@ void prf_gcov_finish(struct prf_gcov_info *info)
 static void act_alone(const struct prf_gcov_info *info, enum prf_action action)
 {
     struct prf_entry entry;
-    if (!prf_enter(&entry))
+    if (!prf_enter(&entry, PRF_RUNNING))
         return;
     if (info->state)
         act(&entry.call, &info->state->listed, (struct prf_order){.action = action});
@@ -164,7 +164,7 @@ void prf_gcov_start_file(const struct prf_gcov_info *info, const char *name, uin
 {
     if (!file_in_progress(info))
         return;
-    prf_gcda_locate(info->state->call, &info->state->origin, name, info->read_variable);
+    prf_gcda_locate(&info->state->origin, name, info->read_variable, info->state->call->path);
     info->state->gcda.path = info->state->call->path->text;
     info->state->arcs.size = 0;
     prf_gcda_start(file_in_progress(info), version, stamp);

@@ -39,6 +39,9 @@ enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_loc
 bool prf_os_is_locked(const struct prf_file *file, uint64_t place);
 bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first);
 
+/* Whether closing our only descriptor of a file is sure to release its locks at once. */
+bool prf_os_closing_unlocks(void);
+
 /* Gives the file a descriptor that can stay open without getting in the program's way. */
 bool prf_os_move_high(struct prf_file *file);
 enum { PRF_MAPPINGS_KEEP_LOCKS = 1, PRF_LOCKS_BAR_WRITES = 2, PRF_MAPPINGS_BAR_CUTS = 4 };

@@ -3,26 +3,44 @@
 void prf_prepare_output(const struct prf_call *call, struct prf_output *output,
                         const struct prf_name *old_name)
 {
+    output->exit_sum = 0;
     if (!prf_is_ordinary_pool(output))
         prf_recognise(output->info->binary);
     if (!prf_has_profile(output))
         return;
     struct prf_destination *const old = output->destinations;
-    struct prf_destination *const destination = prf_current_destination(call, output);
+    struct prf_destination *const destination = prf_current_destination(call, output, call->path);
     if (destination != output->live.destination)
         prf_live_detach(call, output, PRF_LEAVING);
     /* After a dump nothing more is written, so no file or directory is to be touched. */
     if (!(output->named_by_program && prf_is_dumped(output->info->binary)))
-        prf_prepare_destination(call, output);
+        prf_prepare_destination(call, output, call->path);
     if (destination->kind == PRF_POOL)
         prf_make_parents(call->path->text, output->directory_mode);
     if (old && old != destination && old_name)
         prf_leave_destination(call, output, old, old_name);
     if (output->live.state == PRF_WANTED && prf_has_counters(output))
         prf_live_attach(call, output);
-    output->state->reset_needs_lock |= output->live.state != PRF_OFF;
     if (output->live.state != PRF_OFF)
         prf_watch_forks();
+}
+
+/* A number that changes whenever the module counts anything, or zero if none is cheap to get. */
+static uint64_t sum_of_counts(const struct prf_output *output)
+{
+    enum { LARGEST = 32 * 1024 };
+    const struct prf_module *const module = output->module;
+    const struct prf_array *const counters = &module->array[PRF_COUNTER_ARRAY];
+    if (counters->rule != PRF_ADD_WORDS || counters->size > LARGEST || counters->gap.size ||
+        module->array[PRF_BITMAP_ARRAY].size || output->state->program_may_write ||
+        output->live.state != PRF_OFF)
+        return 0;
+    return 1 + prf_sum(counters->data, counters->size) + prf_values_total(module->values);
+}
+
+bool prf_is_unchanged_since_exit(const struct prf_output *output)
+{
+    return output->exit_sum && output->exit_sum == sum_of_counts(output);
 }
 
 int prf_save_module(const struct prf_call *call, struct prf_output *output,
@@ -30,6 +48,8 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
 {
     struct prf_binary *const binary = output->info->binary;
     struct prf_outcome outcome = {PRF_AGAIN, PRF_NO_REASON, 0};
+    /* Taken first, so that what other threads count during the save shows as a change. */
+    const uint64_t sum = when == PRF_BEFORE_DESTRUCTORS ? sum_of_counts(output) : 0;
     /* Each of the three reasons can come once. */
     for (int round = 0; outcome.verdict == PRF_AGAIN && round < 4; round++) {
         if (outcome.reason == PRF_OUT_OF_REACH)
@@ -53,8 +73,10 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
         }
         outcome = prf_save(call, output, when);
     }
-    if (outcome.verdict == PRF_STORED && when == PRF_BEFORE_DESTRUCTORS)
+    if (outcome.verdict == PRF_STORED && when == PRF_BEFORE_DESTRUCTORS) {
         output->phase = PRF_EXITING;
+        output->exit_sum = sum;
+    }
     if (outcome.verdict == PRF_STORED && dumps)
         prf_mark_dumped(binary, true);
     return outcome.verdict == PRF_STORED && !outcome.error ? 0 : -1;
@@ -62,6 +84,7 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
 
 static void reset(const struct prf_call *call, struct prf_output *output)
 {
+    output->exit_sum = 0;
     if (output->live.state == PRF_ATTACHED) {
         if (!prf_live_reset(call, output))
             return;
@@ -73,8 +96,6 @@ static void reset(const struct prf_call *call, struct prf_output *output)
     }
     prf_forget_baselines(output);
     prf_interval_free(&output->interval);
-    output->state->reset_needs_lock =
-        output->options.whole_process || output->live.state != PRF_OFF;
 }
 
 int prf_perform(const struct prf_call *call, struct prf_output *output, struct prf_order order)
@@ -100,10 +121,22 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, struct p
     return 0;
 }
 
+/* A reset can clear the counters with no lock only while nothing else has to hear of it. */
+static void note_whether_reset_needs_lock(const struct prf_output *output)
+{
+    bool needs = output->options.whole_process || output->live.state != PRF_OFF ||
+                 output->interval.start.copy.data;
+    for (const struct prf_destination *each = output->destinations; each && !needs;
+         each = each->next)
+        needs = each->history.incomplete || !prf_snapshot_is_empty(prf_baseline(&each->history));
+    output->state->reset_needs_lock = needs;
+}
+
 static int act(const struct prf_call *call, struct prf_listed_module *listed,
                struct prf_order order)
 {
     struct prf_output *const output = (struct prf_output *)listed;
+    int result = 0;
     prf_follow_call(call);
     if (order.action == PRF_CHECKPOINT)
         prf_take_part(call, output, order.checkpoint);
@@ -112,19 +145,39 @@ static int act(const struct prf_call *call, struct prf_listed_module *listed,
     else if (order.action == PRF_UNLOADING)
         prf_keep_targets_in(call, output, order.leaving);
     else
-        return prf_perform(call, output, order);
-    return 0;
+        result = prf_perform(call, output, order);
+    note_whether_reset_needs_lock(output);
+    return result;
 }
 
-struct prf_output *prf_enter_output(const struct prf_module_info *info, struct prf_entry *entry)
+struct prf_output *prf_enter_output(const struct prf_module_info *info, struct prf_entry *entry,
+                                    enum prf_purpose purpose)
 {
     struct prf_output *const output = prf_output_of(info->binary);
-    if (output->phase == PRF_CLOSED || !prf_enter(entry))
+    if (output->phase == PRF_CLOSED || !prf_enter(entry, purpose))
         return NULL;
-    if (output->phase == PRF_UNOPENED)
-        prf_open_output(&entry->call, info, act);
-    if (output->phase != PRF_CLOSED)
+    prf_open_output(entry->call.process, info, act);
+    const uint32_t phase = PRF_LOAD(&output->phase);
+    if (phase != PRF_CLOSED && phase != PRF_OPENING)
         return output;
     prf_leave(entry);
     return NULL;
+}
+
+void prf_leave_output(struct prf_output *output, const struct prf_entry *entry)
+{
+    note_whether_reset_needs_lock(output);
+    prf_leave(entry);
+}
+
+/* With no options there is nothing to block signals for, which saves five system calls. */
+void prf_open_output_early(const struct prf_module_info *info)
+{
+    struct prf_process *const process = prf_find_process();
+    if (process && !prf_has_options(process, info)) {
+        prf_open_output(process, info, act);
+        return;
+    }
+    PRF_WITH_OUTPUT (info, PRF_STARTING) {
+    }
 }

@@ -26,14 +26,15 @@ struct prf_file_id prf_root_directory(void)
 }
 
 struct prf_attempt *prf_attempt_begin(const struct prf_call *call, struct prf_output *output,
-                                      struct prf_span scratch)
+                                      struct prf_path *path, struct prf_span scratch)
 {
     struct prf_attempt *const attempt = prf_scratch_take(&scratch, sizeof *attempt);
     attempt->call = call;
     attempt->output = output;
     attempt->scratch = scratch;
+    attempt->first = path;
     attempt->sibling = output->destinations->sibling;
-    attempt->name = output->stream.handle ? "(file object)" : prf_path_shown(call->path);
+    attempt->name = output->stream.handle ? "(file object)" : prf_path_shown(path);
     attempt->outcome.verdict = PRF_AGAIN;
     return attempt;
 }
@@ -46,7 +47,8 @@ PRF_OWN_FRAME static struct prf_outcome open_file(struct prf_attempt *attempt)
     if (output->stream.handle)
         return prf_stored_unless(
             prf_open_borrowed(call, output->stream.descriptor, output->stream.file, opened));
-    struct prf_path *const path = attempt->path = prf_sibling_path(call, attempt->sibling);
+    struct prf_path *const path = attempt->path =
+        prf_sibling_path(attempt->first, attempt->sibling, call->sibling);
     const bool sampled = output->module->sampled;
     const struct prf_reply reply =
         output->destinations->kind == PRF_PLAIN
@@ -89,7 +91,7 @@ PRF_OWN_FRAME static struct prf_outcome lock_file(struct prf_attempt *attempt)
     if (locking == PRF_STUCK &&
         prf_os_is_locked(&(struct prf_file){.descriptor = stream->descriptor}, PRF_WRITER_LOCK))
         return because(PRF_AGAIN, PRF_NO_REASON);
-    const int error = prf_os_file_info(&opened->file, &opened->info);
+    const int error = prf_examine(opened);
     attempt->unlocked = false;
     if (!error && !stream->handle && prf_was_removed(attempt->path, opened))
         return because(PRF_AGAIN, PRF_NO_REASON);
@@ -202,7 +204,7 @@ static void conclude(struct prf_attempt *attempt)
                 stored ? " Wrote \"" : "", stored ? attempt->name : "", stored ? "\"" : "");
     else if (reason && stored)
         prf_say(PRF_WARNING, "Cannot use \"%s\", as %s; wrote \"%s\"",
-                prf_path_shown(attempt->call->path), explanations[reason], attempt->name);
+                prf_path_shown(attempt->first), explanations[reason], attempt->name);
     else if (reason && !attempt->path && !attempt->output->exit_error)
         prf_say(PRF_WARNING, INCOMPATIBLE "%s", explanations[reason]);
     if (attempt->placement.capped)
@@ -238,17 +240,22 @@ bool prf_attempt_next(struct prf_attempt *attempt)
     return false;
 }
 
-bool prf_attempt_store(struct prf_attempt *attempt)
+bool prf_attempt_store(struct prf_attempt *attempt, const struct prf_counts *counts,
+                       const struct prf_array *clear_after)
 {
     const struct prf_call *const call = attempt->call;
     struct prf_output *const output = attempt->output;
     struct prf_destination *const destination = output->destinations;
     struct prf_last_write *const last_write = &destination->history.last_write;
-    struct prf_request *const request = &attempt->request;
+    struct prf_span scratch = attempt->scratch;
+    struct prf_request *const request = prf_scratch_take(&scratch, sizeof *request);
     struct prf_opened *const opened = &attempt->opened;
     request->module = output->module;
     request->format = prf_file_format(output);
-    request->scratch = attempt->scratch;
+    request->counts = *counts;
+    request->clear_after = clear_after;
+    request->scratch = scratch;
+    request->just_checked = attempt->just_checked;
     request->page_size = prf_os_page_size();
     request->last_written_at = last_write->process ? last_write->at : PRF_NOWHERE;
     request->slot_at = output->live.state == PRF_ATTACHED ? output->live.slot_at : PRF_NOWHERE;

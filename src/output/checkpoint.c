@@ -8,19 +8,31 @@ enum step {
     ADVANCE
 };
 
+/* Why the module's counts cannot be told apart by interval, or NULL. */
+static const char *obstacle_in(const struct prf_module *module)
+{
+    if (module->array[PRF_BITMAP_ARRAY].size)
+        return "MC/DC bits cannot be subtracted";
+    if (module->array[PRF_COUNTER_ARRAY].rule != PRF_ADD_WORDS)
+        return "one-byte counters cannot be subtracted";
+    if (prf_is_temporal(module))
+        return "first-call orders cannot be subtracted";
+    return module->records.count ? NULL : "a correlated module has no records to choose from";
+}
+
 static void write_difference(struct prf_output *output, struct prf_checkpoint *checkpoint,
                              struct prf_span scratch)
 {
     struct prf_write_plan *const plan = prf_scratch_take(&scratch, sizeof *plan);
     struct prf_subset *const ran = &output->interval.functions;
     prf_subset_expect_many(ran, output->module);
-    if (!prf_subset_that_ran(ran, output->module, output->interval.difference)) {
+    if (!prf_subset_that_ran(ran, output->module, output->interval.gains.array)) {
         checkpoint->error = ENOMEM;
         return;
     }
     prf_write_plan_init(plan, output->module, prf_format_of(checkpoint->version));
-    plan->array = output->interval.difference;
-    plan->value_list = &output->interval.new_values;
+    plan->array = output->interval.gains.array;
+    plan->value_list = &output->interval.gains.value_list;
     plan->subset = ran;
     plan->names = prf_trim_names(&output->name_index, output->module, ran, &output->trimmed);
     checkpoint->error =
@@ -36,12 +48,24 @@ static const char *measure(const struct prf_call *call, struct prf_output *outpu
         return "its profile cannot be put in the raw version of the others";
     prf_gather_unbiased(output);
     prf_live_notice_clearing(call, output);
-    /* A reset has to reach the interval from now on. */
-    output->state->reset_needs_lock = true;
-    return prf_interval_measure(&output->interval, output->module, format,
-                                output->state->program_may_write)
-               ? NULL
-               : prf_os_error_text(ENOMEM);
+    struct prf_interval *const interval = &output->interval;
+    prf_value_list_free(&interval->values_now);
+    prf_value_list_free(&interval->gains.value_list);
+    const bool measured =
+        prf_baseline_subtract(&interval->gains, &output->module->array[PRF_COUNTER_ARRAY],
+                              &interval->start, output->state->program_may_write) &&
+        prf_value_list_take(&interval->values_now, output->module, format) &&
+        prf_value_list_difference(&interval->gains.value_list, &interval->values_now,
+                                  &interval->start.value_list);
+    return measured ? NULL : prf_os_error_text(ENOMEM);
+}
+
+static void advance(struct prf_interval *interval)
+{
+    const struct prf_value_list old = interval->start.value_list;
+    prf_baseline_advance(&interval->start, &interval->gains);
+    interval->start.value_list = interval->values_now;
+    interval->values_now = old;
 }
 
 void prf_take_part(const struct prf_call *call, struct prf_output *output,
@@ -51,15 +75,14 @@ void prf_take_part(const struct prf_call *call, struct prf_output *output,
     if (checkpoint->obstacle || checkpoint->error || (!status && !prf_has_counters(output)))
         return;
     if (checkpoint->step == AGREE) {
-        checkpoint->obstacle =
-            status ? prf_status_text(status) : prf_interval_obstacle(output->module);
+        checkpoint->obstacle = status ? prf_status_text(status) : obstacle_in(output->module);
         checkpoint->version =
             (uint32_t)prf_max(checkpoint->version, prf_file_format(output)->version);
     } else if (checkpoint->step == MEASURE) {
         checkpoint->obstacle = measure(call, output, checkpoint->version);
     } else if (checkpoint->step == ADVANCE) {
-        prf_interval_advance(&output->interval);
-    } else if (checkpoint->step == WRITE ? output->interval.ran : !checkpoint->size) {
+        advance(&output->interval);
+    } else if (checkpoint->step == WRITE ? output->interval.gains.used != 0 : !checkpoint->size) {
         write_difference(output, checkpoint, call->scratch);
     }
     if (checkpoint->obstacle)
@@ -77,11 +100,12 @@ static void take_step(const struct prf_call *call, struct prf_checkpoint *checkp
 static int empty_unless_in_use(const struct prf_call *call, struct prf_opened *opened,
                                struct prf_file_id own)
 {
-    if (opened->created || !opened->info.regular)
-        return 0;
+    const int error = opened->created ? 0 : prf_examine(opened);
+    if (error || opened->created || !opened->info.regular)
+        return error;
     opened->patience = 1;
     if (prf_same_file(opened->info.id, own) || prf_lock_for_writing(opened) == PRF_STUCK ||
-        prf_os_file_info(&opened->file, &opened->info) || prf_has_live_slot(call, opened))
+        prf_examine(opened) || prf_has_live_slot(call, opened))
         return EBUSY;
     return prf_os_resize(&opened->file, 0);
 }
@@ -91,7 +115,7 @@ static void write_file(const struct prf_call *call, struct prf_output *output,
 {
     struct prf_opened opened;
     struct prf_file_info own = {0};
-    prf_os_path_info(prf_current_path(call, output)->text, true, &own);
+    prf_os_path_info(prf_current_path(call, output, call->path)->text, true, &own);
     struct prf_text text = prf_text_in(call->path->text, sizeof call->path->text);
     prf_text_add(&text, path);
     call->path->too_long = text.overflowed;

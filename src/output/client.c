@@ -8,17 +8,17 @@ void prf_write_even_if_empty(const struct prf_module_info *info)
 
 void prf_expect_exit(const struct prf_module_info *info)
 {
-    if (prf_output_of(info->binary)->saves_at_exit)
-        return;
-    PRF_WITH_OUTPUT (info)
-        output->saves_at_exit = true;
+    struct prf_output *const output = prf_output_of(info->binary);
+    output->saves_at_exit = true;
+    if (output->phase == PRF_UNOPENED)
+        prf_open_output_early(info);
 }
 
 void prf_start(const struct prf_module_info *info)
 {
-    PRF_WITH_OUTPUT (info) {
+    PRF_WITH_OUTPUT (info, PRF_STARTING) {
         const struct prf_name *const old_name = output->name;
-        prf_configure(call, output);
+        prf_configure(call->process, output);
         if (!output->named_by_program)
             prf_name_from_outside(call, output);
         prf_prepare_output(call, output, old_name);
@@ -27,8 +27,7 @@ void prf_start(const struct prf_module_info *info)
 
 void prf_exit(const struct prf_module_info *info)
 {
-    PRF_WITH_OUTPUT (info) {
-        entry.ending = true;
+    PRF_WITH_OUTPUT (info, PRF_ENDING) {
         if (!prf_is_dumped(info->binary) && output->phase == PRF_COUNTING)
             prf_save_module(call, output, PRF_BEFORE_DESTRUCTORS, false);
     }
@@ -37,11 +36,14 @@ void prf_exit(const struct prf_module_info *info)
 static void finish(void *argument)
 {
     const struct prf_module_info *const info = argument;
-    PRF_WITH_OUTPUT (info) {
-        entry.ending = true;
-        if (output->saves_at_exit && !prf_is_dumped(info->binary))
+    const bool is_main = prf_is_main_program(info->binary->image);
+    const bool is_saved = prf_is_unchanged_since_exit(prf_output_of(info->binary));
+    if (is_main && is_saved)
+        return;
+    PRF_WITH_OUTPUT (info, PRF_ENDING) {
+        if (output->saves_at_exit && !is_saved && !prf_is_dumped(info->binary))
             prf_save_module(call, output, PRF_AFTER_DESTRUCTORS, false);
-        if (!prf_is_main_program(info->binary->image))
+        if (!is_main)
             prf_close_output(call, output);
     }
 }
@@ -61,7 +63,7 @@ int prf_command(const struct prf_module_info *info, enum prf_action action, cons
 {
     const struct prf_order order = {action, .name = text};
     int result = -1;
-    PRF_WITH_OUTPUT (info)
+    PRF_WITH_OUTPUT (info, PRF_RUNNING)
         result = everywhere || output->options.whole_process ? prf_broadcast(call, order)
                                                              : prf_perform(call, output, order);
     return result;
@@ -70,7 +72,7 @@ int prf_command(const struct prf_module_info *info, enum prf_action action, cons
 int prf_checkpoint(const struct prf_module_info *info, const char *path)
 {
     int result = -1;
-    PRF_WITH_OUTPUT (info)
+    PRF_WITH_OUTPUT (info, PRF_RUNNING)
         result = prf_make_checkpoint(call, output, path);
     return result;
 }
@@ -97,8 +99,7 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
     struct prf_file_info info = {0};
     if (!output->name) {
         prf_name_from_outside(call, output);
-        prf_current_path(call, output);
-        prf_make_parents(call->path->text, output->directory_mode);
+        prf_make_parents(prf_current_path(call, output, call->path)->text, output->directory_mode);
     }
     if (handle) {
         stream.descriptor = prf_os_stream_descriptor(handle);
@@ -126,14 +127,14 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
 int prf_set_stream(const struct prf_module_info *info, void *stream, bool merge)
 {
     int result = 1;
-    PRF_WITH_OUTPUT (info)
+    PRF_WITH_OUTPUT (info, PRF_RUNNING)
         result = set_stream(call, output, stream, merge);
     return result;
 }
 
 void prf_set_live(const struct prf_module_info *info, bool live)
 {
-    PRF_WITH_OUTPUT (info) {
+    PRF_WITH_OUTPUT (info, PRF_RUNNING) {
         if (!live && output->live.state == PRF_ATTACHED && prf_live_can_leave(output)) {
             prf_live_detach(call, output, PRF_LEAVING);
             /* Counts made after a dump were in the file, and have just left it. */

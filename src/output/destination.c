@@ -61,27 +61,27 @@ static struct prf_destination *bring_forward(const struct prf_call *call, struct
 }
 
 static struct prf_name_keys expand(const struct prf_call *call, struct prf_output *output,
-                                   const struct prf_name *name)
+                                   const struct prf_name *name, struct prf_path *path)
 {
     return prf_name_expand(call, name, output->module, prf_file_format(output),
-                           output->live.state != PRF_OFF);
+                           output->live.state != PRF_OFF, path);
 }
 
-static void apply_kept_number(const struct prf_call *call, uint64_t number)
+static void apply_kept_number(const struct prf_call *call, struct prf_path *path, uint64_t number)
 {
-    if (!number)
-        return;
-    prf_path_derive(call->sibling, call->path, ".", number, true);
-    prf_copy(call->path, call->sibling, sizeof *call->path);
+    if (number) {
+        prf_path_derive(call->spare, path, ".", number, true);
+        prf_copy(path, call->spare, sizeof *path);
+    }
 }
 
 struct prf_destination *prf_current_destination(const struct prf_call *call,
-                                                struct prf_output *output)
+                                                struct prf_output *output, struct prf_path *path)
 {
     const struct prf_stream *const stream = &output->stream;
     if (!output->name)
         prf_name_from_outside(call, output);
-    struct prf_name_keys keys = expand(call, output, output->name);
+    struct prf_name_keys keys = expand(call, output, output->name, path);
     enum prf_kind kind = output->name->traits.pool ? PRF_POOL : PRF_PLAIN;
     if (stream->handle) {
         keys.here = stream->file.inode * UINT64_C(0x9E3779B97F4A7C15) + stream->file.device;
@@ -99,30 +99,31 @@ struct prf_destination *prf_current_destination(const struct prf_call *call,
         destination->prepared = destination->created = false;
         destination->kept_number = destination->sibling = 0;
     }
-    apply_kept_number(call, destination->kept_number);
+    apply_kept_number(call, path, destination->kept_number);
     return destination;
 }
 
-struct prf_path *prf_sibling_path(const struct prf_call *call, uint64_t sibling)
+struct prf_path *prf_sibling_path(struct prf_path *path, uint64_t number, struct prf_path *sibling)
 {
-    if (!sibling)
-        return call->path;
-    prf_path_derive(call->sibling, call->path, PRF_SIBLING_TAG, sibling, true);
-    return call->sibling;
+    if (number)
+        prf_path_derive(sibling, path, PRF_SIBLING_TAG, number, true);
+    return number ? sibling : path;
 }
 
-const struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output)
+struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output,
+                                  struct prf_path *path)
 {
     if (!output->name)
         prf_name_from_outside(call, output);
-    const uint64_t key = expand(call, output, output->name).here;
-    for (struct prf_destination *each = output->destinations; each; each = each->next) {
-        if (each->keys.here == key) {
-            apply_kept_number(call, each->kept_number);
-            return prf_sibling_path(call, each->sibling);
-        }
-    }
-    return call->path;
+    const uint64_t key = expand(call, output, output->name, path).here;
+    const struct prf_destination *known = output->destinations;
+    while (known && known->keys.here != key)
+        known = known->next;
+    if (known)
+        apply_kept_number(call, path, known->kept_number);
+    if (known && prf_sibling_path(path, known->sibling, call->spare) != path)
+        prf_copy(path, call->spare, sizeof *path);
+    return path;
 }
 
 static bool has_stored_in(const struct prf_output *output, struct prf_file_id file)
@@ -133,35 +134,38 @@ static bool has_stored_in(const struct prf_output *output, struct prf_file_id fi
     return false;
 }
 
-static void prepare_plain(const struct prf_call *call, struct prf_output *output, bool begins_run)
+static void prepare_plain(const struct prf_call *call, struct prf_output *output,
+                          struct prf_path *path, bool begins_run)
 {
     struct prf_destination *const destination = output->destinations;
     struct prf_file_info info;
-    const bool exists = !prf_os_path_info(call->path->text, true, &info).error;
+    const bool exists = !prf_os_path_info(path->text, true, &info).error;
     if (exists && !info.regular) {
         destination->kind = PRF_STREAM;
     } else if (exists && has_stored_in(output, info.id)) {
         return;
     } else if (output->options.keep) {
         destination->created =
-            prf_choose_unused(call, call->path, output->directory_mode, &destination->kept_number);
-        apply_kept_number(call, destination->kept_number);
+            prf_choose_unused(call, path, output->directory_mode, &destination->kept_number);
+        apply_kept_number(call, path, destination->kept_number);
     } else if (begins_run) {
-        destination->created = prf_empty_plain(call, call->path, output->directory_mode);
+        destination->created =
+            prf_empty_plain(call, path, exists ? &info : NULL, output->directory_mode);
     } else if (!exists) {
-        prf_make_parents(call->path->text, output->directory_mode);
+        prf_make_parents(path->text, output->directory_mode);
     }
 }
 
-void prf_prepare_destination(const struct prf_call *call, struct prf_output *output)
+void prf_prepare_destination(const struct prf_call *call, struct prf_output *output,
+                             struct prf_path *path)
 {
     struct prf_destination *const destination = output->destinations;
-    const bool is_named = destination->kind > PRF_POOL || *call->path->text;
+    const bool is_named = destination->kind > PRF_POOL || *path->text;
     const bool begins_run = output->has_new_name && is_named &&
                             prf_begin_run(call, !output->options.leaves_environment);
     output->has_new_name = false;
     if (destination->kind == PRF_PLAIN && is_named && !destination->prepared)
-        prepare_plain(call, output, begins_run);
+        prepare_plain(call, output, path, begins_run);
     if (destination->created && !destination->prepared) {
         destination->maker = call->process_id;
         destination->made = call->process->run.file;
@@ -172,9 +176,10 @@ void prf_prepare_destination(const struct prf_call *call, struct prf_output *out
 void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
                            struct prf_destination *destination, const struct prf_name *name)
 {
-    if (destination->created && expand(call, output, name).here == destination->keys.here) {
-        apply_kept_number(call, destination->kept_number);
-        prf_remove_if_empty(call, call->path);
+    struct prf_path *const path = call->path;
+    if (destination->created && expand(call, output, name, path).here == destination->keys.here) {
+        apply_kept_number(call, path, destination->kept_number);
+        prf_remove_if_empty(call, path);
         destination->created = false;
     }
     prf_release_kept(call, &destination->kept);

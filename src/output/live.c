@@ -80,6 +80,7 @@ static int occupy(struct prf_attempt *attempt)
     struct prf_history *const history = &output->destinations->history;
     struct prf_snapshot *const own = prf_scratch_take(&attempt->scratch, sizeof *own);
     struct prf_kept_file *kept = NULL;
+    attempt->opened.mapped = true;
     int error = lock_slot(attempt, &kept) ? 0 : ENOLCK;
     /* A forked child brings nothing along: those counts are in its parent's slot. */
     if (!error && live->state != PRF_ATTACHED && !freeze(output, own, attempt->scratch))
@@ -96,7 +97,6 @@ static int occupy(struct prf_attempt *attempt)
         prf_release_kept(attempt->call, &live->kept);
         live->kept = kept;
         live->state = PRF_ATTACHED;
-        live->lacks_saved = false;
         live->owner = attempt->call->process_id;
         live->destination = output->destinations;
         live->file = attempt->opened.info.id;
@@ -109,23 +109,25 @@ static int occupy(struct prf_attempt *attempt)
 
 static struct prf_attempt *claim_slot(const struct prf_call *call, struct prf_output *output)
 {
-    const struct prf_destination *const destination = prf_current_destination(call, output);
-    prf_prepare_destination(call, output);
-    struct prf_attempt *const attempt = prf_attempt_begin(call, output, call->scratch);
-    struct prf_counts *const nothing = &attempt->request.counts;
-    struct prf_value_list no_values = {0};
+    struct prf_path *const path = call->path;
+    const struct prf_destination *const destination = prf_current_destination(call, output, path);
+    prf_prepare_destination(call, output, path);
+
+    static const struct prf_value_list no_values;
+    struct prf_span scratch = call->scratch;
+    struct prf_counts *const nothing = prf_scratch_take(&scratch, sizeof *nothing);
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++)
         nothing->array[kind] = (struct prf_array){NULL, output->module->array[kind].size,
                                                   .rule = output->module->array[kind].rule};
     nothing->value_list = &no_values;
+    struct prf_attempt *const attempt = prf_attempt_begin(call, output, path, scratch);
     attempt->claims = true;
     /* With a name of "%c" alone, the program means to hand over a FILE. */
-    if (destination->kind == PRF_STREAM || (!output->stream.handle && !*call->path->text))
+    if (destination->kind == PRF_STREAM || (!output->stream.handle && !*path->text))
         attempt->outcome = prf_stored_unless(destination->kind == PRF_STREAM ? ENODEV : 0);
     while (prf_attempt_next(attempt))
-        if (prf_attempt_store(attempt))
+        if (prf_attempt_store(attempt, nothing, NULL))
             attempt->outcome = prf_stored_unless(occupy(attempt));
-    nothing->value_list = NULL;
     return attempt;
 }
 
@@ -204,17 +206,17 @@ static bool move_baseline_out(const struct prf_call *call, struct prf_output *ou
         return false;
     }
     if (prf_is_temporal(output->module) || !is_in_reach(output) ||
-        prf_current_destination(call, output) != output->live.destination)
+        prf_current_destination(call, output, call->path) != output->live.destination)
         return false;
     struct prf_span scratch = call->scratch;
     struct prf_snapshot *const counts = prf_scratch_take(&scratch, sizeof *counts);
-    struct prf_attempt *const attempt = prf_attempt_begin(call, output, scratch);
+    struct prf_counts *const moving = prf_scratch_take(&scratch, sizeof *moving);
+    struct prf_attempt *const attempt = prf_attempt_begin(call, output, call->path, scratch);
     prf_snapshot_scan(counts, retained, NULL, NULL, attempt->scratch);
-    attempt->request.counts =
-        (struct prf_counts){{counts->array[0], counts->array[1]}, &counts->value_list};
-    attempt->request.clear_after = clear_after ? output->module->array : NULL;
+    prf_copy(moving->array, counts->array, sizeof moving->array);
+    moving->value_list = &counts->value_list;
     while (prf_attempt_next(attempt))
-        prf_attempt_store(attempt);
+        prf_attempt_store(attempt, moving, clear_after ? output->module->array : NULL);
     prf_snapshot_free(counts);
     if (attempt->outcome.verdict == PRF_STORED)
         prf_slot_baseline_drop(output);
@@ -226,7 +228,7 @@ bool prf_live_reset(const struct prf_call *call, struct prf_output *output)
     prf_gather_unbiased(output);
     if (!owns_slot(call, output))
         return true;
-    if (output->live.lacks_saved || !keep_saved(output)) {
+    if (output->live.destination->history.lacks_counters || !keep_saved(output)) {
         prf_say(PRF_WARNING, "Cannot reset the counters in \"%s\" and keep what was saved: %s",
                 output->name->pattern, prf_os_error_text(ENOMEM));
         return false;
@@ -304,8 +306,9 @@ bool prf_live_check(const struct prf_call *call, struct prf_output *output)
     prf_live_notice_clearing(call, output);
     if (!owns_slot(call, output) || output->stream.handle)
         return true;
-    prf_current_destination(call, output);
-    const char *const path = prf_sibling_path(call, output->live.sibling)->text;
+    prf_current_destination(call, output, call->path);
+    const char *const path =
+        prf_sibling_path(call->path, output->live.sibling, call->sibling)->text;
     struct prf_file_info info;
     const struct prf_reply reply = prf_os_path_info(path, true, &info);
     if (reply.error || !prf_same_file(info.id, output->live.file))
@@ -326,7 +329,7 @@ void prf_live_forked(const struct prf_call *call, struct prf_output *output)
     if (is_in_reach(output))
         claim_slot(call, output);
     if (output->live.state == PRF_ATTACHED && !owns_slot(call, output))
-        prf_value_list_free(&output->interval.values_at_start);
+        prf_value_list_free(&output->interval.start.value_list);
     else
         prf_interval_free(&output->interval);
 }

@@ -139,8 +139,9 @@ static bool absorb_gaps(struct prf_output *output)
     struct prf_module *const module = output->module;
     if (!module->records.counters_gap.size && !module->records.bitmap_gap.size)
         return true;
-    if (!prf_interval_spread(&output->interval, &module->array[PRF_COUNTER_ARRAY]))
+    if (!prf_snapshot_spread(&output->interval.start, module->array))
         return false;
+    prf_subset_free(&output->interval.functions);
     prf_spread_baselines(output);
     prf_module_switch_layout(module);
     return true;

@@ -148,6 +148,7 @@ static enum prf_pattern_fault try_pattern(const struct prf_call *call, struct pr
         !prf_os_working_directory(space, sizeof call->path->text)) {
         name->directory = space;
         name->directory_id = directory.id;
+        name->set_in = call->number;
     }
     if (name->traits.has_host) {
         prf_os_host_name(call->spare->text, MAX_HOST_NAME);
@@ -201,11 +202,12 @@ static uint64_t hash(uint64_t seed, const char *path)
 
 struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct prf_name *name,
                                      const struct prf_module *module,
-                                     const struct prf_format *format, bool live)
+                                     const struct prf_format *format, bool live,
+                                     struct prf_path *path)
 {
-    struct prf_path *const path = call->path;
     struct prf_text text = prf_text_in(path->text, sizeof path->text);
-    if (*name->directory && !prf_is_working_directory(name->directory_id)) {
+    if (*name->directory && name->set_in != call->number &&
+        !prf_is_working_directory(name->directory_id)) {
         prf_text_add(&text, name->directory);
         prf_text_add(&text, "/");
     }

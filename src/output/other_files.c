@@ -5,7 +5,7 @@ static struct prf_text copy_file_name(const struct prf_call *call, struct prf_ou
                                       char *space)
 {
     struct prf_text text = prf_text_in(space, PRF_MAX_PATH + 1);
-    prf_text_add(&text, prf_path_shown(prf_current_path(call, output)));
+    prf_text_add(&text, prf_path_shown(prf_current_path(call, output, call->path)));
     prf_unpoison(space, text.size + 1);
     return text;
 }
@@ -13,14 +13,14 @@ static struct prf_text copy_file_name(const struct prf_call *call, struct prf_ou
 void prf_get_file_name(const struct prf_module_info *info, char name[PRF_MAX_PATH + 1])
 {
     name[0] = '\0';
-    PRF_WITH_OUTPUT (info)
+    PRF_WITH_OUTPUT (info, PRF_RUNNING)
         copy_file_name(call, output, name);
 }
 
 const char *prf_get_path_prefix(const struct prf_module_info *info)
 {
     char *prefix = NULL;
-    PRF_WITH_OUTPUT (info) {
+    PRF_WITH_OUTPUT (info, PRF_RUNNING) {
         if (!output->prefix.data && !(output->prefix = prf_allocate(PRF_MAX_PATH + 1)).data)
             continue;
         prefix = copy_file_name(call, output, (char *)output->prefix.data).data;
@@ -37,7 +37,7 @@ unsigned prf_get_directory_mode(const struct prf_module_info *info)
 
 void prf_set_directory_mode(const struct prf_module_info *info, unsigned mode)
 {
-    PRF_WITH_OUTPUT (info)
+    PRF_WITH_OUTPUT (info, PRF_RUNNING)
         output->directory_mode = mode;
 }
 
@@ -52,7 +52,7 @@ void prf_make_directories(const struct prf_module_info *info, char *path)
 static int open_beside(const struct prf_call *call, struct prf_output *output, const char *before,
                        const char *after, struct prf_opened *opened)
 {
-    prf_current_path(call, output);
+    prf_current_path(call, output, call->path);
     const size_t base = prf_base_name_at(call->path->text);
     struct prf_text text = prf_text_in(call->spare->text, sizeof call->spare->text);
     prf_text_add_part(&text, call->path->text, base);
@@ -81,7 +81,7 @@ int prf_write_order_file(const struct prf_module_info *info, struct prf_bounds b
 {
     const struct prf_span contents = prf_span_of(buffer);
     int result = -1;
-    PRF_WITH_OUTPUT (info) {
+    PRF_WITH_OUTPUT (info, PRF_RUNNING) {
         struct prf_opened opened;
         if (!contents.size) {
             prf_say(PRF_ERROR, "Failed to write file : the module was not built for an order file");
@@ -90,7 +90,7 @@ int prf_write_order_file(const struct prf_module_info *info, struct prf_bounds b
         int error = open_beside(call, output, "", ".order", &opened);
         const bool is_open = !error;
         if (is_open && !(error = prf_os_write(&opened.file, 0, contents.data, contents.size)) &&
-            opened.info.size > contents.size)
+            !(error = prf_examine(&opened)) && opened.info.size > contents.size)
             error = prf_os_resize(&opened.file, contents.size);
         result = finish_beside(call, is_open ? &opened : NULL, error);
     }
@@ -121,7 +121,7 @@ int prf_write_custom_profile(const struct prf_module_info *info, const char *tar
         version_word ? *version_word : prf_fact(info->binary, PRF_FACT_VERSION_WORD);
     struct prf_module module = prf_recognise(info->binary)->module;
     int result = -1;
-    PRF_WITH_OUTPUT (info) {
+    PRF_WITH_OUTPUT (info, PRF_RUNNING) {
         if (prf_is_dumped(info->binary) || output->live.state != PRF_OFF) {
             prf_say(PRF_NOTE, "Profile data not written to file: already written.");
             result = 0;

@@ -45,6 +45,7 @@ struct prf_name {
     const char *pattern, *temporary_directory, *host;
     const char *directory;   /* what a relative name is relative to; otherwise empty */
     struct prf_span strings; /* holds those four */
+    uint64_t set_in;         /* the number of the call that set it */
 };
 
 /* NULL is the default, which also takes the place of a pattern that cannot be used. */
@@ -67,10 +68,11 @@ struct prf_name_keys {
     uint64_t everywhere; /* but for the process id and the module's layout */
 };
 
-/* Makes `call->path` the file that this process writes under the name now. */
+/* Makes `path` the file that this process writes under the name now. */
 struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct prf_name *name,
                                      const struct prf_module *module,
-                                     const struct prf_format *format, bool live);
+                                     const struct prf_format *format, bool live,
+                                     struct prf_path *path);
 
 /* A name without %m, a plain name, is emptied once for each run and is then added to.
  *
@@ -86,8 +88,10 @@ struct prf_reply prf_open_plain(const struct prf_call *call, struct prf_path *pa
                                 unsigned directory_mode, struct prf_opened *opened);
 
 /* Makes or empties the file, and removes its siblings. One that a process is counting in is left as
- * it is. True if the file is a new one. Any failure is left for a save to meet and report. */
-bool prf_empty_plain(const struct prf_call *call, struct prf_path *path, unsigned directory_mode);
+ * it is. `found` describes it if it exists. True if the file is a new one. Any failure is left for
+ * a save to meet and report. */
+bool prf_empty_plain(const struct prf_call *call, struct prf_path *path,
+                     const struct prf_file_info *found, unsigned directory_mode);
 
 /* For keep=1: finds the number to put in the name so that it leads to no earlier run's counts. Zero
  * stands for the name as it is. True if the file is a new one. */
@@ -113,7 +117,8 @@ struct prf_history {
      * earlier counts are in another file of the destination, or are another process's to restore.
      */
     struct prf_snapshot saved_here, saved_elsewhere;
-    bool incomplete; /* there was no memory for all of that */
+    bool incomplete;     /* there was no memory for all of that */
+    bool lacks_counters; /* nor even for the counters, which a live reset needs */
 };
 
 static inline const struct prf_snapshot *prf_baseline(const struct prf_history *history)
@@ -150,7 +155,7 @@ static inline void prf_history_forget(struct prf_history *history)
 {
     prf_snapshot_free(&history->saved_here);
     prf_snapshot_free(&history->saved_elsewhere);
-    history->incomplete = false;
+    history->incomplete = history->lacks_counters = false;
 }
 
 /* For two paths to one file. */
@@ -159,6 +164,21 @@ static inline void prf_history_move(struct prf_history *to, struct prf_history *
     prf_history_forget(to);
     prf_copy(to, from, sizeof *to);
     prf_fill(from, 0, sizeof *from);
+}
+
+/* What a module has counted since its last checkpoint. All zeros is one that began at start-up. */
+struct prf_interval {
+    struct prf_snapshot start, gains;
+    struct prf_value_list values_now;
+    struct prf_subset functions; /* those that have gains */
+};
+
+static inline void prf_interval_free(struct prf_interval *interval)
+{
+    prf_snapshot_free(&interval->start);
+    prf_snapshot_free(&interval->gains);
+    prf_value_list_free(&interval->values_now);
+    prf_subset_free(&interval->functions);
 }
 
 /* One module's state in the file layer. All of it is used under the process's lock. */
@@ -188,7 +208,6 @@ struct prf_live {
     enum { PRF_OFF, PRF_WANTED, PRF_ATTACHED } state;
     uint32_t owner; /* not us, in a forked child that shares its parent's slot */
     bool complained, maps_page_rest[PRF_ARRAYS];
-    bool lacks_saved; /* there was no memory to note what a snapshot saved of the slot */
     const struct prf_format *format;
     struct prf_destination *destination;
     struct prf_file_id root, file;
@@ -208,23 +227,27 @@ struct prf_stream {
     struct prf_file_id file;
 };
 
+enum prf_phase {
+    PRF_UNOPENED,
+    PRF_OPENING,
+    PRF_COUNTING,
+    PRF_EXITING, /* the first save of exit has been made */
+    PRF_CLOSED
+};
+
 struct prf_output {
     struct prf_listed_module listed;
     const struct prf_module_info *info;
     struct prf_state *state;
     struct prf_module *module;
-    enum {
-        PRF_UNOPENED,
-        PRF_COUNTING,
-        PRF_EXITING, /* the first save of exit has been made */
-        PRF_CLOSED
-    } phase;
+    uint32_t phase; /* an enum prf_phase */
     struct prf_options options;
     const char *options_text;
     unsigned directory_mode;
     bool may_map, named_by_program, saves_at_exit;
     bool has_new_name; /* and no file has been prepared for it */
     int exit_error;
+    uint64_t exit_sum; /* of all counts at the first save of exit; zero if unknown */
     const struct prf_format *explained_format;
     struct prf_name *name;    /* NULL until it is first needed */
     struct prf_name names[2]; /* a fork must never see half of a new name */
@@ -287,19 +310,21 @@ void prf_rename(const struct prf_call *call, struct prf_output *output, const ch
 void prf_name_from_outside(const struct prf_call *call, struct prf_output *output);
 
 /* The FILE's destination, or that of the name as it expands now. Either way it becomes the first
- * of the list, and `call->path` is the name's file. */
+ * of the list, and `path` becomes the name's file. */
 struct prf_destination *prf_current_destination(const struct prf_call *call,
-                                                struct prf_output *output);
+                                                struct prf_output *output, struct prf_path *path);
 
-/* The file that has, or will have, the counts that go to the name. */
-const struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output);
+/* Makes `path` the file that has, or will have, the counts that go to the name. Returns it. */
+struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output,
+                                  struct prf_path *path);
 
-/* `call->path`, or one of its siblings. */
-struct prf_path *prf_sibling_path(const struct prf_call *call, uint64_t sibling);
+/* `path` itself for a number of zero, or else that sibling of it, which is put in `sibling`. */
+struct prf_path *prf_sibling_path(struct prf_path *path, uint64_t number, struct prf_path *sibling);
 
-/* Gets the current destination ready, and empties it if it is the first of a run. That may change
- * `call->path`. */
-void prf_prepare_destination(const struct prf_call *call, struct prf_output *output);
+/* Gets the current destination, whose file is `path`, ready: it is emptied if it is the first of a
+ * run. Under keep=1, `path` may get a number. */
+void prf_prepare_destination(const struct prf_call *call, struct prf_output *output,
+                             struct prf_path *path);
 
 /* Lets go of what the program has turned away from. `name` is the one that it had. */
 void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
@@ -314,7 +339,7 @@ void prf_free_destinations(const struct prf_call *call, struct prf_output *outpu
 /* Getting counts into the current destination: its file, open and locked, and then its siblings.
  *
  *     while (prf_attempt_next(attempt))
- *         prf_attempt_store(attempt, request);
+ *         prf_attempt_store(attempt, counts, NULL);
  */
 
 struct prf_attempt {
@@ -322,29 +347,31 @@ struct prf_attempt {
     struct prf_output *output;
     struct prf_span scratch;
     bool claims, exiting;
+    bool just_checked; /* this is the second step of exit */
 
     uint32_t count;
     uint64_t sibling;
-    const char *name; /* for messages */
-    struct prf_path *path;
+    const char *name;              /* for messages */
+    struct prf_path *first, *path; /* the name's own file, and the one being tried */
     struct prf_opened opened;
     bool is_open, append_only, unlocked;
     bool history_changed; /* on meeting this file, so that a difference must be taken anew */
     enum prf_reason first_refusal;
-    struct prf_request request;
     struct prf_placement placement;
     struct prf_outcome outcome;
 };
 
 /* The attempt lies in `scratch`, and has the rest of it. */
 struct prf_attempt *prf_attempt_begin(const struct prf_call *call, struct prf_output *output,
-                                      struct prf_span scratch);
+                                      struct prf_path *path, struct prf_span scratch);
 
 /* Closes the last file, and opens the one that its outcome calls for. False when there is none. */
 bool prf_attempt_next(struct prf_attempt *attempt);
 
-/* Stores what the caller has put in `attempt->request`, and if that succeeds writes the receipt. */
-bool prf_attempt_store(struct prf_attempt *attempt);
+/* Stores the counts in the open file, and if that succeeds notes where they went. If `clear_after`
+ * is set, those arrays are cleared in the same step. */
+bool prf_attempt_store(struct prf_attempt *attempt, const struct prf_counts *counts,
+                       const struct prf_array *clear_after);
 
 /* After a chroot the name means another place, and says nothing about a live file. */
 struct prf_file_id prf_root_directory(void);
@@ -388,13 +415,15 @@ void prf_free_targets(struct prf_output *output);
 bool prf_external_calls_over_limit(const struct prf_attempt *attempt);
 
 /* For an attempt that has just stored the module's own counts. A failure is its outcome's error. */
-void prf_store_external_calls(struct prf_attempt *attempt, struct prf_external_calls *external);
+void prf_store_external_calls(struct prf_attempt *attempt,
+                              const struct prf_external_calls *external);
 
 /* Destinations that can only be added to: pipes, devices, and the program's own FILE. */
 
-/* Sends the counts of the attempt's request, then the annex if there is one, and sets the outcome.
+/* Sends the counts, then the annex if there is one, and sets the outcome.
  */
-void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_external_calls *external);
+void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_counts *counts,
+                        const struct prf_external_calls *external);
 
 /* Giving the current destination whatever it has not had. */
 
@@ -504,26 +533,34 @@ void prf_take_part(const struct prf_call *call, struct prf_output *output,
 
 /* The beginning and the end of a module's output. */
 
-/* Makes the output a member of the process, which does what `act` does. */
-void prf_open_output(const struct prf_call *call, const struct prf_module_info *info,
+/* Adds the output to the process's list of modules, where it does what `act` does. */
+void prf_open_output(struct prf_process *process, const struct prf_module_info *info,
                      prf_actor *act);
 
+/* Whether any option is given. Opening may then print a message or set a signal handler. */
+bool prf_has_options(const struct prf_process *process, const struct prf_module_info *info);
+
 /* Reads the environment. The program's constructors may change it, so start-up does this again. */
-void prf_configure(const struct prf_call *call, struct prf_output *output);
+void prf_configure(struct prf_process *process, struct prf_output *output);
 
 void prf_close_output(const struct prf_call *call, struct prf_output *output);
 
 /* What a module's output does when it is told to, whether by the module or by another. */
 
 /* Enters, and opens the module's output the first time. If NULL there is nothing to leave. */
-struct prf_output *prf_enter_output(const struct prf_module_info *info, struct prf_entry *entry);
+struct prf_output *prf_enter_output(const struct prf_module_info *info, struct prf_entry *entry,
+                                    enum prf_purpose purpose);
+void prf_leave_output(struct prf_output *output, const struct prf_entry *entry);
 
 /* Runs the statement that follows with `output` entered in `call`, if it can be. */
-#define PRF_WITH_OUTPUT(info)                                                                      \
+#define PRF_WITH_OUTPUT(info, purpose)                                                             \
     struct prf_entry entry;                                                                        \
     const struct prf_call *const call __attribute__((unused)) = &entry.call;                       \
-    for (struct prf_output *output = prf_enter_output(info, &entry); output;                       \
-         prf_leave(&entry), output = NULL)
+    for (struct prf_output *output = prf_enter_output(info, &entry, purpose); output;              \
+         prf_leave_output(output, &entry), output = NULL)
+
+/* Opens the output from the module's first constructor. */
+void prf_open_output_early(const struct prf_module_info *info);
 
 /* Makes the current destination ready: emptied if it is a new run's, and live if that is wanted.
  * `old_name` is the name that was in use until now, if any. */
@@ -533,6 +570,10 @@ void prf_prepare_output(const struct prf_call *call, struct prf_output *output,
 /* A save, with all that it may call for. These return 0, or -1 after saying why. */
 int prf_save_module(const struct prf_call *call, struct prf_output *output,
                     enum prf_save_reason when, bool dumps);
+
+/* Whether the destructors have counted nothing, so that the second step of exit has no work. */
+bool prf_is_unchanged_since_exit(const struct prf_output *output);
+
 int prf_perform(const struct prf_call *call, struct prf_output *output, struct prf_order order);
 
 #endif

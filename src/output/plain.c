@@ -56,11 +56,8 @@ enum emptying { EMPTIED, REMOVED, IN_USE };
 static enum emptying empty(const struct prf_call *call, const struct prf_path *path,
                            struct prf_opened *opened)
 {
-    if (!opened->info.size)
-        return EMPTIED;
-    if (prf_same_file(opened->info.id, call->process->run.file) ||
-        prf_lock_for_writing(opened) == PRF_STUCK ||
-        prf_os_file_info(&opened->file, &opened->info) || prf_has_live_slot(call, opened))
+    if (prf_lock_for_writing(opened) == PRF_STUCK || prf_examine(opened) ||
+        prf_has_live_slot(call, opened))
         return IN_USE;
     if (remove_if_live(path, opened))
         return REMOVED;
@@ -68,17 +65,26 @@ static enum emptying empty(const struct prf_call *call, const struct prf_path *p
     return EMPTIED;
 }
 
-bool prf_empty_plain(const struct prf_call *call, struct prf_path *path, unsigned directory_mode)
+bool prf_empty_plain(const struct prf_call *call, struct prf_path *path,
+                     const struct prf_file_info *found, unsigned directory_mode)
 {
-    struct prf_opened opened;
-    enum emptying emptying = EMPTIED;
-    for (int round = 0; round < 2 && !prf_open_plain(call, path, directory_mode, &opened).error;
-         round++) {
+    struct prf_run *const run = &call->process->run;
+    if (found && prf_same_file(found->id, run->file))
+        return false;
+
+    struct prf_opened opened = {0};
+    enum emptying emptying = found ? EMPTIED : REMOVED;
+    if (found)
+        run->file = found->id;
+    if (found && found->size && !prf_open_plain(call, path, directory_mode, &opened).error) {
         emptying = empty(call, path, &opened);
-        call->process->run.file = opened.info.id;
         prf_close(&opened);
-        if (emptying != REMOVED)
-            break;
+    }
+    if (emptying == REMOVED &&
+        !prf_open(call, path, PRF_OPEN_EITHER, directory_mode, &opened).error) {
+        if (!prf_examine(&opened))
+            run->file = opened.info.id;
+        prf_close(&opened);
     }
     if (emptying != IN_USE)
         remove_siblings(path, call->spare);
@@ -123,6 +129,7 @@ bool prf_choose_unused(const struct prf_call *call, const struct prf_path *path,
             high = middle;
     }
     if (!prf_open_plain(call, numbered(call, path, high), directory_mode, &opened).error) {
+        prf_examine(&opened);
         run->file = opened.info.id;
         run->kept_number = high;
         prf_close(&opened);
@@ -138,8 +145,7 @@ void prf_remove_if_empty(const struct prf_call *call, struct prf_path *path)
         prf_open(call, path, PRF_OPEN_EXISTING, 0, &opened).error)
         return;
     /* A writer that has opened the file notices this once it has the lock. */
-    if (prf_lock_for_writing(&opened) != PRF_STUCK &&
-        !prf_os_file_info(&opened.file, &opened.info) && !opened.info.size)
+    if (prf_lock_for_writing(&opened) != PRF_STUCK && !prf_examine(&opened) && !opened.info.size)
         prf_os_remove(path->text);
     prf_close(&opened);
 }

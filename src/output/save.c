@@ -4,6 +4,7 @@ struct save {
     struct prf_attempt *attempt;
     struct prf_history *history;
     struct prf_snapshot now;
+    struct prf_counts counts; /* what the destination has not had */
     struct prf_value_list new_values;
     struct prf_external_calls external;
     bool live, has_values, has_external, is_over_limit;
@@ -30,12 +31,12 @@ static bool find_difference(struct save *save)
     }
 }
 
-/* Puts them in the request, with the values. With no memory, they go straight from the module. */
-static void make_request(struct save *save)
+/* Puts them in `counts`, with the values. With no memory, they go straight from the module. */
+static void gather_counts(struct save *save)
 {
     struct prf_output *const output = save->attempt->output;
     const struct prf_snapshot *const baseline = prf_baseline(save->history);
-    struct prf_counts *const counts = &save->attempt->request.counts;
+    struct prf_counts *const counts = &save->counts;
     if (save->now.array[PRF_COUNTER_ARRAY].data)
         prf_snapshot_freeze(&save->now, !save->history->saved_here.copy.data);
     prf_copy(counts->array, save->live ? output->module->array : save->now.array,
@@ -61,15 +62,15 @@ static void make_request(struct save *save)
     prf_external_calls_free(&save->external);
     save->has_external =
         save->has_values && prf_names_targets(output) && !save->is_over_limit &&
-        prf_split_external_calls(save->attempt->call, output, counts->value_list, &save->external);
+        prf_split_external_calls(save->attempt->call, output, &save->new_values, &save->external);
 }
 
 static void deliver(struct save *save)
 {
     struct prf_attempt *const attempt = save->attempt;
-    const struct prf_value_list *const value_list = attempt->request.counts.value_list;
+    const struct prf_value_list *const value_list = save->counts.value_list;
     if (attempt->output->destinations->kind == PRF_STREAM) {
-        prf_send_to_stream(attempt, save->has_external ? &save->external : NULL);
+        prf_send_to_stream(attempt, &save->counts, save->has_external ? &save->external : NULL);
     } else if (save->live && value_list && !value_list->count && !save->has_external) {
         attempt->outcome = prf_stored_unless(0);
     } else {
@@ -77,10 +78,10 @@ static void deliver(struct save *save)
             save->is_over_limit = prf_external_calls_over_limit(attempt);
             if (attempt->history_changed || (save->has_external && save->is_over_limit)) {
                 find_difference(save);
-                make_request(save);
+                gather_counts(save);
             }
             attempt->history_changed = false;
-            if (prf_attempt_store(attempt) && save->has_external)
+            if (prf_attempt_store(attempt, &save->counts, NULL) && save->has_external)
                 prf_store_external_calls(attempt, &save->external);
         }
     }
@@ -95,12 +96,11 @@ static void remember(struct save *save)
                 "No memory was left to remember what \"%s\" already had; it may now "
                 "have some counts twice",
                 attempt->name);
-    if (!save->has_values && attempt->request.counts.value_list && !attempt->outcome.error)
+    if (!save->has_values && save->counts.value_list && !attempt->outcome.error)
         attempt->outcome.error = ENOMEM;
     const bool absorbed = prf_baseline_absorb(&history->saved_here, &save->now);
     history->incomplete = !absorbed || !save->has_values;
-    attempt->output->live.lacks_saved = !absorbed;
-    attempt->output->state->reset_needs_lock = true;
+    history->lacks_counters = !absorbed;
 }
 
 static void report(const struct prf_attempt *attempt, enum prf_save_reason when)
@@ -124,23 +124,23 @@ static void report(const struct prf_attempt *attempt, enum prf_save_reason when)
 struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
                             enum prf_save_reason when)
 {
-    struct prf_destination *const destination = prf_current_destination(call, output);
+    struct prf_path *const path = call->path;
+    struct prf_destination *const destination = prf_current_destination(call, output, path);
     void *const handle = output->stream.handle;
-    if (!handle && !*call->path->text) {
+    if (!handle && !*path->text) {
         if (when != PRF_BEFORE_DESTRUCTORS)
             prf_say(PRF_ERROR, "Failed to write file : Filename not set");
         return prf_stored_unless(ENOENT);
     }
     const bool is_second_step = when == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
-    const bool has_moved_away =
-        !handle && call->path->shown_at && output->live.state != PRF_ATTACHED;
+    const bool has_moved_away = !handle && path->shown_at && output->live.state != PRF_ATTACHED;
     if (has_moved_away && !is_second_step && prf_name_directory_is_gone(output->name))
         return (struct prf_outcome){PRF_AGAIN, PRF_OUT_OF_REACH, 0};
     /* A FILE may be closed by now. And without a baseline all would be counted again. */
     if ((when == PRF_AFTER_DESTRUCTORS && handle && destination->kind == PRF_STREAM) ||
         (is_second_step && destination->history.incomplete))
         return prf_stored_unless(0);
-    prf_prepare_destination(call, output);
+    prf_prepare_destination(call, output, path);
     /* A program that has rewound its FILE is writing over what it was given before. */
     if (handle && destination->kind == PRF_STREAM &&
         prf_os_stream_position(handle) < destination->stream_position)
@@ -148,16 +148,17 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
 
     struct prf_span scratch = call->scratch;
     struct save *const save = prf_scratch_take(&scratch, sizeof *save);
-    struct prf_attempt *const attempt = save->attempt = prf_attempt_begin(call, output, scratch);
+    struct prf_attempt *const attempt = save->attempt =
+        prf_attempt_begin(call, output, path, scratch);
     save->history = &destination->history;
     save->live = output->live.state == PRF_ATTACHED;
     attempt->exiting = when != PRF_SNAPSHOT;
-    attempt->request.just_checked = is_second_step;
+    attempt->just_checked = is_second_step;
     attempt->outcome = prf_stored_unless(0);
     if (find_difference(save) || !is_second_step ||
         prf_values_total(output->module->values) != prf_baseline(save->history)->value_total) {
         attempt->outcome.verdict = PRF_AGAIN;
-        make_request(save);
+        gather_counts(save);
         deliver(save);
         /* A later step of exit must not give a second file what the first has had. */
         if (attempt->outcome.verdict == PRF_FAILED && has_moved_away && !is_second_step)

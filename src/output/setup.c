@@ -6,7 +6,7 @@ static bool is_switched_on(const char *variable)
     return value && *value && !prf_same_string(value, "0");
 }
 
-static void apply_options(const struct prf_call *call, struct prf_output *output)
+static void apply_options(struct prf_process *process, struct prf_output *output)
 {
     struct prf_options *const options = &output->options;
     options->sparse |= options->trim;
@@ -19,23 +19,22 @@ static void apply_options(const struct prf_call *call, struct prf_output *output
         output->info->binary->heads_offset = 0;
     }
     if (options->dump_signal && !output->listed.signal)
-        prf_write_on_signal(call, &output->listed, (int)options->dump_signal);
-    output->state->reset_needs_lock |= options->whole_process != 0;
+        prf_write_on_signal(process, &output->listed, (int)options->dump_signal);
 }
 
-void prf_configure(const struct prf_call *call, struct prf_output *output)
+void prf_configure(struct prf_process *process, struct prf_output *output)
 {
-    const bool opening = output->phase == PRF_UNOPENED, first = !call->process->options_announced;
+    const bool opening = output->phase == PRF_OPENING, first = !process->options_announced;
     const char *const text = prf_os_is_set_id() ? NULL : prf_os_variable("LIBPROFILE_OPTIONS");
     output->options.verbose |= is_switched_on("LLVM_PROFILE_VERBOSE");
     if (opening || text != output->options_text) {
         prf_options_parse(&output->options, text, first || !opening);
-        apply_options(call, output);
+        apply_options(process, output);
     }
     output->options_text = text;
     if (output->options.help && first)
         prf_options_print_help();
-    call->process->options_announced = true;
+    process->options_announced = true;
     output->may_map = !is_switched_on("LLVM_PROFILE_NO_MMAP");
 
     const char *const limit_text = prf_os_variable("LLVM_VP_MAX_NUM_VALS_PER_SITE");
@@ -46,10 +45,19 @@ void prf_configure(const struct prf_call *call, struct prf_output *output)
         prf_say(PRF_WARNING, "LLVM_VP_MAX_NUM_VALS_PER_SITE: \"%s\" is not a number", limit_text);
 }
 
-void prf_open_output(const struct prf_call *call, const struct prf_module_info *info,
+bool prf_has_options(const struct prf_process *process, const struct prf_module_info *info)
+{
+    return info->default_options || process->program_options ||
+           prf_os_variable("LIBPROFILE_OPTIONS") || prf_os_variable("LLVM_PROFILE_VERBOSE") ||
+           prf_os_variable("LLVM_VP_MAX_NUM_VALS_PER_SITE");
+}
+
+void prf_open_output(struct prf_process *process, const struct prf_module_info *info,
                      prf_actor *act)
 {
     struct prf_output *const output = prf_output_of(info->binary);
+    if (!PRF_SWAP_IF(&output->phase, &(uint32_t){PRF_UNOPENED}, PRF_OPENING))
+        return;
     output->listed = (struct prf_listed_module){.act = act, .anchor = info->anchor};
     output->info = info;
     output->state = info->binary->state;
@@ -57,18 +65,17 @@ void prf_open_output(const struct prf_call *call, const struct prf_module_info *
     output->directory_mode = PRF_DEFAULT_DIRECTORY_MODE;
     const char *const baked = info->default_options ? info->default_options() : NULL;
     if (prf_is_main_program(info->binary->image))
-        call->process->program_options = baked;
-    prf_options_parse(&output->options, baked ? baked : call->process->program_options,
-                      baked != NULL);
-    prf_configure(call, output);
+        process->program_options = baked;
+    prf_options_parse(&output->options, baked ? baked : process->program_options, baked != NULL);
+    prf_configure(process, output);
     prf_recognise_by_sample(info->binary);
     if (output->options.verbose && prf_has_counters(output))
         prf_say(PRF_VERBOSE, "\"%s\": Recognised raw version %u from %s", prf_module_name(output),
                 (unsigned)output->module->records.format->version, output->state->evidence);
     else if (output->options.verbose && !output->state->status)
         prf_say(PRF_VERBOSE, "\"%s\" has no counters", prf_module_name(output));
-    output->phase = PRF_COUNTING;
-    prf_join(call, &output->listed);
+    PRF_STORE(&output->phase, PRF_COUNTING);
+    prf_join(process, &output->listed);
 }
 
 void prf_close_output(const struct prf_call *call, struct prf_output *output)
@@ -76,7 +83,7 @@ void prf_close_output(const struct prf_call *call, struct prf_output *output)
     if (output->options.whole_process && prf_has_counters(output))
         prf_broadcast(call, (struct prf_order){PRF_UNLOADING, .leaving = &output->listed});
     output->phase = PRF_CLOSED;
-    prf_depart(call, &output->listed);
+    prf_depart(call->process, &output->listed);
     prf_live_close(call, output);
     prf_free_destinations(call, output);
     prf_free_targets(output);

@@ -43,9 +43,10 @@ static int open_device(struct prf_attempt *attempt)
     const struct prf_call *const call = attempt->call;
     struct prf_reply reply;
     int tries = 0;
-    while ((reply = prf_open(call, call->path, PRF_OPEN_TO_WRITE, 0, &attempt->opened)).answer ==
-               PRF_ABSENT &&
-           tries++ < READER_TRIES && !prf_os_is_told_to_end() && prf_os_sleep(READER_DELAY_US)) {
+    while (
+        (reply = prf_open(call, attempt->first, PRF_OPEN_TO_WRITE, 0, &attempt->opened)).answer ==
+            PRF_ABSENT &&
+        tries++ < READER_TRIES && !prf_os_is_told_to_end() && prf_os_sleep(READER_DELAY_US)) {
     }
     return reply.error;
 }
@@ -69,10 +70,10 @@ static void write_profile(struct stream_sink *stream, struct prf_output *output,
     prf_subset_free(&ran);
 }
 
-void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_external_calls *external)
+void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_counts *counts,
+                        const struct prf_external_calls *external)
 {
     struct prf_output *const output = attempt->output;
-    const struct prf_counts *const counts = &attempt->request.counts;
     struct stream_sink *const stream = prf_scratch_take(&attempt->scratch, sizeof *stream);
     stream->sink.put = put;
     stream->handle = output->stream.handle;
@@ -98,7 +99,7 @@ void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_external_c
         output->destinations->stream_position = prf_os_stream_position(stream->handle);
     } else {
         /* The reader would take our close for the end, and miss what the destructors count. */
-        if (attempt->exiting && !stream->error)
+        if (attempt->exiting && !stream->error && !prf_examine(&attempt->opened))
             prf_keep_open(attempt->call, &attempt->opened, &output->destinations->kept);
         prf_close(&attempt->opened);
     }

@@ -82,7 +82,7 @@ void prf_keep_targets_in(const struct prf_call *call, struct prf_output *output,
     prf_identify_in_module(output->module, callee_id_of, &lookup);
     output->module->values->callee_ids = (uint32_t)prf_callee_count(&output->callees);
     /* What is subtracted from the module's values must go by the same names. */
-    prf_identify_in_list(&output->interval.values_at_start, callee_id_of, &lookup);
+    prf_identify_in_list(&output->interval.start.value_list, callee_id_of, &lookup);
     for (struct prf_destination *each = output->destinations; each; each = each->next) {
         prf_identify_in_list(&each->history.saved_here.value_list, callee_id_of, &lookup);
         prf_identify_in_list(&each->history.saved_elsewhere.value_list, callee_id_of, &lookup);
@@ -125,14 +125,14 @@ bool prf_external_calls_over_limit(const struct prf_attempt *attempt)
 static struct prf_outcome store_in(struct prf_opened *opened, const struct prf_request *request)
 {
     struct prf_placement placement;
-    const int error = prf_os_file_info(&opened->file, &opened->info);
+    const int error = prf_examine(opened);
     return error ? prf_stored_unless(error) : prf_store(opened, request, &placement);
 }
 
 /* The pool's lock, which we have, guards these files too. */
-static struct prf_outcome store_beside(struct prf_attempt *attempt)
+static struct prf_outcome store_beside(const struct prf_attempt *attempt,
+                                       const struct prf_request *request)
 {
-    attempt->request.slot_at = PRF_NOWHERE;
     struct prf_outcome outcome = {PRF_ELSEWHERE, PRF_NO_REASON, 0};
     for (uint64_t number = 1; outcome.verdict == PRF_ELSEWHERE && number <= MAX_FILES; number++) {
         struct prf_opened opened;
@@ -145,24 +145,33 @@ static struct prf_outcome store_beside(struct prf_attempt *attempt)
                                      PRF_NO_REASON, reply.error};
             continue;
         }
-        outcome = store_in(&opened, &attempt->request);
+        outcome = store_in(&opened, request);
         const int error = prf_close(&opened);
         outcome.error = outcome.error ? outcome.error : error;
     }
     return outcome;
 }
 
-void prf_store_external_calls(struct prf_attempt *attempt, struct prf_external_calls *external)
+void prf_store_external_calls(struct prf_attempt *attempt,
+                              const struct prf_external_calls *external)
 {
-    struct prf_request *const request = &attempt->request;
+    struct prf_output *const output = attempt->output;
+    const bool is_beside = has_own_file(attempt), live = output->live.state == PRF_ATTACHED;
+    struct prf_span scratch = attempt->scratch;
+    struct prf_request *const request = prf_scratch_take(&scratch, sizeof *request);
     request->module = &external->module;
+    request->format = prf_file_format(output);
     prf_copy(request->counts.array, external->module.array, sizeof request->counts.array);
     request->counts.value_list = &external->value_list;
+    request->scratch = scratch;
+    request->page_size = prf_os_page_size();
     request->last_written_at = PRF_NOWHERE;
-    request->search_from = 0;
-    request->pool = request->one_module = request->sparse = request->may_seal = false;
+    request->slot_at = live && !is_beside ? output->live.slot_at : PRF_NOWHERE;
+    request->append_only = attempt->append_only;
+    request->unlocked = attempt->unlocked;
+    request->may_map = output->may_map || live;
     const struct prf_outcome outcome =
-        has_own_file(attempt) ? store_beside(attempt) : store_in(&attempt->opened, request);
+        is_beside ? store_beside(attempt, request) : store_in(&attempt->opened, request);
     if (!attempt->outcome.error)
         attempt->outcome.error = outcome.reason ? EINVAL : outcome.error;
 }

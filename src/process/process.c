@@ -28,13 +28,6 @@ static struct buffers *buffers(void)
                     -((uintptr_t)space + offsetof(struct buffers, path) + SHORT_PATH) % PAGE);
 }
 
-/* A filter that is there by now is a container's, which refuses calls rather than kill for them. */
-__attribute__((constructor(101))) static void note_filters(void)
-{
-    if (!own.filters)
-        own.filters = prf_os_filters();
-}
-
 static int ignore(const struct prf_call *call, struct prf_listed_module *listed,
                   struct prf_order order)
 {
@@ -48,7 +41,7 @@ static void release(struct prf_process *process)
     prf_release(&(struct prf_span){(uint8_t *)process, PRF_OWN_MAPPING});
 }
 
-static struct prf_process *find_process(uint32_t id)
+static struct prf_process *find_process(void)
 {
     struct prf_process *known = PRF_LOAD(&own.process), *process = known;
     if (known || (process = prf_os_find_anchored()))
@@ -57,7 +50,6 @@ static struct prf_process *find_process(uint32_t id)
     process = in_main ? &resident : (void *)prf_allocate(PRF_OWN_MAPPING).data;
     if (!process)
         return NULL;
-    process->owner = id;
     own.sentinel.act = ignore;
     if (in_main)
         PRF_SWAP_IF(&process->modules, &(struct prf_listed_module *){NULL}, &own.sentinel);
@@ -93,7 +85,8 @@ static bool lock(const struct prf_call *call, struct prf_signal_mask *mask)
     struct prf_process *const process = call->process;
     /* A vfork child runs in its parent's memory, and takes turns with its parent's threads. A child
      * of a bare clone looks the same but has a copy, in which nobody will ever unlock. */
-    const bool cloned = PRF_LOAD(&process->owner) != call->process_id && prf_os_is_cloned();
+    const uint32_t owner = PRF_LOAD(&process->owner);
+    const bool cloned = owner && owner != call->process_id && prf_os_is_cloned();
     if (!cloned)
         PRF_STORE(&process->owner, call->process_id);
     /* A thread that keeps coming back lets a waiting one go first. */
@@ -115,16 +108,34 @@ static bool lock(const struct prf_call *call, struct prf_signal_mask *mask)
     }
 }
 
-/* Whether the program has put a system call filter on itself since its first module started. */
+/* A system call filter that is there when the first module starts is a container's, which refuses
+ * calls. One that the program adds later may kill for them. */
 static bool notice_sandbox(struct prf_process *process)
 {
-    const bool first = !own.filters;
-    note_filters();
+    if (prf_os_is_sandboxed())
+        return true;
+    const uint32_t filters = prf_os_filters();
     if (!process->filters)
-        process->filters = own.filters;
-    if (!prf_os_is_sandboxed() && (first ? own.filters : prf_os_filters()) != process->filters)
+        process->filters = own.filters ? own.filters : filters;
+    if (filters != process->filters)
         prf_os_enter_sandbox();
-    return prf_os_is_sandboxed();
+    return filters != process->filters;
+}
+
+/* For a module that will not enter until later, as when the program does its own start-up. This
+ * runs after the first constructor of any other. */
+__attribute__((constructor(102))) static void note_filters(void)
+{
+    if (!own.process)
+        own.filters = prf_os_filters();
+}
+
+struct prf_process *prf_find_process(void)
+{
+    struct prf_process *const process = find_process();
+    if (process)
+        notice_sandbox(process);
+    return process;
 }
 
 void prf_follow_call(const struct prf_call *call)
@@ -134,11 +145,11 @@ void prf_follow_call(const struct prf_call *call)
     prf_os_note_program_mask(call->mask);
 }
 
-bool prf_enter(struct prf_entry *entry)
+bool prf_enter(struct prf_entry *entry, enum prf_purpose purpose)
 {
     PRF_ADD(&own.threads_inside, 1);
     const uint32_t id = prf_os_process_id();
-    struct prf_process *const process = find_process(id);
+    struct prf_process *const process = find_process();
     if (process) {
         struct buffers *const space = buffers();
         entry->call = (struct prf_call){.process = process,
@@ -150,8 +161,9 @@ bool prf_enter(struct prf_entry *entry)
                                         .sibling = &space->sibling,
                                         .spare = &space->spare};
         if (lock(&entry->call, &entry->mask)) {
-            entry->ending = false;
-            entry->parent = prf_os_suspend_parent_death_signal();
+            entry->call.number = ++process->calls;
+            entry->purpose = purpose;
+            entry->parent = purpose == PRF_STARTING ? 0 : prf_os_suspend_parent_death_signal();
             PRF_STORE(&own.process, process);
             prf_follow_call(&entry->call);
             return true;
@@ -173,25 +185,28 @@ void prf_leave(const struct prf_entry *entry)
     if (PRF_ADD(&own.threads_inside, UINT32_MAX) == 0 && deserted)
         release(process);
     if (entry->parent)
-        prf_os_restore_parent_death_signal(entry->parent, !entry->ending);
+        prf_os_restore_parent_death_signal(entry->parent, entry->purpose != PRF_ENDING);
     prf_os_restore_signals(&entry->mask);
 }
 
-void prf_join(const struct prf_call *call, struct prf_listed_module *listed)
+void prf_join(struct prf_process *process, struct prf_listed_module *listed)
 {
-    listed->next = call->process->modules;
-    PRF_STORE(&call->process->modules, listed);
-    *listed->anchor = call->process;
-    own.modules++;
+    listed->next = PRF_LOAD(&process->modules);
+    while (!PRF_SWAP_IF(&process->modules, &listed->next, listed)) {
+    }
+    *listed->anchor = process;
+    PRF_ADD(&own.modules, 1);
 }
 
-void prf_depart(const struct prf_call *call, struct prf_listed_module *listed)
+void prf_depart(struct prf_process *process, struct prf_listed_module *listed)
 {
     const struct prf_listed_module *successor = NULL;
     bool anchor_in_use = false;
-    for (struct prf_listed_module **link = &call->process->modules; *link;) {
+    for (struct prf_listed_module **link = &process->modules; *link;) {
         if (*link == listed) {
-            *link = listed->next;
+            /* A module that is starting may have joined in front. */
+            if (!PRF_SWAP_IF(link, &(struct prf_listed_module *){listed}, listed->next))
+                continue;
             /* Only this copy's members can share its anchor. The others' are slow to reach. */
             if (own.modules == 1 && !listed->signal)
                 break;
@@ -206,9 +221,9 @@ void prf_depart(const struct prf_call *call, struct prf_listed_module *listed)
     /* The handler's code may be about to be unloaded. */
     if (listed->signal && prf_os_handler(listed->signal, NULL) == listed->on_signal)
         prf_os_set_handler(listed->signal,
-                           successor ? successor->on_signal : call->process->displaced_handler,
-                           successor ? NULL : &call->process->displaced);
-    own.modules--;
+                           successor ? successor->on_signal : process->displaced_handler,
+                           successor ? NULL : &process->displaced);
+    PRF_ADD(&own.modules, UINT32_MAX);
 }
 
 int prf_broadcast(const struct prf_call *call, struct prf_order order)
@@ -223,7 +238,7 @@ int prf_broadcast(const struct prf_call *call, struct prf_order order)
 int prf_enter_and_broadcast(enum prf_action action)
 {
     struct prf_entry entry;
-    if (!prf_enter(&entry))
+    if (!prf_enter(&entry, PRF_RUNNING))
         return -1;
     struct prf_process *const process = entry.call.process;
     const bool announced = action == PRF_FORKED && process->forked_in == entry.call.process_id;
@@ -244,16 +259,16 @@ static void on_signal(int signal)
         prf_enter_and_broadcast(PRF_WRITE);
 }
 
-void prf_write_on_signal(const struct prf_call *call, struct prf_listed_module *listed, int signal)
+void prf_write_on_signal(struct prf_process *process, struct prf_listed_module *listed, int signal)
 {
     bool taken = false;
-    for (const struct prf_listed_module *other = call->process->modules; other; other = other->next)
+    for (const struct prf_listed_module *other = process->modules; other; other = other->next)
         taken |= other->signal == signal;
     listed->signal = signal;
     listed->on_signal = on_signal;
     if (taken)
         return;
-    call->process->displaced_handler = prf_os_handler(signal, &call->process->displaced);
+    process->displaced_handler = prf_os_handler(signal, &process->displaced);
     prf_os_set_handler(signal, on_signal, NULL);
 }
 

@@ -52,6 +52,7 @@ struct prf_process {
 
     struct prf_listed_module *modules;
     struct prf_kept_file *kept_files;
+    uint64_t calls;
     const char *program_options; /* the executable's defaults, for modules that are loaded later */
     bool options_announced;
     uint32_t filters;   /* at the first start-up */
@@ -77,6 +78,7 @@ struct prf_path {
 /* One call from the program. Nothing in its buffers outlasts it. */
 struct prf_call {
     struct prf_process *process;
+    uint64_t number;
     uint32_t process_id;
     bool sandboxed;
     const struct prf_signal_mask *mask;
@@ -84,31 +86,42 @@ struct prf_call {
     struct prf_path *path, *sibling, *spare;
 };
 
+/* What becomes of the SIGKILL that PR_SET_PDEATHSIG sends when the parent dies. */
+enum prf_purpose {
+    PRF_STARTING, /* nothing is being saved, so it is left alone */
+    PRF_RUNNING,  /* it waits for the call to end */
+    PRF_ENDING    /* it is not sent afterwards, which would lose the other modules' profiles */
+};
+
 struct prf_entry {
     struct prf_call call;
     struct prf_signal_mask mask;
     int32_t parent;
-    bool ending; /* set by a caller that is the module's exit, after which death may stay away */
+    enum prf_purpose purpose;
 };
 
 /* Every call lies between these two. They hold off signals, so a handler never finds its own thread
  * inside, and a parent's death. If entering fails there is nothing to leave. */
-bool prf_enter(struct prf_entry *entry);
+bool prf_enter(struct prf_entry *entry, enum prf_purpose purpose);
 void prf_leave(const struct prf_entry *entry);
 
 /* A member's copy of the runtime may not be the one that was entered. Calling this first tells it
  * about the program's sandbox and signals. */
 void prf_follow_call(const struct prf_call *call);
 
-void prf_join(const struct prf_call *call, struct prf_listed_module *listed);
-void prf_depart(const struct prf_call *call, struct prf_listed_module *listed);
+/* The shared state without its lock, for a module's first constructor, which the loader keeps from
+ * running beside a dlclose. NULL if there is no memory. The module has to join. */
+struct prf_process *prf_find_process(void);
+
+void prf_join(struct prf_process *process, struct prf_listed_module *listed);
+void prf_depart(struct prf_process *process, struct prf_listed_module *listed);
 
 /* Returns -1 if any member fails. The second is for use from outside. */
 int prf_broadcast(const struct prf_call *call, struct prf_order order);
 int prf_enter_and_broadcast(enum prf_action action);
 
 /* Makes a signal write every member's profile. */
-void prf_write_on_signal(const struct prf_call *call, struct prf_listed_module *listed, int signal);
+void prf_write_on_signal(struct prf_process *process, struct prf_listed_module *listed, int signal);
 
 /* Makes forked children tell every member. */
 void prf_watch_forks(void);

@@ -78,7 +78,7 @@ static void take_record(struct prf_value_list *value_list, struct prf_values *va
         for (uint32_t index = 0; index < record->sites[kind]; index++, site++)
             PRF_FOR_EACH_NODE (node, values, heads, site, sequence)
                 value_list->entries[value_list->count++] = (struct prf_value_entry){
-                    prf_site_key(block, kind, index), node->value, 0, node->count, false};
+                    prf_site_key(block, kind, index), node->value, node->count, false};
 }
 
 bool prf_value_list_take(struct prf_value_list *value_list, const struct prf_module *module,
@@ -104,20 +104,23 @@ bool prf_value_list_take(struct prf_value_list *value_list, const struct prf_mod
     return true;
 }
 
-void prf_value_list_translate(struct prf_value_list *value_list, const struct prf_module *module,
-                              const struct prf_profile *profile)
+bool prf_value_list_translate(struct prf_value_list *to, const struct prf_value_list *from,
+                              const struct prf_module *module, const struct prf_profile *profile)
 {
+    if (!from->count)
+        return true;
+    if (!to->entries && !prf_value_list_reserve(to, from->count))
+        return false;
     struct prf_address_map map = {0};
-    if (profile && value_list->count)
-        prf_address_map_init(&map, prf_load_of_module(module, profile->records.count),
-                             prf_load_of_profile(profile));
-    for (size_t i = 0; i < value_list->count; i++) {
-        struct prf_value_entry *const entry = &value_list->entries[i];
-        entry->stored = entry->value;
-        entry->outside =
-            profile && !prf_address_map_apply(&map, (uint16_t)(entry->site >> 16), &entry->stored);
+    prf_address_map_init(&map, prf_load_of_module(module, profile->records.count),
+                         prf_load_of_profile(profile));
+    for (to->count = 0; to->count < from->count; to->count++) {
+        struct prf_value_entry *const entry = &to->entries[to->count];
+        *entry = from->entries[to->count];
+        entry->outside = !prf_address_map_apply(&map, (uint16_t)(entry->site >> 16), &entry->value);
     }
     prf_address_map_free(&map);
+    return true;
 }
 
 static uint8_t *find_pair(const struct prf_site *site, uint64_t value)
@@ -132,7 +135,7 @@ static uint8_t *find_pair(const struct prf_site *site, uint64_t value)
  * zero keeps a pool from growing for ever. */
 static uint64_t value_at(const struct prf_site *site, const struct prf_value_entry *entry)
 {
-    return entry->outside && !find_pair(site, entry->stored) ? 0 : entry->stored;
+    return entry->outside && !find_pair(site, entry->value) ? 0 : entry->value;
 }
 
 static bool has_block(const struct prf_entries *rest, size_t block)

@@ -26,7 +26,7 @@ struct prf_page_markers {
 };
 
 #if __STDC_HOSTED__
-enum { PRF_STATE_WORDS = 272 };
+enum { PRF_STATE_WORDS = 320 };
 #else
 enum { PRF_STATE_WORDS = 12 * sizeof(void *) };
 #endif

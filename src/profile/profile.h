@@ -119,9 +119,11 @@ void prf_merge_into_profile(const struct prf_module *module, const struct prf_ar
 bool prf_value_list_take(struct prf_value_list *value_list, const struct prf_module *module,
                          const struct prf_format *format);
 
-/* Prepares the tally for `profile`, which another run wrote, or with NULL for one of our own. */
-void prf_value_list_translate(struct prf_value_list *value_list, const struct prf_module *module,
-                              const struct prf_profile *profile);
+/* Makes `to` a copy of `from` with the addresses that `profile`, which another run wrote, has for
+ * the same functions. `to` is all zeros or an earlier copy of `from`. False if there is no memory.
+ */
+bool prf_value_list_translate(struct prf_value_list *to, const struct prf_value_list *from,
+                              const struct prf_module *module, const struct prf_profile *profile);
 
 /* The number of values that `value_data` has no pair for, but could have within `limit` a site. */
 size_t prf_value_list_missing(const struct prf_value_list *value_list, struct prf_span value_data,
@@ -291,36 +293,5 @@ bool prf_external_calls_make(struct prf_external_calls *external, struct prf_val
                              const struct prf_module *module, const struct prf_format *format,
                              struct prf_names *names, const struct prf_callees *callees);
 void prf_external_calls_free(struct prf_external_calls *external);
-
-/* What a module has counted since its last checkpoint. Its counters are only ever read. */
-
-/* All zeros is an interval that began at start-up. The memory is kept from one to the next, since
- * fresh pages would cost a checkpoint more than all else. */
-struct prf_interval {
-    struct prf_span memory; /* the counters at its start, the news, their chunks, and sums */
-    struct prf_subset functions;
-    struct prf_value_list values_at_start, values_now;
-
-    /* Set by prf_interval_measure. */
-    struct prf_array difference[PRF_ARRAYS];
-    struct prf_value_list new_values;
-    bool ran;
-};
-
-/* Why the module's counts cannot be told apart by interval, or NULL. */
-const char *prf_interval_obstacle(const struct prf_module *module);
-
-/* False if there is no memory. If `program_may_write`, a counter that has gone back was cleared. */
-bool prf_interval_measure(struct prf_interval *interval, const struct prf_module *module,
-                          const struct prf_format *format, bool program_may_write);
-
-/* Starts the next one at the moment of the last measure. */
-void prf_interval_advance(struct prf_interval *interval);
-
-/* For counters whose gap is about to become part of them. False if there is no memory. */
-bool prf_interval_spread(struct prf_interval *interval, const struct prf_array *counters);
-
-/* Starts it again from counters of zero. */
-void prf_interval_free(struct prf_interval *interval);
 
 #endif

@@ -30,12 +30,11 @@ static void consider(const struct prf_search *search, struct prf_choice *choice,
 {
     const struct prf_module *const module = search->request->module;
     const struct prf_profile *const profile = &choice->current;
-    struct prf_value_list *const value_list = search->request->counts.value_list;
-    if (value_list)
-        prf_value_list_translate(value_list, module, profile);
-    const size_t missing = value_list ? prf_value_list_missing(value_list, profile->value_data,
-                                                               prf_value_limit(module))
-                                      : 0;
+    const struct prf_value_list *const values = search->request->counts.value_list;
+    choice->has_values =
+        values && prf_value_list_translate(&choice->values, values, module, profile);
+    const size_t missing =
+        prf_value_list_missing(&choice->values, profile->value_data, prf_value_limit(module));
     const size_t reach = prf_growth_reach(profile, missing);
     if (missing && (search->request->unlocked || (next < file_size(search) && at + reach > next))) {
         /* Doubling keeps the number of such repeats logarithmic. */
@@ -55,7 +54,7 @@ static void consider_sparse(const struct prf_search *search, struct prf_choice *
     if (search->ran && !choice->found && request->counts.value_list &&
         !request->counts.value_list->count && !prf_is_temporal(request->module) &&
         prf_subset_fits(search->ran, request->module, profile)) {
-        choice->found = choice->found_sparse = true;
+        choice->found = choice->found_sparse = choice->has_values = true;
         choice->chosen = *profile;
     }
 }

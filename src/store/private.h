@@ -82,6 +82,8 @@ struct prf_choice {
     bool saw_own, saw_foreign;
     bool far; /* the search went beyond the first few profiles */
     struct prf_profile chosen, current;
+    struct prf_value_list values; /* the request's, translated for the chosen one; to be freed */
+    bool has_values;
     size_t missing_pairs; /* in the chosen one's value data */
     size_t end;           /* of the file, less what a killed writer left */
     size_t room;          /* to leave after a new profile, since an old one had too little */

@@ -75,7 +75,7 @@ static int prepare_arrays(const struct job *job, struct prf_span *changed)
 
 static int prepare_values(const struct job *job, struct prf_span *changed)
 {
-    const struct prf_entries entries = prf_entries_of(job->request->counts.value_list);
+    const struct prf_entries entries = prf_entries_of(&job->choice.values);
     uint8_t *block = job->choice.chosen.value_data.data;
     struct prf_span pending = {0};
     size_t number = 0;
@@ -125,7 +125,8 @@ PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
 {
     const struct prf_request *const request = job->request;
     const struct prf_profile *const profile = &job->choice.chosen;
-    const struct prf_value_list *const value_list = request->counts.value_list;
+    const struct prf_value_list *const value_list =
+        job->choice.has_values ? &job->choice.values : NULL;
     const size_t missing = job->choice.missing_pairs, limit = prf_value_limit(request->module);
     struct prf_span changed = {job->view.bytes.data, 0};
     int error = prepare_arrays(job, &changed);
@@ -298,6 +299,7 @@ struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request
     const bool compared = !request->just_checked && (job->view.bytes.data || !opened->info.size);
     prf_view_close(&job->view);
     prf_subset_free(&job->ran);
+    prf_value_list_free(&job->choice.values);
     prf_release(&job->trimmed.memory);
     if (seals && outcome.verdict == PRF_STORED && !outcome.error && (sealed || compared))
         prf_seal_write(&job->seal, placement->at, &opened->file);

@@ -11,7 +11,7 @@
 
 struct prf_counts {
     struct prf_array array[PRF_ARRAYS];
-    struct prf_value_list
+    const struct prf_value_list
         *value_list; /* if NULL, the values that the module has; only an append takes those */
 };
 

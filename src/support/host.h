@@ -18,7 +18,7 @@ void prf_release(struct prf_span *memory);
  */
 void prf_unpoison(const void *data, size_t size);
 
-/* For a library's destructor. False if another thread may be running. */
+/* False if another thread may be running. */
 bool prf_is_only_thread(void);
 
 /* The build id of the module whose first byte is `image`; empty if it has none. */

@@ -56,30 +56,30 @@ TEST(each_interval_has_its_own_counts_and_functions)
 {
     static uint64_t gains[PRF_LENGTH(counters)], found[PRF_LENGTH(counters)];
     const struct prf_module module = new_module();
-    struct prf_interval interval = {0};
+    struct prf_snapshot start = {0}, gained = {0};
     struct prf_subset ran = {0};
     for (size_t round = 0; round < ROUNDS; round++) {
         memset(gains, 0, sizeof gains);
         memset(found, 0, sizeof found);
         run_some(round, gains);
-        assert_true(
-            prf_interval_measure(&interval, &module, module.records.format, round % 3 == 0));
-        prf_array_read(interval.difference, 0, interval.difference->size, (uint8_t *)found);
+        assert_true(prf_baseline_subtract(&gained, module.array, &start, round % 3 == 0));
+        prf_array_read(gained.array, 0, gained.array->size, (uint8_t *)found);
         assert_memory_equal(found, gains, sizeof gains);
 
         if (round >= ROUNDS / 2)
             prf_subset_expect_many(&ran, &module);
-        assert_true(prf_subset_that_ran(&ran, &module, interval.difference));
+        assert_true(prf_subset_that_ran(&ran, &module, gained.array));
         size_t listed = 0;
         for (size_t i = 0; i < FUNCTIONS; i++)
             if (!prf_is_filled_portable((uint8_t *)(gains + starts[i]),
                                         (starts[i + 1] - starts[i]) * sizeof *gains, 0))
                 assert_int_equal(ran.indices[listed++], i);
         assert_int_equal(ran.count, listed);
-        prf_interval_advance(&interval);
+        prf_baseline_advance(&start, &gained);
     }
     prf_subset_free(&ran);
-    prf_interval_free(&interval);
+    prf_snapshot_free(&start);
+    prf_snapshot_free(&gained);
     assert_int_equal(host_allocations(), 0);
 }
 

@@ -18,10 +18,11 @@ static size_t add_to_profile(struct specimen *specimen, struct prf_span *bytes, 
 {
     const struct prf_module *const module = module_of(specimen);
     struct prf_profile profile;
-    struct prf_value_list value_list;
+    struct prf_value_list own, value_list = {0};
     open_checked(&profile, *bytes, specimen);
-    assert_true(prf_value_list_take(&value_list, module, profile.layout.format));
-    prf_value_list_translate(&value_list, module, &profile);
+    assert_true(prf_value_list_take(&own, module, profile.layout.format));
+    assert_true(prf_value_list_translate(&value_list, &own, module, &profile));
+    prf_value_list_free(&own);
     const size_t missing = prf_value_list_missing(&value_list, profile.value_data, limit);
 
     const struct prf_span grown = new_zeros(bytes->size + missing * 16);

@@ -93,12 +93,17 @@ static bool is_comment(const struct prf_file *file, uint64_t names_at, const Elf
 static bool find_comment(const struct sections *all, struct prf_span space, ElfW(Shdr) * section)
 {
     const size_t batch = space.size / sizeof *section;
-    if (!read_sections(all, all->names_index, 1, section))
-        return false;
-    const uint64_t names_at = section->sh_offset;
+    uint64_t names_at = 0;
     for (size_t end = all->count, count; (count = prf_min(end, batch)); end -= count) {
         if (!read_sections(all, end - count, count, space.data))
             return false;
+        /* The header of the section names is as a rule in the first batch. */
+        const size_t names_index = all->names_index - (end - count);
+        if (!names_at && names_index < count)
+            prf_copy(section, space.data + names_index * sizeof *section, sizeof *section);
+        else if (!names_at && !read_sections(all, all->names_index, 1, section))
+            return false;
+        names_at = names_at ? names_at : section->sh_offset;
         for (size_t i = 0; i < count; i++) {
             prf_copy(section, space.data + i * sizeof *section, sizeof *section);
             if (is_comment(&all->file, names_at, section))

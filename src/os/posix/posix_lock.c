@@ -82,3 +82,8 @@ enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_loc
     prf_os_move_high(file);
     return try_lock(file, PRF_CLASSIC_LOCKS, block, lock);
 }
+
+bool prf_os_closing_unlocks(void)
+{
+    return prf_is_only_thread();
+}

@@ -123,6 +123,11 @@ bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first)
     return false;
 }
 
+bool prf_os_closing_unlocks(void)
+{
+    return true;
+}
+
 /* With no lock to keep, no file stays open. */
 bool prf_os_move_high(struct prf_file *file)
 {

@@ -58,3 +58,9 @@ bool prf_os_move_high(struct prf_file *file)
 {
     return file->is_high = !file->borrowed;
 }
+
+/* The system releases them some time later. */
+bool prf_os_closing_unlocks(void)
+{
+    return false;
+}

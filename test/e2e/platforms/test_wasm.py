@@ -76,7 +76,7 @@ if FULL:
         assert clang.read().values() == {f"pad{number}": 200 for number in range(20)}
 
     def test_memory_is_zeroed_kept_apart_and_used_again():
-        text = '#include "core/host.h"\n' + STEPS + """{
+        text = '#include "support/host.h"\n' + STEPS + """{
             static struct prf_span held[64];
             const size_t pages = __builtin_wasm_memory_size(0);
             held[0] = prf_allocate(512 * 1024);
