@@ -33,6 +33,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(cmake/InheritedFlags.cmake)
+include(cmake/InstallDirs.cmake)
 include(cmake/Targets.cmake)
 include(cmake/LibprofileHelpers.cmake)
 

@@ -1,5 +1,5 @@
-# The libprofile command. It finds its files from its own place, so the build tree is laid out as an
-# installation is: bin/libprofile, lib/libprofile.a and lib/libprofile/.
+# The libprofile command. It finds its files from its own place, so the build tree is laid out as a
+# default installation is: bin/libprofile, lib/libprofile.a and lib/libprofile/.
 
 set(command_sources "")
 libprofile_sources(command_sources command arguments check elf_file files foreign gather host index
@@ -14,19 +14,33 @@ set_target_properties(libprofile_command PROPERTIES OUTPUT_NAME libprofile DEBUG
 target_link_libraries(libprofile_command PRIVATE $<TARGET_FILE:libprofile_static> -pthread)
 add_dependencies(libprofile_command libprofile_static)
 
+# Only one source gets the path, so that a change of layout compiles no other again.
+libprofile_installed_path(bin_to_lib "${bin_dir}" "${lib_dir}" "")
+set(finder ${command_sources})
+list(FILTER finder INCLUDE REGEX "/programs[.]c$")
+set_property(SOURCE ${finder} APPEND PROPERTY COMPILE_DEFINITIONS
+             "PRF_BIN_TO_LIB=\"${bin_to_lib}\"")
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/bin/.libprofile-build-tree
+     CONTENT "The command beside this file uses ../lib, whatever the install folders are.\n")
+
+# The links that stand in for linkers and rustc. `command` is the path from them to the command.
+function(libprofile_make_shims directory command)
+    file(MAKE_DIRECTORY ${directory}/linkers ${directory}/only_ld ${directory}/rust)
+    set(linkers ld ld.bfd ld.gold ld.lld ld.mold ld64.lld lld-link wasm-ld wasm-component-ld)
+    # Debian's clang asks for the wasm-ld of its own release.
+    foreach(release RANGE 11 30)
+        list(APPEND linkers wasm-ld-${release})
+    endforeach()
+    list(TRANSFORM linkers PREPEND linkers/)
+    foreach(shim ${linkers} only_ld/ld rust/rustc)
+        file(CREATE_LINK ${command} ${directory}/${shim} SYMBOLIC)
+    endforeach()
+    # In a folder of its own, so that rustc's search finds no other library there.
+    file(CREATE_LINK ../../libprofile.a ${directory}/rust/libprofile.a SYMBOLIC)
+endfunction()
+
 set(shim_dir ${library_dir}/libprofile)
-file(MAKE_DIRECTORY ${shim_dir}/linkers ${shim_dir}/only_ld ${shim_dir}/rust)
-set(linkers ld ld.bfd ld.gold ld.lld ld.mold ld64.lld lld-link wasm-ld wasm-component-ld)
-# Debian's clang asks for the wasm-ld of its own release.
-foreach(release RANGE 11 30)
-    list(APPEND linkers wasm-ld-${release})
-endforeach()
-list(TRANSFORM linkers PREPEND linkers/)
-foreach(shim ${linkers} only_ld/ld rust/rustc)
-    file(CREATE_LINK ../../../bin/libprofile ${shim_dir}/${shim} SYMBOLIC)
-endforeach()
-# In a folder of its own, so that rustc's search finds no other library there.
-file(CREATE_LINK ../../libprofile.a ${shim_dir}/rust/libprofile.a SYMBOLIC)
+libprofile_make_shims(${shim_dir} ../../../bin/libprofile)
 file(CONFIGURE OUTPUT ${shim_dir}/nothing.list
      CONTENT "# With -fprofile-list, this instruments no function.\nfun:-\n")
 

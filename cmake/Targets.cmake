@@ -102,7 +102,7 @@ function(libprofile_publish target name)
     add_library(libprofile::${name} ALIAS ${target})
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
     target_include_directories(${target} SYSTEM INTERFACE
-        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${include_dir}>)
     # As link options these would not pass through a static library in a project that asks for
     # CMake 3.16 or older, and its programs would write nothing.
     set(clang Clang,AppleClang)

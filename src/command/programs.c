@@ -12,17 +12,38 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define DEFAULT_BIN_TO_LIB "../lib"
+#ifndef PRF_BIN_TO_LIB /* CMake sets it; it is absolute if a folder is outside the prefix */
+#define PRF_BIN_TO_LIB DEFAULT_BIN_TO_LIB
+#endif
+
+/* A build tree has the default layout, and must not use the files of an earlier install. */
+static bool is_build_tree(const char *bin)
+{
+    char *const marker = text("%s/.libprofile-build-tree", bin);
+    const bool found = !access(marker, F_OK);
+    free(marker);
+    return found;
+}
+
 char *installed_path(const char *name)
 {
     char *const self = realpath(THIS_PROGRAM, NULL);
     if (!self)
         fail("cannot find my own files: %s: %s", THIS_PROGRAM, strerror(errno));
-    char *const bin = folder_of(self), *const prefix = folder_of(bin);
-    char *const path = text("%s/lib/%s", prefix, name);
+    char *folder = folder_of(self);
+    const char *way = PRF_BIN_TO_LIB;
+    if (is_build_tree(folder))
+        way = DEFAULT_BIN_TO_LIB;
+    for (; starts_with(way, "../"); way += strlen("../")) {
+        char *const parent = folder_of(folder);
+        free(folder);
+        folder = parent;
+    }
+    char *const path = *way == '/' ? text("%s/%s", way, name) : text("%s/%s/%s", folder, way, name);
     if (access(path, R_OK))
         fail("%s: %s. Keep bin/ and lib/ of the installation together.", path, strerror(errno));
-    free(prefix);
-    free(bin);
+    free(folder);
     free(self);
     return path;
 }

@@ -6,7 +6,7 @@
 
 #define THIS_PROGRAM "/proc/self/exe"
 
-/* A new string: the path of a file in this installation's lib/, or in the build tree's. */
+/* A new string: the path of a file in this installation's library folder, or the build tree's. */
 char *installed_path(const char *name);
 
 /* Whether it is an ELF file for the kind of machine that this program is for. */

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kit.cache import cached
 from kit.commands import need, run
-from kit.config import ROOT
+from kit.config import BUILD, ROOT
 
 # A program whose profile has work() called seven times.
 SEVEN_CALLS = """
@@ -26,24 +26,29 @@ def build_project(directory, *targets, status=0):
     return result
 
 
+def _install_and_move(build, place):
+    run("cmake", "--install", build, "--prefix", place / "first")
+    (place / "first").rename(place / "moved")
+
+
 def installed(**variables):
     """Builds and installs libprofile once a run, and returns the prefix, which was moved.
     The build is beside it, in build/."""
     def make(place):
         configure(ROOT, place / "build", BUILD_TESTING="OFF", LIBPROFILE_WERROR="ON", **variables)
         build_project(place / "build")
-        run("cmake", "--install", place / "build", "--prefix", place / "first")
-        (place / "first").rename(place / "moved")
+        _install_and_move(place / "build", place)
 
     return cached(("install", variables), make) / "moved"
 
 
 def native():
-    return installed(CMAKE_C_COMPILER=need("gcc"))
+    """The same for the build under test, which needs no compiling."""
+    return cached("native", lambda place: _install_and_move(BUILD, place)) / "moved"
 
 
-def pkg_config(prefix, package="libprofile"):
-    env = {"PKG_CONFIG_LIBDIR": prefix / "lib" / "pkgconfig"}
+def pkg_config(prefix, package="libprofile", libdir="lib"):
+    env = {"PKG_CONFIG_LIBDIR": prefix / libdir / "pkgconfig"}
     return run(need("pkg-config"), "--cflags", "--libs", package, env=env).stdout.split()
 
 

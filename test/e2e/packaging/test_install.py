@@ -1,4 +1,4 @@
-"""The installed tree, built by gcc and by clang, and moved after the install."""
+"""The installed tree, of the build under test and of one by clang, and moved after the install."""
 
 from pathlib import Path
 
@@ -10,9 +10,9 @@ from kit.config import ROOT
 from kit.programs import source
 
 
-@pytest.fixture(params=["gcc", "clang"])
+@pytest.fixture(params=["native", "clang"])
 def prefix(request):
-    if request.param == "gcc":
+    if request.param == "native":
         return native()
     return installed(CMAKE_C_COMPILER=Clang(22).tool("clang"),
                      CMAKE_C_FLAGS="-fprofile-instr-generate -fcoverage-mapping -flto")

@@ -3,16 +3,17 @@
 from pathlib import Path
 
 import pytest
-from kit.cmake import build_project, configure, line_counts, native, pkg_config, project
+from kit.cmake import build_project, configure, line_counts, pkg_config, project
 from kit.commands import need, run, run_profiled
 from kit.compilers import COVERAGE
+from kit.config import BUILD
 
 
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     directory = tmp_path_factory.mktemp("packages")
     need("dpkg-shlibdeps")
-    run(need("cpack"), "-B", directory, cwd=native().parent / "build")
+    run(need("cpack"), "-B", directory, cwd=BUILD)
     return directory
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from kit.cmake import SEVEN_CALLS, native
+from kit.cmake import SEVEN_CALLS, configure
 from kit.commands import run, run_profiled
 from kit.compilers import COVERAGE, each_runtime, symbols
 from kit.config import LIBRARIES, ROOT
@@ -87,7 +87,8 @@ def test_options(clang):
 
 
 def test_cmake_options():
-    cache = Path(native().parent, "build", "CMakeCache.txt").read_text()
+    configure(ROOT, "build")
+    cache = Path("build/CMakeCache.txt").read_text()
     assert set(re.findall(r"^LIBPROFILE_(\w+):(?:BOOL|STRING)", cache, re.M)) == CMAKE_OPTIONS
 
 
