@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -10,18 +11,27 @@ from kit.environments import (  # noqa: E402
     DEFAULT_ENVIRONMENT, MATRIX_FOLDERS, chosen_environments, suits,
 )
 from kit.puppet import build_puppet  # noqa: E402
+from kit.tiers import TIERS, in_tier  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--tier", choices=TIERS, help="run only this tier; see test/README.md")
+    parser.addoption("--builds", type=Path, metavar="DIR",
+                     help="keep built programs here, for a later run on the same sources")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def cache_directory(request, tmp_path_factory):
     """Each xdist worker has a directory inside that of the run."""
     own = tmp_path_factory.getbasetemp()
-    keep_cache_in((own.parent if hasattr(request.config, "workerinput") else own) / "cache")
+    shared = own.parent if hasattr(request.config, "workerinput") else own
+    keep_cache_in((request.config.getoption("builds") or shared / "cache").absolute())
 
 
 @pytest.fixture
 def environment(request, tmp_path):
-    with getattr(request, "param", DEFAULT_ENVIRONMENT).entered(tmp_path) as entered:
+    chosen = getattr(request, "param", DEFAULT_ENVIRONMENT).fitted_to(request.node)
+    with chosen.entered(tmp_path) as entered:
         yield entered
 
 
@@ -44,18 +54,18 @@ def app():
 
 def pytest_generate_tests(metafunc):
     if metafunc.definition.path.parent.name in MATRIX_FOLDERS:
-        chosen = chosen_environments()
+        chosen = chosen_environments(metafunc.definition.path.name)
         metafunc.parametrize("environment", chosen, indirect=True, ids=[e.name for e in chosen])
 
 
+@pytest.hookimpl(tryfirst=True)  # before -k, so that it cannot move a case to another tier
 def pytest_collection_modifyitems(config, items):
-    kept, left_out = [], []
-    for item in items:
-        in_matrix = item.path.parent.name in MATRIX_FOLDERS
-        wanted = not in_matrix or suits(item.callspec.params["environment"], item)
-        (kept if wanted else left_out).append(item)
+    kept = [item for item in items if item.path.parent.name not in MATRIX_FOLDERS
+            or suits(item.callspec.params["environment"], item)]
+    if tier := config.getoption("tier"):
+        kept = in_tier(tier, kept)
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
     items[:] = kept
-    config.hook.pytest_deselected(items=left_out)
 
 
 def pytest_sessionfinish(session):

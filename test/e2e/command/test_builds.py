@@ -8,6 +8,8 @@ from kit.commands import need, run
 from kit.compilers import Clang, uses_libprofile
 from kit.tool import function_counts, libprofile, under_run, write_files
 
+pytestmark = pytest.mark.slow
+
 SOURCES = {
     "lib.c": "void used(void) {}\nvoid before_crash(void) {}\nvoid unused(void) {}\n",
     "passes.c": "void used(void);\nint main(void) { used(); used(); used(); return 0; }\n",

@@ -17,6 +17,8 @@ from kit.programs import source
 from kit.rawfile import FIELDS, MAGIC, RawFile
 from kit.tool import function_counts, libprofile
 
+pytestmark = pytest.mark.slow
+
 VTABLES = [*PGO, "-mllvm", "-enable-vtable-value-profiling"]
 BYTES = [*COVERAGE, "-mllvm", "-enable-single-byte-coverage"]
 KEEP = ["--keep-vtable-symbols"]

@@ -84,6 +84,7 @@ def test_inline_code_exceptions_and_static_objects(version, job):
 @pytest.mark.parametrize(
     "version, job", [(22, "coverage"), (22, "pgo")] + [(14, "pgo"), (18, "coverage")] * FULL
 )
+@pytest.mark.slow
 def test_googletest(version, job):
     clang, flags = Clang(version), MODES[job]
     names = ["src/gtest-all.cc", "samples/sample6_unittest.cc"]

@@ -6,13 +6,14 @@ import os
 import pytest
 from kit.commands import run, run_profiled, run_together
 from kit.compilers import COVERAGE
-from kit.environments import ENVIRONMENTS
+from kit.environments import ENVIRONMENTS, NO_EXTRAS, needs
 from kit.gcov import build_gcov, gcda_files, gcov_calls
 from kit.outputs import LIVE, PLAIN, POOL, each_name, file_names, pad_counts
 from kit.programs import GATE, WORK, build, build_main, many_functions
 from kit.syscalls import KILLED_UNDER_TOOL, refused_calls, refusing, run_disturbed, traced_calls
 
-REFUSING = [name for name, environment in ENVIRONMENTS.items() if environment.refused]
+REFUSING = [name for name, environment in ENVIRONMENTS.items()
+            if environment.refused and "proc" not in environment.lacks]
 
 PROBE = r"""
 #include <sys/xattr.h>
@@ -44,6 +45,8 @@ FAILURES = {
     "no-hard-links": "link EPERM\n",
     "no-utimensat": "time EPERM\n",
     "no-proc": "proc ENOENT\n",
+    "no-extras": "madvise ENOSYS\nattribute EOPNOTSUPP\nfallocate EOPNOTSUPP\nlink EPERM\n"
+                 "time EPERM\nproc ENOENT\n",
 }
 
 
@@ -56,6 +59,13 @@ def test_an_environment_lacks_exactly_its_feature(clang, environment):
     assert run(probe).stdout == FAILURES.get(environment.name, "")
     if environment.file_system:
         assert run("stat", "-fc%T", ".").stdout.startswith(environment.file_system)
+
+
+@pytest.mark.parametrize("environment", [NO_EXTRAS], indirect=True, ids=["no-extras"])
+@needs("proc", "times")
+def test_no_extras_keeps_what_a_test_needs(clang, environment):
+    failed = run(build(clang, PROBE, "-O0", runtime="stock")).stdout.split()[::2]
+    assert failed == ["madvise", "attribute", "fallocate", "link"]
 
 
 @pytest.mark.parametrize("name", REFUSING)

@@ -17,8 +17,7 @@ from kit.model import Model, place_of
 from kit.outputs import profiles
 from kit.troupe import LINKED, MAX_PROCESSES, PLUGINS, TARGETS, build_troupe, performing
 
-# Without these a run cannot always be told from the one before.
-pytestmark = needs("locks", "attributes", "proc")
+pytestmark = needs("locks")
 
 NAMES = ["plain/p.profraw", "other/p.profraw", "each/%p.profraw", "pool/%m.profraw",
          "spread/%4m.profraw", "plain-link/p.profraw", "pool-link/%m.profraw"]

@@ -21,7 +21,6 @@ def test_a_new_file_with_a_removed_ones_id_is_another_destination(app, clang):
     assert (profile["work"], profile["other"]) == (10, 1)
 
 
-@needs("attributes", "proc")
 def test_a_plugin_spares_a_file_that_its_program_made_again(app, clang):
     steps = ["sh=rm out/*", "name=new/p.profraw", "work=5", f"name={PLAIN}", "write",
              "name=new/p.profraw", f"load={build_plugin()}", "plug=1"]

@@ -24,4 +24,5 @@ seals         sealed pools, and damage to them
 syscalls      system calls that are refused or disturbed
 mounts        file systems and swap space for one test
 environments  the file systems and missing features that the file layer is tested with
+tiers         which cases are in the quick tier
 """

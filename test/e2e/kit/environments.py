@@ -4,9 +4,13 @@ Each test in MATRIX_FOLDERS runs in each environment, but for these:
 
 - `@needs("locks")` leaves out the environments that lack that feature.
 - A test with "%c" in a parameter needs "mappings".
-- `@once`, or a parameter `version` other than 22, leaves only the first environment.
+- `@once` leaves only the first environment. So does a parameter `version` other than 22, or
+  `runtime` "shared", as neither changes which calls are made on a file.
+- "no-extras" lacks all of EXTRAS at once, except those that the test needs.
+- One missing call can hide another, so each of EXTRAS also runs alone, in its `only_in` files.
 
-LIBPROFILE_ENVIRONMENTS=overlayfs,no-locks chooses any of them by name, and "all" chooses all.
+LIBPROFILE_ENVIRONMENTS=overlayfs,no-proc chooses any of them by name, and "all" chooses all.
+Those then run in every file.
 """
 
 import errno
@@ -18,7 +22,6 @@ from dataclasses import dataclass
 
 import pytest
 from kit.commands import launching, without_proc
-from kit.config import FULL
 from kit.mounts import mounted
 from kit.syscalls import refusing
 
@@ -43,15 +46,18 @@ class Environment:
     refused: tuple = ()  # rules for `refusing`
     file_system: str = ""
     warning: str = ""  # a line that holds this is expected here, and taken out of stderr
+    only_in: tuple = ()  # the names of test files, if it is not for all
 
     @property
     def needs_root(self):
         return bool(self.file_system) or "proc" in self.lacks
 
     def launcher(self):
-        if "proc" in self.lacks:
-            return without_proc()
-        return refusing(self.refused) if self.refused else []
+        return [*(without_proc() if "proc" in self.lacks else []),
+                *(refusing(self.refused) if self.refused else [])]
+
+    def fitted_to(self, item):
+        return _without_extras(_needed(item)) if self == NO_EXTRAS else self
 
     @contextmanager
     def entered(self, directory):
@@ -75,6 +81,28 @@ _MAPPINGS = (("mmap", errno.ENODEV, 3, mmap.MAP_SHARED | mmap.MAP_ANONYMOUS, mma
 _ATTRIBUTES = " ".join(f"{form}{verb}xattr" for form in ("", "l", "f")
                        for verb in ("get", "set", "list", "remove"))
 
+_GCDA, _LARGE, _SEALS = "test_gcda.py", "test_large_modules.py", "test_seals.py"
+
+# What the runtime uses where it can, and otherwise does without.
+EXTRAS = [
+    Environment("no-attributes", ("attributes",), _calls(errno.EOPNOTSUPP, _ATTRIBUTES),
+                only_in=(_SEALS,)),
+    Environment("no-fallocate", (), _calls(errno.EOPNOTSUPP, "fallocate"),
+                only_in=(_LARGE, _SEALS)),
+    Environment("no-madvise", (), _calls(errno.ENOSYS, "madvise"), only_in=(_LARGE, _SEALS)),
+    Environment("no-hard-links", (), _calls(errno.EPERM, "link linkat"), only_in=(_GCDA,)),
+    Environment("no-utimensat", ("times",), _calls(errno.EPERM, "utimensat"), only_in=(_SEALS,)),
+    Environment("no-proc", ("proc",), only_in=(_LARGE,)),
+]
+
+
+def _without_extras(needed):
+    parts = [extra for extra in EXTRAS if needed.isdisjoint(extra.lacks)]
+    return Environment("no-extras", sum((part.lacks for part in parts), ()),
+                       sum((part.refused for part in parts), ()))
+
+
+NO_EXTRAS = _without_extras(set())
 ENVIRONMENTS = {environment.name: environment for environment in [
     Environment("disk"),
     Environment("tmpfs", file_system="tmpfs"),
@@ -82,34 +110,35 @@ ENVIRONMENTS = {environment.name: environment for environment in [
     Environment("no-ofd-locks", ("mapped-locks",), _fcntl(errno.EINVAL, *_OPEN_FILE_LOCKS)),
     Environment("no-locks", ("locks", "mapped-locks"), _LOCKS, warning="has no locks"),
     Environment("no-mappings", ("mappings", "mapped-locks"), _MAPPINGS),
-    Environment("no-attributes", ("attributes",), _calls(errno.EOPNOTSUPP, _ATTRIBUTES)),
-    Environment("no-fallocate", (), _calls(errno.EOPNOTSUPP, "fallocate")),
-    Environment("no-madvise", (), _calls(errno.ENOSYS, "madvise")),
-    Environment("no-hard-links", (), _calls(errno.EPERM, "link linkat")),
-    Environment("no-utimensat", ("times",), _calls(errno.EPERM, "utimensat")),
-    Environment("no-proc", ("proc",)),
+    NO_EXTRAS,
+    *EXTRAS,
 ]}
 DEFAULT_ENVIRONMENT = ENVIRONMENTS["disk"]
 
 
-def chosen_environments():
-    """Only the full matrix takes features away. Only root can mount."""
+def chosen_environments(file_name):
+    """Only root can mount."""
     names = os.environ.get("LIBPROFILE_ENVIRONMENTS")
     if names:
         names = ENVIRONMENTS if names == "all" else names.split(",")
         return [ENVIRONMENTS[name] for name in names]
-    return [environment for name, environment in ENVIRONMENTS.items()
-            if (FULL or not name.startswith("no-"))
+    return [environment for environment in ENVIRONMENTS.values()
+            if (not environment.only_in or file_name in environment.only_in)
             and (os.geteuid() == 0 or not environment.needs_root)]
+
+
+def _needed(item):
+    needed = {feature for mark in item.iter_markers("needs") for feature in mark.args}
+    assert needed <= FEATURES.keys(), f"{item.nodeid} needs an unknown feature"
+    if any(isinstance(value, str) and "%c" in value for value in item.callspec.params.values()):
+        needed.add("mappings")
+    return needed
 
 
 def suits(environment, item):
     """Whether a test is to run in an environment."""
-    parameters = item.callspec.params
-    needed = {feature for mark in item.iter_markers("needs") for feature in mark.args}
-    assert needed <= FEATURES.keys(), f"{item.nodeid} needs an unknown feature"
-    if any(isinstance(value, str) and "%c" in value for value in parameters.values()):
-        needed.add("mappings")
-    if item.get_closest_marker("once") or parameters.get("version", 22) != 22:
+    parameters, needed = item.callspec.params, _needed(item)
+    if (item.get_closest_marker("once") or parameters.get("version", 22) != 22
+            or parameters.get("runtime") == "shared"):
         return environment == DEFAULT_ENVIRONMENT
-    return needed.isdisjoint(environment.lacks)
+    return needed.isdisjoint(environment.fitted_to(item).lacks)

@@ -103,7 +103,7 @@ def test_a_plain_name_holds_one_run(app, clang):
     assert clang.read()["work"] == 2
 
 
-@needs("attributes", "proc", "locks")
+@needs("locks")
 def test_a_run_goes_on_across_exec(app, clang):
     app(LIVE_PLAIN, f"work=5 exec={app.path} work=2")
     assert clang.read()["work"] == 7

@@ -25,6 +25,7 @@ def configure_user():
     return configure_user
 
 
+@pytest.mark.slow
 def test_add_subdirectory_in_an_instrumented_parent(clang):
     project(f"""
         include(CTest)
@@ -48,6 +49,7 @@ def test_add_subdirectory_in_an_instrumented_parent(clang):
     assert not Path("prefix").exists()
 
 
+@pytest.mark.slow
 def test_fetch_content(clang):
     for directory in ("cmake", "include", "src"):
         shutil.copytree(ROOT / directory, Path("origin", directory))
@@ -71,6 +73,7 @@ def test_fetch_content(clang):
     assert not list(Path("build").rglob("libprofile.so.2")), "nothing asked for it"
 
 
+@pytest.mark.slow
 def test_only_instrumentation_is_taken_from_inherited_flags(clang):
     project(f"""
         add_compile_options(
@@ -188,6 +191,7 @@ def test_the_report_builds_the_tests_that_it_runs(clang, configure_user, on_dema
     assert function_counts("build/coverage-report") == {"before": 0, "after": 1}
 
 
+@pytest.mark.slow
 def test_a_whole_project_that_exports_a_static_library(clang):
     Path("sub").mkdir()
     source("sub/archive.c", "void in_archive(void) {}", prelude=False)

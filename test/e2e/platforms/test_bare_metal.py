@@ -10,6 +10,8 @@ from kit.compilers import CLANGS, COVERAGE, PGO, Clang, symbols
 from kit.config import ROOT
 from kit.programs import source
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = ROOT / "test" / "cortex-m"
 TRIPLE = "thumbv7m-none-eabi"
 POOL_SIZE = 512

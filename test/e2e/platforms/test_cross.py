@@ -11,6 +11,8 @@ from kit.compilers import COVERAGE, DEBIAN_CLANGS, PGO, Clang
 from kit.outputs import profiles
 from kit.programs import source
 
+pytestmark = pytest.mark.slow
+
 FUNCTIONS = """
 void often(void) {}
 void seldom(void) {}

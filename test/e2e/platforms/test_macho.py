@@ -17,6 +17,8 @@ from kit.outputs import LIVE, PLAIN, POOL
 from kit.ports import CALLS, merged_by_the_command, tidy
 from kit.programs import source
 
+pytestmark = pytest.mark.slow
+
 LOADER = [sys.executable, "-I", macho.__file__]
 MODEL = "test/tools/darwin_model.c"
 STREAM = """

@@ -13,6 +13,8 @@ from kit.config import FULL, ROOT
 from kit.ports import tidy
 from kit.programs import source
 
+pytestmark = pytest.mark.slow
+
 if FULL:
 
     @pytest.fixture(params=[*product(["arm64", "x86_64"], darwin.LINKERS)], ids="-".join)

@@ -16,6 +16,8 @@ from kit.ports import CALLS, merged_by_the_command, tidy
 from kit.programs import many_functions, source
 from kit.recipes import follow_recipe, recipe_files
 
+pytestmark = pytest.mark.slow
+
 TARGET = ["--target=wasm32-wasi", "-Wno-deprecated"]
 PRELUDE = "".join(f"#include <{name}.h>\n" for name in (
     "libprofile/instr_prof", "libprofile/libprofile", "errno", "fcntl",

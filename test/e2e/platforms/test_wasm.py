@@ -14,6 +14,8 @@ from kit.ports import CALLS, merged_by_the_command
 from kit.programs import many_functions, many_sites, source
 from kit.recipes import follow_recipe, recipe_files
 
+pytestmark = pytest.mark.slow
+
 RECIPE = "webassembly.md", "With no libc"
 STEPS = '__attribute__((export_name("steps"))) int steps(int n)'
 

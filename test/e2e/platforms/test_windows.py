@@ -13,6 +13,8 @@ from kit.outputs import PLAIN, POOL, file_names, profiles
 from kit.ports import CALLS
 from kit.wine import MINGW, PRELUDE, TERMINATED, quietly, windows_path, wine
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = CALLS + "int main(void) { work(); return 0; }"
 PLUGIN = "void inner(void) {}\nEXPORT void plug(void) { inner(); }\n"
 LOAD = 'void *dll = LoadLibraryA("plugin.dll"); void (*plug)(void) = GetProcAddress(dll, "plug");'

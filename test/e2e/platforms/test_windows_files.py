@@ -14,6 +14,8 @@ from kit.ports import CALLS, merged_by_the_command
 from kit.programs import many_functions
 from kit.wine import LIVE_FLAGS, TERMINATED, quietly, together, waiting, windows_path, wine
 
+pytestmark = pytest.mark.slow
+
 BIAS = ["-mllvm", "-runtime-counter-relocation"]
 DEEP = "/".join(["d" * 60] * 6)
 

@@ -12,6 +12,8 @@ from kit.outputs import PLAIN
 from kit.ports import CALLS
 from kit.wine import IMPORT_LIBRARIES, MINGW, MSVC, quietly
 
+pytestmark = pytest.mark.slow
+
 each_abi = pytest.mark.parametrize("target", [MINGW, MSVC], ids=lambda abi: abi.name)
 FOR_TWO_CALLS = {"_fileno", "_get_osfhandle", "fflush", "fgetpos", "fwrite", "malloc"}
 

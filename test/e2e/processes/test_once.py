@@ -60,7 +60,6 @@ def test_live_mode_after_a_save_repeats_nothing(app, clang, name, steps):
 
 
 @pytest.mark.parametrize("live", [0, pytest.param(1, marks=needs("mappings"))])
-@needs("attributes", "proc")
 def test_keep_leaves_earlier_files_alone_under_100_parallel_starts(app, clang, live):
     options = f"keep=1:live={live}"
     for _ in range(2):
