@@ -56,6 +56,8 @@ int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
 #define PRF_AT_EXIT(function) __cxa_atexit(function, NULL, (void *)&__dso_handle)
 #define PRF_DESTRUCTOR(priority, function)                                                         \
     __attribute__((destructor(priority))) static void function(void)
+char *getenv(const char *name);
+#define PRF_GETENV getenv
 #define PRF_EXPORTED __attribute__((visibility("default")))
 #define PRF_WEAK_IN_ARCHIVE __attribute__((weak))
 #endif

@@ -9,6 +9,7 @@ void *prf_this_anchor;
 const struct prf_client prf_this_client = {
     .binary = &prf_this_binary,
     .anchor = &prf_this_anchor,
+    .read_variable = PRF_GETENV,
     .file_name = __llvm_profile_filename,
     .default_options = libprofile_default_options,
 };

@@ -6,6 +6,10 @@
 #include "format/bytes.h"
 #include "os/abi.h"
 
+/* A program may supply a variable by replacing getenv. The module passes its own, because --wrap
+ * does not reach the shared library. */
+typedef char *prf_getenv(const char *name);
+
 struct prf_bounds {
     uint8_t *begin, *end;
 };
@@ -17,7 +21,7 @@ struct prf_fence {
 };
 
 #if __STDC_HOSTED__
-enum { PRF_STATE_WORDS = 256 };
+enum { PRF_STATE_WORDS = 272 };
 #else
 enum { PRF_STATE_WORDS = 12 * sizeof(void *) };
 #endif

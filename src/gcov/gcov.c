@@ -167,7 +167,7 @@ void prf_gcov_start_file(const struct prf_gcov_client *client, const char *name,
 {
     if (!file_in_progress(client))
         return;
-    prf_gcda_locate(client->state->call, &client->state->origin, name);
+    prf_gcda_locate(client->state->call, &client->state->origin, name, client->read_variable);
     client->state->gcda.path = client->state->call->path->text;
     client->state->arcs.size = 0;
     prf_gcda_start(file_in_progress(client), version, stamp);

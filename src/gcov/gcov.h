@@ -7,6 +7,7 @@
 
 struct prf_gcov_client {
     void **anchor;
+    prf_getenv *read_variable; /* may be NULL */
     struct prf_gcov *state;
 };
 

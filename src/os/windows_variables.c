@@ -56,3 +56,8 @@ bool prf_os_add_variable(const char *name)
     uint16_t wide[LONGEST_NAME];
     return prf_widen(name, wide, LONGEST_NAME) && SetEnvironmentVariableW(wide, wide);
 }
+
+bool prf_os_has_variables(void)
+{
+    return true;
+}

@@ -21,7 +21,10 @@ void prf_rename(const struct prf_call *call, struct prf_output *output, const ch
 
 void prf_name_from_outside(const struct prf_call *call, struct prf_output *output)
 {
-    const char *pattern = prf_os_variable("LLVM_PROFILE_FILE");
+    static const char variable[] = "LLVM_PROFILE_FILE";
+    const char *pattern = prf_os_variable(variable);
+    if (!pattern && output->client->read_variable)
+        pattern = output->client->read_variable(variable);
     if (!pattern || !*pattern)
         pattern = output->client->file_name;
     prf_rename(call, output, *pattern ? pattern : NULL);

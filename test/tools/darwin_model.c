@@ -28,6 +28,15 @@ __attribute__((constructor)) static void take_environment(int argc, char **argv,
     environ = variables;
 }
 
+static const char *variable(const char *name)
+{
+    for (char **entry = environ; *entry; entry++)
+        for (size_t at = 0; (*entry)[at] == (name[at] ? name[at] : '='); at++)
+            if (!name[at])
+                return *entry + at + 1;
+    return NULL;
+}
+
 int *__error(void)
 {
     static int error;
@@ -64,6 +73,7 @@ static long kernel(long number, long a, long b, long c, long d, long e, long f)
 DEFINE(read, LINUX(0, a, b, c))
 DEFINE(write, LINUX(1, a, b, c))
 DEFINE(close, LINUX(3, a))
+DEFINE(poll, LINUX(7, a, b, c))
 DEFINE(lseek, LINUX(8, a, b, c))
 DEFINE(munmap, LINUX(11, a, b))
 DEFINE(pread, LINUX(17, a, b, c, d))
@@ -81,6 +91,7 @@ DEFINE(clock_gettime, LINUX(228, 1, b))
 DEFINE(_exit, LINUX(231, a))
 DEFINE(getpagesize, 0x4000) /* as on arm64 */
 DEFINE(issetugid, 0)
+DEFINE(getenv, variable((const char *)a))
 DEFINE(pthread_atfork, 0)
 DEFINE(pthread_sigmask, 0)
 DEFINE(strerror, "an error")
@@ -96,9 +107,8 @@ UNUSED(fork)
 UNUSED(ftello)
 UNUSED(fwrite)
 UNUSED(malloc)
-UNUSED(pthread_mutex_lock)
-UNUSED(pthread_mutex_unlock)
 UNUSED(pthread_setcancelstate)
+UNUSED(putenv)
 UNUSED(sigaction)
 UNUSED(sigpending)
 UNUSED(sigwait)
