@@ -125,6 +125,7 @@ def test_a_linker_that_is_absent_does_not_seem_to_be_there(cc):
     assert not os.path.exists("a.out")
 
 
+@pytest.mark.slow
 def test_a_line_so_long_that_it_goes_through_a_response_file(clang, cc):
     Path("arguments").write_text(f"-Wl,-L,'/no such/{'x' * 200}'\n" * 12000)
     under_run(f"{cc} @arguments main.c -o 'a \"b' && ! './a \"b'", "--coverage")

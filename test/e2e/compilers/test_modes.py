@@ -161,6 +161,7 @@ def test_reset_means_not_run(flags, version):
     assert ours.text == stock.text
 
 
+@pytest.mark.slow
 def test_pages_of_zero_bytes_are_covered_and_untouched_pages_are_not(clang):
     count = 5 * 4096
     text = "".join(f"void f{i}(void) {{}}\n" for i in range(count))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+import pytest
 from kit.commands import run
 from kit.compilers import COVERAGE, RELOCATION, RUNTIMES, Clang
 from kit.config import ROOT
@@ -190,6 +191,7 @@ def observe(runtime, moment, name, calls):
     }
 
 
+@pytest.mark.slow
 def test_every_call_does_as_stocks_does_or_as_the_manual_says():
     faults, needed = [], set()
     for moment, name, calls in product(MOMENTS, NAMES, CALLS):

@@ -6,12 +6,23 @@ import shutil
 from pathlib import Path
 
 import pytest
+from kit.cache import cached
 from kit.commands import run, start_profiled
 from kit.compilers import each_runtime
-from kit.environments import needs
-from kit.gcov import build_gcov, gcda_files, gcov_calls
+from kit.environments import needs, within
+from kit.gcov import build_gcov, gcda_files, gcov_calls, link_gcov
 from kit.outputs import PLAIN
-from kit.programs import WORK, many_functions
+from kit.programs import WORK, many_functions, source
+
+
+def build_large(clang, text, runtime="static"):
+    """As build_gcov, but compiles once a run: the .gcda file's name is relative."""
+    def make(directory):
+        clang.compile("main.o", source(directory / "main.c", text).name, "--coverage", "-fPIC",
+                      "-Xclang", "-coverage-data-file=main.gcda", cwd=directory)
+
+    shutil.copytree(cached(("gcov", clang, text), make), ".", dirs_exist_ok=True)
+    return link_gcov(clang, "main", "main.o", runtime=runtime)
 
 
 @each_runtime
@@ -30,11 +41,12 @@ def test_concurrent_processes_all_count(clang, runtime):
 
 
 @needs("mappings")  # stock does
+@pytest.mark.slow
 def test_a_large_file_is_merged_as_stock_merges_it(clang):
     text = many_functions(20_000) + "int main(void) { all_pads(); pad19999(); }"
     files = []
     for runtime in "stock", "static":
-        program = build_gcov(clang, text, runtime=runtime)
+        program = build_large(clang, text, runtime=runtime)
         for _ in range(3):
             assert run(program).stderr == ""
         files.append(Path("main.gcda").read_bytes())
@@ -45,7 +57,7 @@ def test_a_large_file_is_merged_as_stock_merges_it(clang):
 def test_a_large_file_with_one_moved_function_starts_again(clang):
     for gap in "", "\n":
         text = many_functions(3000) + gap + "int main(void) { all_pads(); }"
-        assert run(build_gcov(clang, text)).stderr == ""
+        assert run(build_large(clang, text)).stderr == ""
     assert set(gcov_calls(clang).values()) == {1} and gcda_files() == ["main.gcda"]
 
 
@@ -66,16 +78,17 @@ def test_a_file_cut_short_is_set_aside(clang, size):
     assert [path.read_bytes() for path in Path().glob("*damaged*")] == [damaged]
 
 
+@pytest.mark.slow
 def test_a_large_file_replaces_a_larger_or_a_smaller_one(clang):
     for count in 3000, 20_000, 4000:
         text = many_functions(count) + "int main(void) { all_pads(); }"
-        assert run(build_gcov(clang, text)).stderr == ""
+        assert run(build_large(clang, text)).stderr == ""
         calls = gcov_calls(clang)
         assert len(calls) == count + 2 and set(calls.values()) == {1}
 
 
 def test_a_large_file_with_late_damage_is_set_aside_as_it_was(clang):
-    program = build_gcov(clang, many_functions(6000) + "int main(void) { all_pads(); }")
+    program = build_large(clang, many_functions(6000) + "int main(void) { all_pads(); }")
     run(program)
     damaged = Path("main.gcda").read_bytes()[:-8] + b"damaged!"
     Path("main.gcda").write_bytes(damaged)
@@ -86,7 +99,7 @@ def test_a_large_file_with_late_damage_is_set_aside_as_it_was(clang):
 
 @needs("mappings")
 def test_a_size_limit_within_a_file_does_not_stop_the_merge(clang):
-    program = build_gcov(clang, many_functions(6000) + """int main(int argc, char **argv) {
+    program = build_large(clang, many_functions(6000) + """int main(int argc, char **argv) {
         all_pads();
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){argc > 1 ? 100000 : -1, -1});
         __gcov_dump();
@@ -118,7 +131,8 @@ def test_a_file_size_limit_leaves_no_partial_file(clang):
     assert gcda_files() == []
 
 
-@needs("locks")
+@within("disk", "no-ofd-locks")  # it waits for 10 s, and only the kind of lock matters
+@pytest.mark.slow
 def test_a_stuck_lock_does_not_hang_the_program(clang):
     program = build_gcov(clang, WORK + "int main(void) { work(); }")
     run(program)

@@ -77,6 +77,7 @@ def damaged_copies(good):
     [(14, "pgo", POOL), (22, "pgo", POOL), (22, "coverage", POOL), (22, "pgo", LIVE)],
     ids=["pgo-14", "pgo", "coverage", "live"],
 )
+@pytest.mark.slow
 def test_damage_anywhere_leaves_a_directory_that_merges(version, mode, name):
     clang = Clang(version)
     text = TWO_TARGETS + "int main(void) { TIMES(7) via(target_a); TIMES(3) via(target_b); }"

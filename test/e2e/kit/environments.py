@@ -6,6 +6,7 @@ Each test in MATRIX_FOLDERS runs in each environment, but for these:
 - A test with "%c" in a parameter needs "mappings".
 - `@once` leaves only the first environment. So does a parameter `version` other than 22, or
   `runtime` "shared", as neither changes which calls are made on a file.
+- `@within("disk", "tmpfs")` leaves only those.
 - "no-extras" lacks all of EXTRAS at once, except those that the test needs.
 - One missing call can hide another, so each of EXTRAS also runs alone, in its `only_in` files.
 
@@ -37,6 +38,7 @@ FEATURES = {
 }
 needs = pytest.mark.needs
 once = pytest.mark.once
+within = pytest.mark.within
 
 
 @dataclass(frozen=True)
@@ -141,4 +143,6 @@ def suits(environment, item):
     if (item.get_closest_marker("once") or parameters.get("version", 22) != 22
             or parameters.get("runtime") == "shared"):
         return environment == DEFAULT_ENVIRONMENT
+    if mark := item.get_closest_marker("within"):
+        return environment in [ENVIRONMENTS[name] for name in mark.args]
     return needed.isdisjoint(environment.fitted_to(item).lacks)

@@ -14,6 +14,8 @@ from kit.outputs import LIVE, each_name
 from kit.programs import WORK, source
 from kit.puppet import build_plugin, build_puppet
 
+pytestmark = pytest.mark.slow
+
 
 def next_release():
     """The libraries of today's sources with another ABI number and another shared layout."""
