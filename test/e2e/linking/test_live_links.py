@@ -121,6 +121,7 @@ if FULL:
 
     @pytest.mark.parametrize("order", ["last", "first", "between"])
     @pytest.mark.parametrize("linker", [*LINKERS, "old ld.bfd", "old ld.gold"])
+    @pytest.mark.slow
     def test_a_build_by_binutils_2_34(clang, linker, order):
         tools = cached("old assembler", lambda place: (place / "as").symlink_to(old_tool("as")))
         folder = installed(CMAKE_C_COMPILER=need("gcc"), CMAKE_C_FLAGS=f"-B{tools}") / "lib"
