@@ -13,6 +13,8 @@ from kit.outputs import LIVE, PLAIN, POOL, profiles
 from kit.ports import INNER_CALLS
 from kit.programs import source
 
+pytestmark = pytest.mark.slow
+
 FUNCTIONS = """
 void often(void) {}
 void seldom(void) {}
