@@ -76,9 +76,13 @@ bool prf_os_get_attribute(const struct prf_file *file, const char *name, void *v
 
 /* Processes */
 
+/* Whether the program has a getenv or setenv of its own, as shells do. A library then has to use
+ * those, because the program rebuilds environ from its own table. */
+bool prf_os_program_keeps_variables(void);
+
 /* Gives the environment, which lacks it, a variable whose value is its name. It stays there when
  * this module is unloaded. */
-bool prf_os_add_variable(const char *name);
+bool prf_os_add_variable(const char *name, bool use_setenv);
 
 /* Whether vfork or a bare clone made this process, which may then run in its parent's memory. The
  * second call is surer but unusual, and is false if it cannot tell. */

@@ -1,5 +1,10 @@
 #include "os/features.h"
 
+bool prf_os_program_keeps_variables(void)
+{
+    return false;
+}
+
 /* A process cannot be copied. */
 
 int prf_os_fork(void)

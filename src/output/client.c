@@ -62,10 +62,19 @@ int prf_command(const struct prf_module_info *info, enum prf_action action, cons
                 bool everywhere)
 {
     const struct prf_order order = {action, .name = text};
+    /* Another library's destructor may call a module that has been closed. It opens for that call.
+     */
+    struct prf_output *const closed = prf_output_of(info->binary);
+    if (closed->phase == PRF_CLOSED && closed->live.state == PRF_ATTACHED)
+        return 0;
+    const bool is_late = PRF_SWAP_IF(&closed->phase, &(uint32_t){PRF_CLOSED}, PRF_UNOPENED);
     int result = -1;
-    PRF_WITH_OUTPUT (info, PRF_RUNNING)
+    PRF_WITH_OUTPUT (info, PRF_RUNNING) {
         result = everywhere || output->options.whole_process ? prf_broadcast(call, order)
                                                              : prf_perform(call, output, order);
+        if (is_late)
+            prf_close_output(call, output);
+    }
     return result;
 }
 

@@ -16,10 +16,18 @@ void prf_rename(const struct prf_call *call, struct prf_output *output, const ch
                 prf_module_name(output));
 }
 
+/* A library that a shell loads has to ask the shell, whose environ is out of date. */
+static prf_getenv *programs_getenv(const struct prf_output *output)
+{
+    const bool keeps =
+        !prf_is_main_program(output->info->binary->image) && prf_os_program_keeps_variables();
+    return keeps ? output->info->read_variable : NULL;
+}
+
 void prf_name_from_outside(const struct prf_call *call, struct prf_output *output)
 {
     static const char variable[] = "LLVM_PROFILE_FILE";
-    const char *pattern = prf_os_variable(variable);
+    const char *pattern = programs_getenv(output) ? NULL : prf_os_variable(variable);
     if (!pattern && output->info->read_variable)
         pattern = output->info->read_variable(variable);
     if (!pattern || !*pattern)
@@ -161,8 +169,9 @@ void prf_prepare_destination(const struct prf_call *call, struct prf_output *out
 {
     struct prf_destination *const destination = output->destinations;
     const bool is_named = destination->kind > PRF_POOL || *path->text;
-    const bool begins_run = output->has_new_name && is_named &&
-                            prf_begin_run(call, !output->options.leaves_environment);
+    const bool begins_run =
+        output->has_new_name && is_named &&
+        prf_begin_run(call, !output->options.leaves_environment, programs_getenv(output));
     output->has_new_name = false;
     if (destination->kind == PRF_PLAIN && is_named && !destination->prepared)
         prepare_plain(call, output, path, begins_run);

@@ -80,8 +80,9 @@ struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct p
  * first puts in its environment. */
 
 /* To be called whenever a module gets a name, of any kind. Sets the variable if it is missing and
- * `may_set`. True if this name is the first of a new run. */
-bool prf_begin_run(const struct prf_call *call, bool may_set);
+ * `may_set`. True if this name is the first of a new run. `programs_own` is NULL unless environ
+ * cannot be trusted. */
+bool prf_begin_run(const struct prf_call *call, bool may_set, prf_getenv *programs_own);
 
 /* Opens a plain name's file for as much as we are allowed. */
 struct prf_reply prf_open_plain(const struct prf_call *call, struct prf_path *path,

@@ -1,19 +1,19 @@
 #include "output/output.h"
 #include "store/private.h"
 
-bool prf_begin_run(const struct prf_call *call, bool may_set)
+bool prf_begin_run(const struct prf_call *call, bool may_set, prf_getenv *programs_own)
 {
     static const char variable[] = "__LLVM_PROFILE_RT_INIT_ONCE";
     struct prf_run *const run = &call->process->run;
     const bool first = !run->known;
     run->known = true;
-    if (prf_os_variable(variable))
+    if (programs_own ? programs_own(variable) : prf_os_variable(variable))
         return false;
 
     if (first)
         run->starter = call->process_id;
     /* After clearenv, stock sets the variable anew and empties the next name. */
-    const bool is_set = may_set && prf_os_add_variable(variable);
+    const bool is_set = may_set && prf_os_add_variable(variable, programs_own != NULL);
     return first || (is_set && run->starter == call->process_id);
 }
 

@@ -90,8 +90,13 @@ void prf_close_output(const struct prf_call *call, struct prf_output *output)
     prf_interval_free(&output->interval);
     prf_names_free(&output->name_index);
     prf_release(&output->trimmed.memory);
-    prf_release(&output->names[0].strings);
-    prf_release(&output->names[1].strings);
+    output->trimmed.size = 0;
+    /* A name that the program set is needed for a write after the destructors. */
+    if (!output->named_by_program)
+        output->name = NULL;
+    for (struct prf_name *name = output->names; name < output->names + 2; name++)
+        if (name != output->name)
+            prf_release(&name->strings);
     prf_release(&output->prefix);
     prf_unload_closed(output->info->binary);
 }

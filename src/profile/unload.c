@@ -68,6 +68,7 @@ static void unload(struct prf_binary *binary)
 void prf_unload_closed(struct prf_binary *binary)
 {
     struct prf_state *const state = binary->state;
+    state->opened = false;
     prf_end_use(&state);
     unload(binary);
 }

@@ -35,6 +35,19 @@ bool prf_os_runs_in_main_program(void)
     return prf_is_main_program(__dso_handle);
 }
 
+/* A library's calls are bound to libSystem, whatever the program defines. */
+bool prf_os_program_keeps_variables(void)
+{
+    return false;
+}
+
+/* A library may have been loaded at any time. */
+bool prf_is_first_environment(char *const *list)
+{
+    (void)list;
+    return prf_os_runs_in_main_program();
+}
+
 /* Stock writes no id into profiles here. */
 struct prf_span prf_build_id(const void *image)
 {

@@ -1,6 +1,8 @@
-#include "os/features.h"
 #include "os/linux/linux.h"
+#include "os/posix/posix.h"
 #include "support/abi.h"
+
+#include <stdlib.h>
 
 static uintptr_t segments_of(const ElfW(Ehdr) * header)
 {
@@ -11,6 +13,30 @@ bool prf_os_runs_in_main_program(void)
 {
     extern const uint8_t __ehdr_start[] __attribute__((weak, visibility("hidden")));
     return prf_is_main_program(__ehdr_start);
+}
+
+bool prf_os_program_keeps_variables(void)
+{
+    const ElfW(Phdr) *const segments = (const void *)PRF_AUXILIARY(AT_PHDR);
+    const size_t count = PRF_AUXILIARY(AT_PHNUM);
+    /* The table's own entry comes before any that is loaded. */
+    uintptr_t bias = 0;
+    for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+        if (segment->p_type == PT_PHDR)
+            bias = (uintptr_t)segments - segment->p_vaddr;
+        const uintptr_t begin = bias + segment->p_vaddr;
+        if ((uintptr_t)getenv - begin < segment->p_memsz ||
+            (uintptr_t)setenv - begin < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+/* The kernel puts it on the stack, just below these random bytes. */
+bool prf_is_first_environment(char *const *list)
+{
+    enum { LARGEST_LIST = 1024 * 1024 };
+    return PRF_AUXILIARY(AT_RANDOM) - (uintptr_t)list < LARGEST_LIST;
 }
 
 struct search {

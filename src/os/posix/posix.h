@@ -53,6 +53,9 @@ int prf_write_error_of(long result);
 /* For WASI, which cannot copy a descriptor: opens a file with one above the standard three. */
 long prf_open_again_higher(const char *path, int flags);
 
+/* Whether this is the list that the process was started with. */
+bool prf_is_first_environment(char *const *list);
+
 /* Whether a signal reports a fault of the thread that gets it. */
 bool prf_is_fault(int signal);
 

@@ -37,44 +37,32 @@ static void show_to_leak_checker(struct prf_span memory)
 #endif
 }
 
-/* With RTLD_DEEPBIND, our environ may be an unused copy of the program's. Then only putenv can
- * help.
- */
-static bool reaches_libc(const char *name, char *entry)
+/* Tests mock setenv and malloc, so the first list is replaced by a copy in a mapping that is never
+ * released. Any other list has an owner, who may free it and its strings, as perl does. */
+bool prf_os_add_variable(const char *name, bool use_setenv)
 {
-    if (getenv(name))
+    char **old = PRF_LOAD(&environ);
+    if (use_setenv || !old || !prf_is_first_environment(old))
+        return !setenv(name, name, 1);
+
+    size_t count = 0;
+    while (old[count])
+        count++;
+    const size_t list_size = (count + 2) * sizeof *old, entry_size = 2 * prf_length(name) + 2;
+    struct prf_span memory = prf_allocate(prf_max(list_size + entry_size, PRF_OWN_MAPPING));
+    if (!memory.data)
+        return false;
+    char **const list = (char **)(void *)memory.data;
+    prf_copy(memory.data, (const void *)old, count * sizeof *old);
+    struct prf_text entry = prf_text_in(list[count] = (char *)memory.data + list_size, entry_size);
+    prf_text_add(&entry, name);
+    prf_text_add(&entry, "=");
+    prf_text_add(&entry, name);
+    prf_unpoison(memory.data, memory.size);
+    if (PRF_SWAP_IF(&environ, &old, list)) {
+        show_to_leak_checker(memory);
         return true;
-    PRF_STORE(&environ, NULL);
-    return !putenv(entry);
-}
-
-/* Programs replace setenv, putenv and malloc, and a string in a plugin goes at dlclose. So the list
- * and the new string go to a mapping that is never released. */
-bool prf_os_add_variable(const char *name)
-{
-    size_t length = 0;
-    while (name[length])
-        length++;
-    for (char **old = PRF_LOAD(&environ);;) {
-        size_t count = 0;
-        while (old && old[count])
-            count++;
-        const size_t list_size = (count + 2) * sizeof *old;
-        struct prf_span memory = prf_allocate(prf_max(list_size + 2 * length + 2, PRF_OWN_MAPPING));
-        if (!memory.data)
-            return false;
-
-        char **const list = (char **)(void *)memory.data;
-        prf_copy_or_zero(memory.data, (const void *)old, count * sizeof *old);
-        char *const entry = list[count] = (char *)memory.data + list_size;
-        prf_copy(entry, name, length);
-        entry[length] = '=';
-        prf_copy(entry + length + 1, name, length);
-        prf_unpoison(memory.data, memory.size);
-        if (PRF_SWAP_IF(&environ, &old, list)) {
-            show_to_leak_checker(memory);
-            return old || reaches_libc(name, entry);
-        }
-        prf_release(&memory);
     }
+    prf_release(&memory);
+    return !setenv(name, name, 1);
 }

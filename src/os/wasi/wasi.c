@@ -42,9 +42,9 @@ uint32_t prf_os_sleep(uint32_t microseconds)
 }
 
 /* No child could inherit it. */
-bool prf_os_add_variable(const char *name)
+bool prf_os_add_variable(const char *name, bool use_setenv)
 {
-    (void)name;
+    (void)name, (void)use_setenv;
     return false;
 }
 

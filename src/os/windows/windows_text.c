@@ -141,8 +141,9 @@ const char *prf_os_variable(const char *name)
     return (const char *)known->value.data;
 }
 
-bool prf_os_add_variable(const char *name)
+bool prf_os_add_variable(const char *name, bool use_setenv)
 {
+    (void)use_setenv;
     uint16_t wide[LONGEST_NAME];
     return prf_widen(name, wide, LONGEST_NAME) && SetEnvironmentVariableW(wide, wide);
 }

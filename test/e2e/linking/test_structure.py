@@ -29,7 +29,7 @@ FROM_OUTSIDE = {
     "fstat",  # once confined, since the filter allows whichever call this libc makes
     "__libc_single_threaded",  # to know that a library's memory can go
     "getenv",  # programs supply GCOV_PREFIX and the profile's name by replacing it
-    "putenv",  # only where environ is out of reach
+    "setenv",  # only where the program manages its environment
     "__lsan_register_root_region", "__msan_unpoison", "libprofile_default_options",
 }
 

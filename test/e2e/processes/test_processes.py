@@ -64,6 +64,24 @@ def test_library_shares_the_name_and_calls_back_at_exit(clang, name, runtime):
 
 @each_name
 @each_runtime
+@pytest.mark.parametrize("rename", ["", '__llvm_profile_set_filename("out/own.profraw");'],
+                         ids=["inherited", "own"])
+def test_library_writes_when_it_is_called_after_its_destructors(clang, name, runtime, rename):
+    below = build(clang, """void (*hook)(void);
+        __attribute__((destructor)) static void last(void) { hook(); }""",
+                  "-shared", "-fPIC", name="libbelow.so", runtime="stock")
+    text = f"""extern void (*hook)(void);
+        void late(void) {{ if (__llvm_profile_write_file()) _exit(1); }}
+        void lib_work(void) {{ hook = late; {rename} }}"""
+    library = build(clang, text, *COVERAGE, "-shared", "-fPIC", Path(below).resolve(), name="libx.so",
+                    runtime=runtime)
+    app = build_main(clang, "void lib_work(void); lib_work();", library, runtime="stock")
+    assert run_profiled(name, app).stderr == ""
+    assert clang.read(*["out/own.profraw"] * bool(rename))["late"] == 1
+
+
+@each_name
+@each_runtime
 @pytest.mark.parametrize("host", ["instrumented", "plain"])
 def test_library_loaded_again_and_again(clang, name, runtime, host):
     build_library(clang, runtime=runtime)

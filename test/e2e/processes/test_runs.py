@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from kit.commands import KILLED, in_namespaces, run, run_profiled
+from kit.commands import KILLED, in_namespaces, need, run, run_profiled
 from kit.compilers import COVERAGE, PGO, RUNTIMES, each_runtime
 from kit.environments import needs, once
 from kit.gcov import build_gcov
@@ -185,6 +185,27 @@ def test_a_replacement_of_getenv_can_supply_the_name(clang, runtime):
         return strcmp(name, "LLVM_PROFILE_FILE") ? 0 : "{PLAIN}"; }}"""
     run(build_main(clang, "work();", *COVERAGE, "-Wl,--wrap=getenv", before=before, runtime=runtime))
     assert clang.read()["work"] == 1
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@once
+def test_a_plugin_in_perl_which_frees_its_environment(clang, runtime):
+    script = f"""require DynaLoader; DynaLoader::dl_load_file($ARGV[0], 0) or die;
+        $ENV{{NEW}} = 1; delete $ENV{{HOME}}; exec "printenv", "{VARIABLE}" if $ARGV[1];"""
+    command = [need("perl"), "-e", script, build_plugin(runtime=runtime)]
+    assert run_profiled(PLAIN, *command, 1).stdout == f"{VARIABLE}\n"
+    run_profiled(PLAIN, *command)
+    assert clang.read()["plugin_work"] == 0
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@once
+def test_a_plugin_in_bash_which_has_its_own_variables(app, clang, runtime):
+    """Bash loads the plugin to look for a builtin, and unloads it as there is none."""
+    load = f"enable -f {build_plugin(runtime=runtime)} none 2>&-"
+    script = f"export LLVM_PROFILE_FILE={PLAIN}; {load}; {app.path} work; {load}; {app.path} work; :"
+    twice(clang, 2, lambda: run_profiled("unused.profraw", need("bash"), "-c", script))
+    assert not Path("unused.profraw").exists()
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "memory"])
