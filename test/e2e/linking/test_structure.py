@@ -1,6 +1,7 @@
 """What the archive's objects need from each other, and from libc."""
 
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -11,10 +12,35 @@ from kit.config import ARCHIVE, BUILD, FULL, ROOT, TOOLS
 from kit.outputs import each_name
 from kit.programs import source
 
-# A layer may use those of its own rank and below.
-RANKS = {"format": 0, "core": 1, "os": 1, "guest": 2, "file": 3, "store": 4, "output": 5}
-OWN_MEMCPY = "core/own_memory.c"  # stands in for libc, and so is below all
-GCOV_MAY_USE = {"format", "core", "os", "guest", "file", "gcov"}
+# What each folder of src/ may include and call, beside itself and support/.
+PORTS = {"os/linux", "os/darwin", "os/windows", "os/wasi", "os/bare"}
+CORE = {"format", "counts", "profile"}
+TOOL = {*CORE, "tool/common"}
+MAY_USE = {
+    "support": set(),
+    "format": set(),
+    "counts": {"format"},
+    "profile": {"format", "counts"},
+    "os": set(),
+    "os/posix": {"os"},
+    **dict.fromkeys(PORTS, {"os", "os/posix"}),
+    "process": {"os", "format"},
+    "file": {"os", "process"},
+    "store": {*CORE, "os", "file"},
+    "output": {*CORE, "os", "process", "file", "store"},
+    "gcov": {"os", "process", "file"},
+    "api": {*CORE, "output/client.h", "gcov/gcov.h", "api/object"},
+    "api/object": {"api", "output/client.h", "os", "os/windows"},
+    "tool": {*TOOL, "tool/run"},
+    "tool/common": CORE,
+    "tool/merge": TOOL,
+    "tool/check": {*TOOL, "tool/merge"},
+    "tool/report": {*TOOL, "tool/merge"},
+    "tool/run": {*TOOL, "tool/merge", "tool/run/plugin"},
+    "tool/run/linked": set(),
+    "tool/run/plugin": set(),
+}
+SOURCES = [path.relative_to(ROOT / "src") for path in (ROOT / "src").rglob("*.[ch]")]
 
 # Each of these is one more that a program can replace, or that an old libc can lack.
 FROM_OUTSIDE = {
@@ -44,16 +70,14 @@ def symbols(which, *files):
 
 @pytest.fixture(scope="module")
 def uses():
-    """For each object of the runtime, as "layer/name", the objects that it refers to."""
+    """For each source of the runtime, those whose objects it refers to."""
     root = BUILD / "CMakeFiles/libprofile_static.dir/src"
-    # A build directory keeps the objects of sources that are gone.
-    objects = {str(path): f"{path.parent.name}/{path.stem}" for path in root.glob("*/*.o")
-               if (ROOT / "src" / path.parent.name / path.stem).exists()}
+    objects = {f"{root / path}.o": path for path in SOURCES if Path(f"{root / path}.o").exists()}
     homes = {symbol: objects[path] for path, defined in symbols("--defined-only", *objects).items()
              for symbol in defined}
     graph = {objects[path]: {homes[symbol] for symbol in needed & homes.keys()}
              for path, needed in symbols("--undefined-only", *objects).items()}
-    assert {name.split("/")[0] for name in graph if graph[name]} == {*RANKS, "gcov"}
+    assert {str(path.parent) for path in graph if graph[path]} >= {*CORE, "store", "output", "gcov"}
     return graph
 
 
@@ -61,14 +85,27 @@ def test_no_objects_form_a_cycle(uses):
     assert sorted(TopologicalSorter(uses).static_order()) == sorted(uses)
 
 
-def test_no_layer_uses_a_later_one(uses):
-    def allowed(user, used):
-        if "gcov" in (user, used):
-            return user == "gcov" and used in GCOV_MAY_USE
-        return RANKS[used] <= RANKS[user]
+def test_each_folder_includes_only_what_it_may():
+    def allowed(user, header):
+        folder = str(user.parent)
+        return {header, str(Path(header).parent)} & {folder, "support", *MAY_USE[folder]}
 
-    assert [(user, used) for user in uses for used in uses[user] - {OWN_MEMCPY}
-            if not allowed(user.split("/")[0], used.split("/")[0])] == []
+    assert [(user, header) for user in SOURCES
+            for header in re.findall(r'#include "(.*/.*\.h)"', (ROOT / "src" / user).read_text())
+            if not allowed(user, header)] == []
+
+
+def test_each_folder_calls_only_what_it_may(uses):
+    """The ports define what os/ and support/host.h declare, so all may call them."""
+    def allowed(folder, used):
+        return used.startswith("os") or used in {folder, "support", *MAY_USE[folder]}
+
+    assert [(user, used) for user in uses for used in uses[user]
+            if not allowed(str(user.parent), str(used.parent))] == []
+
+
+def test_no_folder_is_too_large_to_read():
+    assert max(Counter(path.parent for path in SOURCES).values()) <= 24
 
 
 def test_the_archive_needs_exactly_these_from_outside():

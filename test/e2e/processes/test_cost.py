@@ -71,6 +71,18 @@ def test_a_large_pool_is_mapped_in_step_with_the_page_tables(clang):
     assert pad_counts(clang.read(), "wide") == {2}
 
 
+@once
+def test_a_tiny_program_makes_at_most_32_system_calls(clang):
+    def calls(app):
+        for _ in range(2):
+            run_profiled("p.profraw", need("strace"), "-o", "calls", app)
+        return len(Path("calls").read_text().splitlines())
+
+    bare = calls(build_main(clang, "work();", "-O0", name="bare", runtime="stock"))
+    assert 0 < calls(build_main(clang, "work();")) - bare <= 32
+    assert clang.read("p.profraw")["work"] == 1
+
+
 def make_modules(clang, count):
     """Copies of one library, in each of which the function has another name."""
     def marks(number):
