@@ -34,7 +34,7 @@ def test_suite_of_many_processes(follow, clang):
 
 
 def test_running_server(follow, clang):
-    follow("A running server")
+    follow("A server that is killed")
     assert [clang.read(f"{when}.profdata")["handle"] for when in ("running", "killed")] == [2, 3]
 
 
