@@ -3,12 +3,33 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
+from kit.commands import run
 from kit.config import LIBRARIES, ROOT
 from kit.outputs import profiles
-from kit.recipes import follow_recipe
+from kit.recipes import follow_recipe, recipe_files
 from kit.tool import LIBPROFILE, function_counts
+
+CMOCKA_TESTS = """#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <cmocka.h>
+#include "checkpoints.h"
+int sign(int n) {
+    if (n < 0)
+        return -1;
+    return n > 0; /* line 9 */
+}
+static void negative(void **state) { assert_int_equal(sign(-5), -1); }
+static void positive(void **state) { assert_int_equal(sign(5), 1); }
+static void zero(void **state) { assert_int_equal(sign(0), 0); }
+int main(void) {
+    const struct CMUnitTest tests[] = {TEST(negative), TEST(positive), TEST(zero)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+"""
 
 
 @pytest.fixture
@@ -57,4 +78,11 @@ def test_fuzzer_loop(follow, clang):
 def test_which_tests_ran_a_line(follow):
     assert follow("googletest", "checkpoints.md") == "Sign.Negative\n"
     shutil.rmtree("tests")
-    assert follow("cmocka", "checkpoints.md") == "positive\nzero\n"
+    Path("checkpoints.h").write_text(recipe_files("checkpoints.md", "cmocka")["checkpoints.h"])
+    Path("sign.c").write_text(CMOCKA_TESTS)
+    run("bin/clang", "-fprofile-instr-generate", "-fcoverage-mapping", "-Iprefix/include", "sign.c",
+        "-lcmocka", "-noprofilelib", "-u", "__llvm_profile_runtime", "prefix/lib/libprofile.a",
+        "-o", "sign")
+    run("./sign")
+    found = run("sh", "which-tests", "./sign", "sign.c", "9", env={"PATH": f"bin:{os.environ['PATH']}"})
+    assert found.stdout == "positive\nzero\n"
