@@ -4,7 +4,7 @@
 set(command_sources "")
 libprofile_sources(command_sources tool main check/check)
 libprofile_sources(command_sources tool/common elf_file files host index inspect libraries
-                   other_binary programs support)
+                   names other_binary programs support)
 libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum sum_values sum_write)
 libprofile_sources(command_sources tool/report report tools)
 libprofile_sources(command_sources tool/run arguments link_line linker run rustc shims)

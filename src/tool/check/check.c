@@ -6,7 +6,6 @@
 #include "tool/merge/foreign.h"
 #include "tool/merge/raw_file.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -178,7 +177,8 @@ static size_t list_modules(const struct raw_file *file, struct module *modules)
         size_t place = 0;
         while (place < count && !same_identity(&modules[place].identity, &identity))
             place++;
-        if (!names_are_sound(next, place < count ? &modules[place].identity : NULL))
+        if (!names_are_sound(next, place < count ? &modules[place].identity : NULL) ||
+            !names_are_complete(next))
             return 0;
         count += place == count;
         modules[place] =
@@ -231,11 +231,11 @@ static bool check_profile(const char *path, struct prf_span bytes)
 static bool check_data(const char *path)
 {
     struct buffer contents = {0};
-    const int error = read_file(path, &contents);
+    const char *const error = read_file_if(path, has_profile_magic, &contents);
     const struct prf_span bytes = buffer_span(&contents);
     bool sound = false;
     if (error)
-        refuse(path, strerror(error), NULL);
+        refuse(path, error, NULL);
     else if (ends_with(path, ".profraw") || has_profile_magic(bytes))
         sound = check_profile(path, bytes);
     else if (starts_with((const char *)bytes.data, "#!") && span_contains(bytes, "libtool"))

@@ -54,19 +54,27 @@ bool is_same_file(const char *a, const char *b)
            one.st_ino == other.st_ino;
 }
 
-int read_descriptor(int descriptor, struct buffer *buffer)
+/* Adds to `buffer` until it has `enough` bytes, or the input ends. */
+static int read_more(int descriptor, struct buffer *buffer, uint64_t enough)
 {
     enum { LEAST_ROOM = 4096 };
-    buffer->size = 0;
     for (;;) {
         uint8_t *const end = buffer_extend(buffer, LEAST_ROOM);
         buffer->size -= LEAST_ROOM;
         *end = 0;
-        const ssize_t size = read(descriptor, end, buffer->capacity - buffer->size);
+        const uint64_t wanted = enough - buffer->size;
+        const size_t room = buffer->capacity - buffer->size;
+        const ssize_t size = read(descriptor, end, wanted < room ? (size_t)wanted : room);
         if (size <= 0)
             return size ? errno : 0;
         buffer->size += (size_t)size;
     }
+}
+
+int read_descriptor(int descriptor, struct buffer *buffer)
+{
+    buffer->size = 0;
+    return read_more(descriptor, buffer, UINT64_MAX);
 }
 
 int read_file(const char *path, struct buffer *buffer)
@@ -77,6 +85,28 @@ int read_file(const char *path, struct buffer *buffer)
     const int error = read_descriptor(descriptor, buffer);
     close(descriptor);
     return error;
+}
+
+const char *read_file_if(const char *path, bool accept(struct prf_span start),
+                         struct buffer *buffer)
+{
+    enum { PAGE = 4096 };
+    const uint64_t limit = UINT64_C(4) << 30;
+    struct stat status = {0};
+    buffer->size = 0;
+    /* Only the opening must not wait: a pipe's writer may take its time. */
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return strerror(errno);
+    int error = fcntl(descriptor, F_SETFL, 0) || fstat(descriptor, &status)
+                    ? errno
+                    : read_more(descriptor, buffer, PAGE);
+    if (!error && accept(buffer_span(buffer)))
+        error = (uint64_t)status.st_size > limit ? EFBIG : read_more(descriptor, buffer, limit + 1);
+    close(descriptor);
+    if (error == EFBIG || buffer->size > limit)
+        return "is larger than the limit of 4 GiB";
+    return error ? strerror(error) : NULL;
 }
 
 bool file_starts_like(const char *path, bool accept(struct prf_span start))
@@ -144,9 +174,14 @@ void find_files(struct list *found, const char *folder, bool wanted(const char *
 {
     const size_t first = found->count;
     struct stat status;
-    /* The folder itself may be a link. */
-    char *const top =
-        text(!lstat(folder, &status) && S_ISLNK(status.st_mode) ? "%s/." : "%s", folder);
+    /* The folder itself may be a link, which nftw does not follow even before a slash. */
+    int length = (int)strlen(folder);
+    while (length > 1 && folder[length - 1] == '/')
+        length--;
+    char *const top = text("%.*s/.", length, folder);
+    top[length] = 0;
+    if (!lstat(top, &status) && S_ISLNK(status.st_mode))
+        top[length] = '/';
     search.found = found;
     search.wanted = wanted;
     if (nftw(top, consider, OPEN_FOLDERS, FTW_PHYS))

@@ -25,6 +25,12 @@ bool is_same_file(const char *a, const char *b);
 int read_descriptor(int descriptor, struct buffer *buffer);
 int read_file(const char *path, struct buffer *buffer);
 
+/* For a file that a user names, which may be huge, endless, or a FIFO that nothing writes to. Reads
+ * its first page, and the rest only if `accept` takes that. Returns NULL or the cause of failure.
+ */
+const char *read_file_if(const char *path, bool accept(struct prf_span start),
+                         struct buffer *buffer);
+
 /* Whether the file starts with bytes that `accept` takes. It is shown up to 64. */
 bool file_starts_like(const char *path, bool accept(struct prf_span start));
 

@@ -3,6 +3,7 @@
 #include "tool/common/support.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct index_slot {
     uint64_t key;
@@ -40,6 +41,13 @@ void index_add(struct index *index, uint64_t key, size_t place)
     index->count++;
 }
 
+bool index_add_new(struct index *index, uint64_t key, size_t place)
+{
+    const size_t before = index->count;
+    index_add(index, key, place);
+    return index->count != before;
+}
+
 size_t index_find(const struct index *index, uint64_t key)
 {
     return index->count ? slot_for(index, key)->number - 1 : NOWHERE;
@@ -49,4 +57,19 @@ void index_free(struct index *index)
 {
     free(index->slots);
     *index = (struct index){0};
+}
+
+uint64_t hash_bytes(uint64_t hash, struct prf_span bytes)
+{
+    uint64_t last = 0;
+    hash = hash_word(hash, bytes.size);
+    for (; bytes.size > sizeof last; bytes = prf_span_from(bytes, sizeof last))
+        hash = hash_word(hash, prf_load_u64(bytes.data));
+    prf_copy(&last, bytes.data, bytes.size);
+    return hash_word(hash, last);
+}
+
+uint64_t hash_string(const char *string)
+{
+    return hash_bytes(0, (struct prf_span){(uint8_t *)string, strlen(string)});
 }

@@ -70,6 +70,12 @@ void *grow(void *array, size_t count, size_t size)
     return count & (count - 1) ? array : checked(reallocarray(array, count ? 2 * count : 1, size));
 }
 
+void sort(void *array, size_t count, size_t size, int compare(const void *a, const void *b))
+{
+    if (count > 1)
+        qsort(array, count, size, compare);
+}
+
 uint8_t *buffer_extend(struct buffer *buffer, size_t size)
 {
     if (!buffer->data || size > buffer->capacity - buffer->size) {

@@ -21,6 +21,15 @@ struct prf_span copy_of(struct prf_span bytes);
 void *grow(void *array, size_t count, size_t size);
 #define APPEND(array, count) ((array) = grow(array, count, sizeof *(array)), &(array)[(count)++])
 
+/* As qsort, but an empty array may be NULL. */
+void sort(void *array, size_t count, size_t size, int compare(const void *a, const void *b));
+#define SORT(array, count, compare) sort(array, count, sizeof *(array), compare)
+
+static inline int compare_numbers(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 struct buffer {
     uint8_t *data;
     size_t size, capacity;
@@ -28,6 +37,11 @@ struct buffer {
 
 /* Returns the place of `size` more bytes, which the caller fills. */
 uint8_t *buffer_extend(struct buffer *buffer, size_t size);
+
+static inline void buffer_add(struct buffer *buffer, struct prf_span bytes)
+{
+    prf_copy(buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
+}
 
 static inline struct prf_span buffer_span(const struct buffer *buffer)
 {

@@ -22,10 +22,28 @@ void list_profiles(struct list *files, const char *path)
         say("%s holds no raw profile", path);
 }
 
-static bool add_parsed(struct sum *sum, struct unsummed *unsummed, const char *path,
-                       const struct raw_file *file)
+/* `checked` has the digests of the names that were found complete. */
+static bool has_all_names(const struct raw_file *file, struct index *checked)
 {
-    const enum sum_verdict verdict = sum_add(sum, file);
+    for (size_t i = 0; i < file->count; i++) {
+        const struct prf_profile *const profile = &file->profiles[i];
+        const uint64_t digest =
+            hash_bytes(profile->records.count, prf_profile_part(profile, PRF_NAMES));
+        if (index_find(checked, digest) == NOWHERE && !names_are_complete(profile))
+            return false;
+        index_add(checked, digest, 0);
+    }
+    return true;
+}
+
+static bool add_parsed(struct sum *sum, struct unsummed *unsummed, const char *path,
+                       const struct raw_file *file, struct index *checked)
+{
+    const size_t known = sum->module_count;
+    const enum sum_verdict verdict =
+        has_all_names(file, checked) ? sum_add(sum, file) : SUM_DAMAGED_NAMES;
+    for (size_t i = known; i < sum->module_count; i++)
+        sum->modules[i].first_file = path;
     const uint64_t variant = prf_layout_variant(&file->profiles[file->count - 1].layout);
     if (verdict == SUM_TEMPORAL && unsummed) {
         if (!unsummed->format)
@@ -57,13 +75,14 @@ struct work {
     pthread_mutex_t lock;
     pthread_cond_t turn_changed;
     size_t turn, added;
+    struct index checked;
 };
 
 static void take_file(struct work *work, size_t number, struct buffer *bytes)
 {
     const char *const path = work->files->items[number];
     /* Not mapped: a running program may change the file between our check and our use. */
-    const int error = read_file(path, bytes);
+    const char *const error = read_file_if(path, has_profile_magic, bytes);
     struct raw_file file = error ? (struct raw_file){0} : raw_file_parse(buffer_span(bytes));
 
     pthread_mutex_lock(&work->lock);
@@ -71,11 +90,11 @@ static void take_file(struct work *work, size_t number, struct buffer *bytes)
         pthread_cond_wait(&work->turn_changed, &work->lock);
     show_progress("Merging", number, work->files->count);
     if (error)
-        say("%s: %s; skipped", path, strerror(error));
+        say("%s: %s; skipped", path, error);
     else if (file.fault)
         say("%s %s; skipped", path, file.fault);
     else
-        work->added += add_parsed(work->sum, work->unsummed, path, &file);
+        work->added += add_parsed(work->sum, work->unsummed, path, &file, &work->checked);
     work->turn++;
     pthread_cond_broadcast(&work->turn_changed);
     pthread_mutex_unlock(&work->lock);
@@ -109,6 +128,7 @@ bool gather(struct sum *sum, const struct list *files, struct unsummed *unsummed
     while (started)
         pthread_join(helpers[--started], NULL);
     show_progress("Merging", files->count, files->count);
+    index_free(&work.checked);
     return work.added != 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "format/format.h"
 #include "tool/common/files.h"
+#include "tool/common/names.h"
 #include "tool/merge/foreign.h"
 
 #include <stdlib.h>
@@ -171,18 +172,13 @@ bool same_identity(const struct identity *a, const struct identity *b)
 
 static bool unpacks(struct prf_span names)
 {
-    enum { BEST_RATIO = 1032 }; /* of deflate */
+    struct buffer plain = {0};
     struct prf_name_piece piece;
     bool sound = true;
-    while (sound && names.size && (sound = prf_take_names(&names, &piece))) {
-        if (!piece.compressed)
-            continue;
-        if (piece.plain_size / BEST_RATIO > piece.stored.size)
-            return false;
-        const struct prf_span plain = {allocate(piece.plain_size, 1), piece.plain_size};
-        sound = prf_inflate(piece.stored, plain);
-        free(plain.data);
-    }
+    for (; sound && names.size; plain.size = 0)
+        sound = prf_take_names(&names, &piece) &&
+                (!piece.compressed || unpack(piece.stored, piece.plain_size, &plain));
+    free(plain.data);
     return sound;
 }
 
@@ -192,6 +188,16 @@ bool names_are_sound(const struct prf_profile *profile, const struct identity *k
     if (known)
         return prf_span_equal(names, known->names) || unpacks(names);
     return unpacks(names) && unpacks(prf_profile_part(profile, PRF_VTABLE_NAMES));
+}
+
+bool names_are_complete(const struct prf_profile *profile)
+{
+    struct names names = {0};
+    bool complete = names_add(&names, prf_profile_part(profile, PRF_NAMES));
+    for (size_t i = 0; complete && i < profile->records.count; i++)
+        complete = names_find(&names, prf_record_at(&profile->records, i).name_hash) != NULL;
+    names_free(&names);
+    return complete;
 }
 
 const char *variant_text(uint64_t variant)

@@ -40,6 +40,9 @@ bool same_identity(const struct identity *a, const struct identity *b);
  * those of `known`, which is NULL or the same identity, are trusted. */
 bool names_are_sound(const struct prf_profile *profile, const struct identity *known);
 
+/* Whether each record's name is there. Names that were zeroed still unpack, to nothing. */
+bool names_are_complete(const struct prf_profile *profile);
+
 /* Raw or indexed, of any target. */
 bool has_profile_magic(struct prf_span bytes);
 

@@ -10,18 +10,19 @@ static bool is_empty(const struct prf_profile *profile)
     return !profile->layout.part[PRF_COUNTERS].size;
 }
 
+static uint64_t key_of(const struct identity *identity)
+{
+    return hash_bytes(0, identity->build_id.size ? identity->build_id : identity->names);
+}
+
 static struct sum_module *find_module(const struct sum *sum, const struct prf_profile *profile)
 {
     const struct identity identity = identity_of(profile);
-    for (size_t i = 0; i < sum->module_count; i++)
+    for (size_t i = index_find(&sum->module_keyed, key_of(&identity)); i < sum->module_count;
+         i = sum->modules[i].lookalike)
         if (same_identity(&sum->modules[i].identity, &identity))
             return &sum->modules[i];
     return NULL;
-}
-
-static void append(struct buffer *buffer, struct prf_span bytes)
-{
-    prf_copy(buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
 }
 
 static struct sum_module *new_module(struct sum *sum, const struct prf_profile *profile)
@@ -31,8 +32,14 @@ static struct sum_module *new_module(struct sum *sum, const struct prf_profile *
     identity.names = copy_of(identity.names);
     identity.vtable_names = copy_of(identity.vtable_names);
     struct sum_module *const module = APPEND(sum->modules, sum->module_count);
-    *module = (struct sum_module){.identity = identity};
-    append(&module->names, identity.names);
+    *module = (struct sum_module){.identity = identity, .lookalike = NOWHERE};
+    if (!index_add_new(&sum->module_keyed, key_of(&identity), sum->module_count - 1)) {
+        struct sum_module *const first =
+            &sum->modules[index_find(&sum->module_keyed, key_of(&identity))];
+        module->lookalike = first->lookalike;
+        first->lookalike = sum->module_count - 1;
+    }
+    buffer_add(&module->names, identity.names);
     const struct prf_span vtables = prf_profile_part(profile, PRF_VTABLES);
     for (size_t at = 0; at < vtables.size; at += sizeof(prf_vtable)) {
         const uint64_t name = prf_load_u64(vtables.data + at);
@@ -47,7 +54,8 @@ static size_t new_function(struct sum_module *module, const struct prf_record *r
 {
     const size_t place = module->function_count;
     struct sum_function *const function = APPEND(module->functions, module->function_count);
-    *function = (struct sum_function){*record, module->site_count, NOWHERE};
+    *function = (struct sum_function){
+        .record = *record, .first_site = module->site_count, .namesake = NOWHERE};
     struct buffer *const counters = &module->array[PRF_COUNTER_ARRAY];
     struct buffer *const bitmap = &module->array[PRF_BITMAP_ARRAY];
     function->record.counters_at = counters->size;
@@ -63,12 +71,15 @@ static size_t new_function(struct sum_module *module, const struct prf_record *r
 }
 
 static size_t find_function(struct sum_module *module, const struct prf_record *record,
-                            size_t counter_size)
+                            size_t counter_size, bool keeps_namesakes)
 {
     size_t last = NOWHERE;
     for (size_t place = index_find(&module->function_named, record->name_hash);
          place < module->function_count; place = module->functions[place].namesake) {
-        if (prf_same_function(&module->functions[place].record, record))
+        const struct sum_function *const function = &module->functions[place];
+        const bool taken = keeps_namesakes && function->met_in == module->route.number &&
+                           function->met_at != record->counters_at;
+        if (!taken && prf_same_function(&function->record, record))
             return place;
         last = place;
     }
@@ -82,15 +93,16 @@ static size_t find_function(struct sum_module *module, const struct prf_record *
 
 /* The last profile is a good guess, even when its records were not the very same. */
 static size_t route_record(struct sum_module *module, size_t number,
-                           const struct prf_record *record, size_t counter_size)
+                           const struct prf_record *record, size_t counter_size,
+                           bool keeps_namesakes)
 {
     struct sum_route *const route = &module->route;
     if (number == route->function_count)
         *APPEND(route->functions, route->function_count) = NOWHERE;
     const size_t guess = route->functions[number];
-    if (guess >= module->function_count ||
+    if (keeps_namesakes || guess >= module->function_count ||
         !prf_same_function(&module->functions[guess].record, record))
-        route->functions[number] = find_function(module, record, counter_size);
+        route->functions[number] = find_function(module, record, counter_size, keeps_namesakes);
     return route->functions[number];
 }
 
@@ -106,9 +118,10 @@ static void route_stretch(struct sum_route *route, enum prf_array_kind kind,
 }
 
 static void plan_route(struct sum_module *module, const struct prf_profile *profile,
-                       size_t counter_size)
+                       size_t counter_size, bool keeps_namesakes)
 {
     struct sum_route *const route = &module->route;
+    route->number++;
     free(route->records.data);
     route->records = profile->records;
     route->records.data = copy_of(prf_profile_part(profile, PRF_RECORDS)).data;
@@ -120,11 +133,15 @@ static void plan_route(struct sum_module *module, const struct prf_profile *prof
     for (size_t i = 0; i < prf_max(profile->records.count, 1); i++) {
         const struct prf_record from =
             profile->records.count ? prf_record_at(&profile->records, i) : whole;
-        const size_t function = route_record(module, i, &from, counter_size);
-        const struct prf_record *const to = &module->functions[function].record;
+        const size_t place = route_record(module, i, &from, counter_size, keeps_namesakes);
+        struct sum_function *const function = &module->functions[place];
+        const struct prf_record *const to = &function->record;
         if (prf_record_sites(&from))
-            *APPEND(route->first_sites, route->block_count) =
-                module->functions[function].first_site;
+            *APPEND(route->first_sites, route->block_count) = function->first_site;
+        if (keeps_namesakes && function->met_in == route->number)
+            continue;
+        function->met_in = route->number;
+        function->met_at = from.counters_at;
         route_stretch(route, PRF_COUNTER_ARRAY,
                       (struct sum_stretch){from.counters_at, to->counters_at,
                                            from.counter_count * counter_size});
@@ -153,7 +170,7 @@ static void add_names(struct sum_module *module, const struct prf_profile *profi
             *APPEND(brought.indices, brought.count) = i;
     struct prf_names index = {0};
     struct prf_list section = {0};
-    append(&module->names, prf_trim_names(&index, &theirs, &brought, &section));
+    buffer_add(&module->names, prf_trim_names(&index, &theirs, &brought, &section));
     prf_release(&section.memory);
     prf_names_free(&index);
     free(brought.indices);
@@ -188,14 +205,15 @@ static void add_area(struct sum_module *module, const struct prf_profile *profil
     }
 }
 
-static void add_profile(struct sum_module *module, const struct prf_profile *profile)
+static void add_profile(struct sum_module *module, const struct prf_profile *profile,
+                        bool keeps_namesakes)
 {
     const size_t counter_size = prf_counter_size(prf_layout_variant(&profile->layout));
     const size_t known = module->function_count;
     if (!module->route.records.data ||
         !prf_records_are_identical(&profile->records, &module->route.records,
                                    module->array[PRF_BITMAP_ARRAY].size != 0))
-        plan_route(module, profile, counter_size);
+        plan_route(module, profile, counter_size, keeps_namesakes);
     add_names(module, profile, known);
     add_area(module, profile, PRF_COUNTER_ARRAY, counter_size == 1 ? PRF_AND_BYTES : PRF_ADD_WORDS);
     add_area(module, profile, PRF_BITMAP_ARRAY, PRF_OR_BYTES);
@@ -241,7 +259,7 @@ enum sum_verdict sum_add(struct sum *sum, const struct raw_file *file)
             sum->newest = profile->layout.format;
         sum->variant |= prf_layout_variant(&profile->layout);
         struct sum_module *const module = find_module(sum, profile);
-        add_profile(module ? module : new_module(sum, profile), profile);
+        add_profile(module ? module : new_module(sum, profile), profile, sum->keeps_namesakes);
     }
     return verdict;
 }
@@ -273,5 +291,6 @@ void sum_free(struct sum *sum)
     for (size_t i = 0; i < sum->module_count; i++)
         free_module(&sum->modules[i]);
     free(sum->modules);
+    index_free(&sum->module_keyed);
     *sum = (struct sum){0};
 }

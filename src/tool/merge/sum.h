@@ -20,11 +20,13 @@ struct sum_site {
 struct sum_function {
     struct prf_record record; /* its offsets are into the module's areas below */
     size_t first_site;
-    size_t namesake; /* the next function of this name, or NOWHERE */
+    size_t namesake;       /* the next function of this name, or NOWHERE */
+    size_t met_in, met_at; /* the last route to lead here, and the offset of its counters */
 };
 
 /* Where the parts of a profile go in a sum. It serves all profiles with the same records. */
 struct sum_route {
+    size_t number;                     /* counts from 1 */
     struct prf_records records;        /* a copy */
     size_t *first_sites, block_count;  /* for each block of value data */
     size_t *functions, function_count; /* for each record */
@@ -45,6 +47,9 @@ struct sum_module {
     struct buffer array[PRF_ARRAYS];
     struct sum_route route; /* of the last profile */
     bool capped;            /* a counter grew too large for readers */
+    bool left_out;          /* by sum_write */
+    const char *first_file; /* set by gather */
+    size_t lookalike;       /* the next module with the same key, or NOWHERE */
 };
 
 /* All zeros is an empty sum. */
@@ -53,6 +58,10 @@ struct sum {
     size_t module_count;
     const struct prf_format *newest; /* NULL before the first profile */
     uint64_t variant;
+    struct index module_keyed; /* by build id, or else by names */
+    /* llvm-profdata adds up all records of one name and hash. With this set, those with counters of
+     * their own stay apart, in link order, and counters that two share are taken once. */
+    bool keeps_namesakes;
 };
 
 enum sum_verdict { SUM_ADDED, SUM_DAMAGED_NAMES, SUM_OTHER_VARIANT, SUM_TEMPORAL };

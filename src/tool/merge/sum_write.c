@@ -144,7 +144,8 @@ bool sum_write(const struct sum *sum, const struct prf_format *format, FILE *fil
     if (!sum->module_count)
         return write_module(&(struct sum_module){0}, sum->variant, format, file);
     for (size_t i = 0; i < sum->module_count; i++)
-        if (!write_module(&sum->modules[i], sum->variant, format, file))
+        if (!sum->modules[i].left_out &&
+            !write_module(&sum->modules[i], sum->variant, format, file))
             return false;
     return true;
 }
