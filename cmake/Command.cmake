@@ -3,11 +3,30 @@
 
 set(command_sources "")
 libprofile_sources(command_sources tool main check/check)
-libprofile_sources(command_sources tool/common elf_file files host index inspect libraries
-                   names other_binary programs support)
+libprofile_sources(command_sources tool/common elf_file files host index libraries
+                   names programs support)
 libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum sum_values sum_write)
-libprofile_sources(command_sources tool/report report tools)
+libprofile_sources(command_sources tool/binary archive binary coff inspect macho wasm)
+libprofile_sources(command_sources tool/mapping body mapping)
+libprofile_sources(command_sources tool/coverage age coverage details lines load owners pair segments
+                   selection source_text sources vectors)
+libprofile_sources(command_sources tool/render demangle html index_page lcov notes source_page
+                   staging styles summary)
+libprofile_sources(command_sources tool/report inputs profdata report tools)
 libprofile_sources(command_sources tool/run arguments link_line linker run rustc shims)
+
+# Compiles a file of src/tool/render into the command, as a string.
+function(libprofile_embed variable file)
+    set(file ${source_dir}/tool/render/${file})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} bytes HEX)
+    string(REGEX REPLACE ".." "0x\\0," bytes "${bytes}")
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${variable}.c CONTENT
+         "#include \"tool/render/html.h\"\nconst unsigned char ${variable}[] = {${bytes}0};\n")
+    set(command_sources ${command_sources} ${PROJECT_BINARY_DIR}/${variable}.c PARENT_SCOPE)
+endfunction()
+libprofile_embed(page_style style.css)
+libprofile_embed(page_script script.js)
 
 add_executable(libprofile_command ${command_sources})
 libprofile_configure(libprofile_command)

@@ -1,8 +1,8 @@
 /* All that the command reads of a binary. */
 #include "fuzz.h"
 
+#include "tool/binary/inspect.h"
 #include "tool/common/files.h"
-#include "tool/common/inspect.h"
 
 #include <elf.h>
 

@@ -1,7 +1,8 @@
 #include "tool/common/command.h"
 
+#include "tool/binary/binary.h"
+#include "tool/binary/inspect.h"
 #include "tool/common/files.h"
-#include "tool/common/inspect.h"
 #include "tool/common/libraries.h"
 #include "tool/merge/foreign.h"
 #include "tool/merge/raw_file.h"
@@ -250,7 +251,7 @@ static bool check_file(const char *path, bool named, struct list *shown)
 {
     struct inspection found = {0};
     const char *const fault =
-        file_starts_like(path, has_binary_magic) ? inspect_file(path, &found) : NULL;
+        file_starts_like(path, has_code_magic) ? inspect_file(path, &found) : NULL;
     if (found.other_format) {
         printf("%s: is a %s binary, and check reads only ELF binaries\n", path, found.other_format);
         item("note", "it does read the raw profiles that this one writes");

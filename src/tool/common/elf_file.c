@@ -42,7 +42,7 @@ static const char *string_at(struct prf_span strings, uint64_t at)
     return ends ? (const char *)strings.data + at : "";
 }
 
-static struct elf_section section_at(const struct elf *elf, uint64_t index)
+struct elf_section elf_section_at(const struct elf *elf, uint64_t index)
 {
     if (index >= elf->sections.count)
         return (struct elf_section){0};
@@ -109,7 +109,7 @@ static bool read_sections(struct elf *elf)
     }
     if (!read_table(elf, &elf->sections, at, count, SIZE_OF(elf, Shdr)))
         return false;
-    elf->section_names = section_at(elf, names).bytes;
+    elf->section_names = elf_section_at(elf, names).bytes;
     return true;
 }
 
@@ -150,19 +150,22 @@ bool elf_is_native(const struct elf *elf)
            elf->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 }
 
+const char *elf_section_name(const struct elf *elf, size_t index)
+{
+    return string_at(elf->section_names, FIELD(elf, row(elf->sections, index), Shdr, sh_name));
+}
+
 static size_t find_section(const struct elf *elf, const char *name)
 {
     size_t i = 0;
-    while (i < elf->sections.count &&
-           !equal(name,
-                  string_at(elf->section_names, FIELD(elf, row(elf->sections, i), Shdr, sh_name))))
+    while (i < elf->sections.count && !equal(name, elf_section_name(elf, i)))
         i++;
     return i;
 }
 
 struct elf_section elf_section(const struct elf *elf, const char *name)
 {
-    return section_at(elf, find_section(elf, name));
+    return elf_section_at(elf, find_section(elf, name));
 }
 
 static bool notes_have(const struct elf *elf, struct prf_span notes, const char *owner)
@@ -189,6 +192,31 @@ bool elf_has_note(const struct elf *elf, const char *owner)
             return true;
     }
     return false;
+}
+
+struct prf_span elf_build_id(const struct elf *elf)
+{
+    const size_t header = sizeof(Elf32_Nhdr) + sizeof "GNU";
+    const struct prf_span note = elf_section(elf, ".note.gnu.build-id").bytes;
+    return note.size < header ? (struct prf_span){0}
+                              : slice(note, header, MEMBER(elf, note.data, Elf32_Nhdr, n_descsz));
+}
+
+const char *elf_source_of_functions(const struct elf *elf)
+{
+    const struct elf_table symbols = table_of(elf_section(elf, ".symtab").bytes, SIZE_OF(elf, Sym));
+    const struct prf_span names = elf_section(elf, ".strtab").bytes;
+    const char *source = "";
+    for (size_t i = 0; i < symbols.count; i++) {
+        const uint8_t *const symbol = row(symbols, i);
+        const uint64_t info = FIELD(elf, symbol, Sym, st_info);
+        if (ELF64_ST_TYPE(info) == STT_FILE)
+            source = string_at(names, FIELD(elf, symbol, Sym, st_name));
+        if (info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC) &&
+            FIELD(elf, symbol, Sym, st_shndx) != SHN_UNDEF)
+            return source;
+    }
+    return "";
 }
 
 bool elf_read_variable(const struct elf *elf, const char *name, size_t size, uint64_t *value)

@@ -39,6 +39,15 @@ bool elf_is_native(const struct elf *elf);
 /* All zeros if it is absent. */
 struct elf_section elf_section(const struct elf *elf, const char *name);
 
+struct elf_section elf_section_at(const struct elf *elf, uint64_t index);
+const char *elf_section_name(const struct elf *elf, size_t index);
+
+/* Empty if there is none. */
+struct prf_span elf_build_id(const struct elf *elf);
+
+/* The name of an object's source file; "" unless the object defines a global function. */
+const char *elf_source_of_functions(const struct elf *elf);
+
 /* Goes by the segments, which no stripping removes. */
 bool elf_has_note(const struct elf *elf, const char *owner);
 

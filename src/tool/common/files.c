@@ -54,6 +54,17 @@ bool is_same_file(const char *a, const char *b)
            one.st_ino == other.st_ino;
 }
 
+int64_t time_of_change(const char *path)
+{
+    const int64_t second = 1000000000;
+    struct stat status;
+    if (stat(path, &status))
+        return 0;
+    if (status.st_mtim.tv_sec >= INT64_MAX / second)
+        return INT64_MAX;
+    return status.st_mtim.tv_sec > 0 ? status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec : 1;
+}
+
 /* Adds to `buffer` until it has `enough` bytes, or the input ends. */
 static int read_more(int descriptor, struct buffer *buffer, uint64_t enough)
 {

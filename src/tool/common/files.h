@@ -21,6 +21,9 @@ bool is_regular(const char *path);
 bool is_program(const char *path);
 bool is_same_file(const char *a, const char *b);
 
+/* In nanoseconds since 1970, and at least 1; or zero if the file is absent. */
+int64_t time_of_change(const char *path);
+
 /* Replace the contents of `buffer`, and put a zero byte after them. */
 int read_descriptor(int descriptor, struct buffer *buffer);
 int read_file(const char *path, struct buffer *buffer);

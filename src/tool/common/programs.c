@@ -75,10 +75,13 @@ char *find_program(const char *name)
     return found;
 }
 
-static int start(pid_t *child, const char *path, char *const *words, int output, int errors)
+static int start(pid_t *child, const char *path, char *const *words, int input, int output,
+                 int errors)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    if (input != STDIN_FILENO)
+        posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
     /* The child must not inherit the mask of write_whole_file. */
@@ -100,7 +103,7 @@ bool run_program(char *const *words, int output)
 {
     pid_t child;
     int status = 0;
-    const int error = start(&child, words[0], words, output, STDERR_FILENO);
+    const int error = start(&child, words[0], words, STDIN_FILENO, output, STDERR_FILENO);
     if (error || waitpid(child, &status, 0) < 0) {
         say("cannot run %s: %s", words[0], strerror(error ? error : errno));
         return false;
@@ -119,13 +122,33 @@ char *ask_program(const char *path, char *const *words)
     struct buffer answer = {0};
     if (pipe2(ends, O_CLOEXEC))
         fail("cannot make a pipe: %s", strerror(errno));
-    const int error = start(&child, path, words, ends[1], ends[1]);
+    const int error = start(&child, path, words, STDIN_FILENO, ends[1], ends[1]);
     close(ends[1]);
     read_descriptor(ends[0], &answer);
     close(ends[0]);
     if (!error)
         waitpid(child, NULL, 0);
     return (char *)answer.data;
+}
+
+bool filter_through(char *program, struct prf_span input, struct buffer *output)
+{
+    /* Files, as two pipes could each wait for the other. */
+    FILE *const in = tmpfile(), *const out = tmpfile();
+    pid_t child;
+    int status = 0;
+    const bool succeeded = in && out && fwrite(input.data, 1, input.size, in) == input.size &&
+                           !fseek(in, 0, SEEK_SET) &&
+                           !start(&child, program, (char *[]){program, NULL}, fileno(in),
+                                  fileno(out), STDERR_FILENO) &&
+                           waitpid(child, &status, 0) == child && !status &&
+                           !lseek(fileno(out), 0, SEEK_SET) &&
+                           !read_descriptor(fileno(out), output);
+    if (in)
+        fclose(in);
+    if (out)
+        fclose(out);
+    return succeeded;
 }
 
 void become(char *const *words)

@@ -182,3 +182,15 @@ void list_free(struct list *list)
     free(list->items);
     *list = (struct list){0};
 }
+
+void say_each(struct list *subjects, const char *ending)
+{
+    enum { MOST = 20 };
+    size_t count = 0;
+    for (size_t i = 0; i < subjects->count; i++)
+        if ((!i || !equal(subjects->items[i], subjects->items[i - 1])) && count++ < MOST)
+            say("%s%s", subjects->items[i], ending);
+    if (count > MOST)
+        say("and so for %zu more", count - MOST);
+    list_free(subjects);
+}

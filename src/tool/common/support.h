@@ -78,4 +78,7 @@ void list_add_split(struct list *list, const char *string, const char *separator
 bool list_has(const struct list *list, const char *string);
 void list_free(struct list *list);
 
+/* Says each item with `ending` after it, but not repeats, nor more than a screenful. Frees them. */
+void say_each(struct list *subjects, const char *ending);
+
 #endif

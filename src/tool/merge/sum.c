@@ -10,15 +10,20 @@ static bool is_empty(const struct prf_profile *profile)
     return !profile->layout.part[PRF_COUNTERS].size;
 }
 
-static uint64_t key_of(const struct identity *identity)
+static uint64_t key_of(const struct sum *sum, const struct prf_profile *profile)
 {
-    return hash_bytes(0, identity->build_id.size ? identity->build_id : identity->names);
+    if (profile->build_id.size)
+        return hash_bytes(0, profile->build_id);
+    uint64_t key = hash_bytes(0, prf_profile_part(profile, PRF_NAMES));
+    for (size_t i = 0; sum->keeps_namesakes && i < profile->records.count; i++)
+        key = hash_word(key, prf_record_at(&profile->records, i).code_hash);
+    return key;
 }
 
 static struct sum_module *find_module(const struct sum *sum, const struct prf_profile *profile)
 {
     const struct identity identity = identity_of(profile);
-    for (size_t i = index_find(&sum->module_keyed, key_of(&identity)); i < sum->module_count;
+    for (size_t i = index_find(&sum->module_keyed, key_of(sum, profile)); i < sum->module_count;
          i = sum->modules[i].lookalike)
         if (same_identity(&sum->modules[i].identity, &identity))
             return &sum->modules[i];
@@ -33,9 +38,9 @@ static struct sum_module *new_module(struct sum *sum, const struct prf_profile *
     identity.vtable_names = copy_of(identity.vtable_names);
     struct sum_module *const module = APPEND(sum->modules, sum->module_count);
     *module = (struct sum_module){.identity = identity, .lookalike = NOWHERE};
-    if (!index_add_new(&sum->module_keyed, key_of(&identity), sum->module_count - 1)) {
-        struct sum_module *const first =
-            &sum->modules[index_find(&sum->module_keyed, key_of(&identity))];
+    const uint64_t key = key_of(sum, profile);
+    if (!index_add_new(&sum->module_keyed, key, sum->module_count - 1)) {
+        struct sum_module *const first = &sum->modules[index_find(&sum->module_keyed, key)];
         module->lookalike = first->lookalike;
         first->lookalike = sum->module_count - 1;
     }

@@ -58,9 +58,10 @@ struct sum {
     size_t module_count;
     const struct prf_format *newest; /* NULL before the first profile */
     uint64_t variant;
-    struct index module_keyed; /* by build id, or else by names */
+    struct index module_keyed;
     /* llvm-profdata adds up all records of one name and hash. With this set, those with counters of
-     * their own stay apart, in link order, and counters that two share are taken once. */
+     * their own stay apart, in link order, and counters that two share are taken once. And
+     * profiles with no build id are of one module only if they have the same records. */
     bool keeps_namesakes;
 };
 

@@ -1,208 +1,45 @@
 #include "tool/common/command.h"
 
-#include "tool/common/files.h"
-#include "tool/common/inspect.h"
-#include "tool/common/programs.h"
-#include "tool/merge/gather.h"
-#include "tool/report/tools.h"
+#include "tool/binary/inspect.h"
+#include "tool/coverage/coverage.h"
+#include "tool/render/render.h"
+#include "tool/render/staging.h"
+#include "tool/report/inputs.h"
+#include "tool/report/profdata.h"
 
-#include <errno.h>
-#include <regex.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const struct syntax syntax = {
     "ho:",
     (const struct option[]){HELP_OPTION,
                             {"output", required_argument, NULL, 'o'},
                             {"exclude", required_argument, NULL, 'x'},
+                            {"keep-unmatched", no_argument, NULL, 'k'},
                             {0}},
-    "usage: libprofile report [-o REPORT] [--exclude REGEX]... DIR [BINARY | FOLDER]...\n"
+    "usage: libprofile report [-o REPORT] [--exclude REGEX]... [--keep-unmatched]\n"
+    "                         DIR [BINARY | FOLDER]...\n"
     "\n"
-    "Merges the raw profiles in DIR, prints a coverage summary, and writes REPORT/coverage.lcov\n"
-    "and REPORT/html/. It reports on the instrumented binaries that are named, or that are\n"
-    "beneath a FOLDER; by default, beneath the current one. For PGO profiles it writes\n"
-    "REPORT/pgo.profdata. Damaged profiles are named and skipped.\n"
+    "Adds up the raw profiles in DIR, prints a coverage summary, and writes REPORT/coverage.lcov\n"
+    "and REPORT/html/. It reports on the instrumented binaries, objects and archives that are\n"
+    "named, or that are beneath a FOLDER; by default, beneath the current one. A FOLDER may hold\n"
+    "more profiles. For PGO profiles it writes REPORT/pgo.profdata. Whatever is left out is "
+    "named.\n"
     "\n"
     "  -o, --output REPORT   the folder to write; by default \"report\"\n"
     "  --exclude REGEX       leave out the source files that match\n"
+    "  --keep-unmatched      count a profile whose binary is gone, by the names of its functions\n"
     "\n"
-    "It finds an llvm-profdata and an llvm-cov that suit the compiler. To choose others, set\n"
-    "LLVM_PROFDATA and LLVM_COV.\n"};
-
-struct binary {
-    char *path;
-    bool named; /* by the user */
-    struct timespec built;
-    struct inspection found;
-};
+    "Only the .profdata files need an LLVM tool. To choose it, set LLVM_PROFDATA.\n"};
 
 struct report {
     const char *folder;
-    struct list exclusions; /* as llvm-cov's options */
+    bool keep_unmatched;
+    struct selection selection;
+    struct inputs inputs;
+    struct build build;
+    struct sum sum;
     struct unsummed unsummed;
-    struct binary *binaries;
-    size_t binary_count, mapped_count;
 };
-
-static void add_binary(struct report *report, const char *path, bool named)
-{
-    struct inspection found;
-    const char *const fault = inspect_file(path, &found);
-    if (fault && named)
-        fail("%s: %s. Name an instrumented binary, or a folder that has some.", path, fault);
-    if (fault)
-        say("%s: %s; skipped", path, fault);
-    if (!has_counters(&found) && named)
-        say("%s has no profile counters; skipped", path);
-    struct stat status;
-    char *const real = has_counters(&found) && !stat(path, &status) ? realpath(path, NULL) : NULL;
-    if (!real)
-        return;
-    for (size_t i = 0; i < report->binary_count; i++)
-        if (equal(report->binaries[i].path, real)) {
-            free(real);
-            return;
-        }
-    if (found.runtime == NO_RUNTIME && !found.other_format)
-        say("%s has no profile runtime, so it counts nothing; see \"libprofile check\"", path);
-    *APPEND(report->binaries, report->binary_count) =
-        (struct binary){real, named, status.st_mtim, found};
-    report->mapped_count += found.instrumentation == COVERAGE;
-}
-
-static void add_binaries(struct report *report, const char *path)
-{
-    if (!is_folder(path)) {
-        add_binary(report, path, true);
-        return;
-    }
-    struct list found = {0};
-    find_files(&found, path, may_be_instrumented);
-    for (size_t i = 0; i < found.count; i++)
-        add_binary(report, found.items[i], false);
-    if (!found.count && !equal(path, "."))
-        say("%s holds no instrumented binary. Only the first folder is searched for profiles.",
-            path);
-    list_free(&found);
-}
-
-/* llvm-cov keeps the first mapping that it meets for a function, which must not be a stale one. */
-static int newest_first(const void *a, const void *b)
-{
-    const struct timespec one = ((const struct binary *)a)->built;
-    const struct timespec other = ((const struct binary *)b)->built;
-    if (one.tv_sec != other.tv_sec)
-        return one.tv_sec > other.tv_sec ? -1 : 1;
-    return (one.tv_nsec < other.tv_nsec) - (one.tv_nsec > other.tv_nsec);
-}
-
-static struct tool_needs needs_of(const struct report *report, const struct sum *sum, bool coverage)
-{
-    /* Profiles can be in a version that is not their compiler's, so the binaries come first. */
-    struct tool_needs needs = {.coverage = coverage};
-    bool all_elf = true;
-    for (size_t i = 0; i < report->binary_count; i++) {
-        const struct inspection *const found = &report->binaries[i].found;
-        all_elf &= !found->other_format;
-        if (!found->versions || (found->instrumentation == COVERAGE) != coverage)
-            continue;
-        const struct prf_format *const format = prf_likeliest_format(found->versions);
-        if (!needs.format || format->version > needs.format->version ||
-            (format == needs.format && found->clang > needs.clang)) {
-            needs.format = format;
-            needs.clang = found->clang;
-        }
-    }
-    /* What is not summed is not converted either. */
-    const struct prf_format *const fixed = report->unsummed.format;
-    if (fixed)
-        return fixed == needs.format ? needs : (struct tool_needs){.format = fixed};
-    /* Only an ELF binary tells us its compiler. */
-    if (!needs.format || ((!coverage || !all_elf) && needs.format->version < sum->newest->version))
-        needs = (struct tool_needs){.format = sum->newest, .coverage = coverage};
-    return needs;
-}
-
-static void index_profiles(const struct report *report, const struct sum *sum,
-                           const struct tools *tools, const char *folder, char *indexed)
-{
-    char *const raw = text("%s/" TEMPORARY_PREFIX "%ld", folder, (long)getpid());
-    struct list line = {0};
-    list_add_all(&line, (char *[]){tools->profdata, "merge", "-o", indexed, NULL});
-    if (sum->module_count) {
-        save_sum(sum, prf_format_of_llvm(tools->major), raw);
-        list_add(&line, "%s", raw);
-    }
-    if (report->unsummed.files.count) {
-        list_add(&line, "-failure-mode=all"); /* names a file that it cannot use, and goes on */
-        list_add_all(&line, report->unsummed.files.items);
-    }
-    const bool indexed_it = run_program(line.items, STDOUT_FILENO);
-    list_free(&line);
-    unlink(raw);
-    free(raw);
-    if (!indexed_it)
-        exit(EXIT_FAILURE);
-}
-
-/* Runs llvm-cov with `words` and then `inputs`. */
-static bool run_cov(char *const *words, const struct list *inputs, int output)
-{
-    struct list line = {0};
-    list_add_all(&line, words);
-    list_add_all(&line, inputs->items);
-    const bool succeeded = run_program(line.items, output);
-    list_free(&line);
-    return succeeded;
-}
-
-struct export {
-    char *cov;
-    const struct list *inputs;
-};
-
-static bool write_lcov(FILE *file, const void *context)
-{
-    const struct export *const export = context;
-    const bool written = run_cov((char *[]){export->cov, "export", "-format=lcov", NULL},
-                                 export->inputs, fileno(file));
-    errno = 0;
-    return written;
-}
-
-static bool render(const struct report *report, char *cov, const char *folder, const char *indexed)
-{
-    struct list inputs = {0};
-    for (size_t i = 0; i < report->binary_count; i++)
-        if (report->binaries[i].found.instrumentation == COVERAGE)
-            list_add(&inputs, "%s%s", inputs.count ? "-object=" : "", report->binaries[i].path);
-        else if (report->binaries[i].named)
-            say("%s has no coverage mapping, and is left out; was it stripped?",
-                report->binaries[i].path);
-    list_add(&inputs, "-instr-profile=%s", indexed);
-    /* Rust's standard library, whose macros expand in the program, comes without its sources. */
-    list_add(&inputs, "-ignore-filename-regex=^/rustc/[0-9a-f]+/");
-    list_add_all(&inputs, report->exclusions.items);
-
-    char *const lcov = text("%s/coverage.lcov", folder);
-    char *const old_pages = text("%s/html/coverage", folder);
-    char *const html = text("-output-dir=%s/html", folder);
-    write_whole_file(lcov, write_lcov, &(struct export){cov, &inputs});
-    remove_tree(old_pages);
-    const bool rendered =
-        run_cov((char *[]){cov, "show", "-format=html", html, NULL}, &inputs, STDOUT_FILENO) &&
-        run_cov((char *[]){cov, "report", NULL}, &inputs, STDOUT_FILENO);
-    if (rendered)
-        printf("\nWrote %s/html/index.html and %s/coverage.lcov\n", report->folder, report->folder);
-    free(html);
-    free(old_pages);
-    free(lcov);
-    list_free(&inputs);
-    return rendered;
-}
 
 static void explain_pgo(bool is_pgo, const char *indexed)
 {
@@ -219,81 +56,126 @@ static void explain_pgo(bool is_pgo, const char *indexed)
            indexed, indexed, indexed);
 }
 
-static bool make_report(const struct report *report, const struct sum *sum)
+static void refuse_correlated(const struct sum *sum)
 {
-    const bool is_pgo = report->unsummed.files.count || sum->variant & LIBPROFILE_VARIANT_IR;
-    if (!is_pgo && !report->binary_count)
-        fail("found no instrumented binary. Name the binaries, or the folder of the build, after "
-             "the profiles.");
-    const bool coverage = !is_pgo && report->mapped_count;
-    struct tools tools = find_tools(needs_of(report, sum, coverage));
-    make_folder(report->folder);
-    char *const folder = realpath(report->folder, NULL);
-    if (!folder)
-        fail("%s: %s", report->folder, strerror(errno));
-    char *const indexed = text("%s/%s.profdata", folder, coverage ? "coverage" : "pgo");
-    index_profiles(report, sum, &tools, folder, indexed);
-    if (!coverage)
-        explain_pgo(is_pgo, indexed);
-    const bool made = !coverage || render(report, tools.cov, folder, indexed);
-    free(indexed);
-    free(folder);
-    free_tools(&tools);
-    return made;
+    for (size_t i = 0; i < sum->module_count; i++)
+        if (sum->modules[i].identity.counter_count)
+            fail("%s is a correlated profile, which does not say what its counters are for. Build "
+                 "without -profile-correlate, or use llvm-profdata and llvm-cov.",
+                 sum->modules[i].first_file);
 }
 
-/* llvm-cov takes a pattern that it cannot read, such as a glob, to match nothing. */
-static void add_exclusion(struct report *report, const char *pattern)
+static void name_programs_without_runtime(const struct build *build)
 {
-    regex_t compiled;
-    if (!*pattern || regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
-        misused(&syntax, text("--exclude takes a regular expression, such as '/tests/|\\.h$', "
-                              "and \"%s\" is not one",
-                              pattern));
-    regfree(&compiled);
-    list_add(&report->exclusions, "-ignore-filename-regex=%s", pattern);
+    struct list names = {0};
+    for (const struct program *program = build->programs;
+         program < build->programs + build->program_count; program++) {
+        struct inspection found;
+        if (program->linked && !program->ran && !program->replaced &&
+            !inspect_file(program->path, &found) && has_counters(&found) && !found.other_format &&
+            found.runtime == NO_RUNTIME)
+            list_add(&names, "%s", program->path);
+    }
+    say_each(&names, " has no profile runtime, so it counts nothing; see \"libprofile check\"");
+}
+
+static struct coverage count_coverage(struct report *report)
+{
+    struct build *const build = &report->build;
+    refuse_correlated(&report->sum);
+    find_moved_sources(build, &report->inputs.folders);
+    find_replaced_programs(build);
+    const bool counted = add_profiles(build, &report->sum, report->keep_unmatched);
+    name_programs_without_runtime(build);
+    if (!counted)
+        fail("no profile belongs to these binaries. Run the tests again, or name the binaries that "
+             "they ran.");
+    choose_functions(build);
+    const struct coverage coverage = merge_by_location(build);
+    if (!coverage.file_count)
+        fail("%s", report->selection.exclusion_count
+                       ? "--exclude leaves no file to report on. It is matched against whole paths."
+                       : "the binaries have no source file to report on");
+    return coverage;
+}
+
+static void report_coverage(struct report *report)
+{
+    static const char lcov[] = "coverage.lcov", profdata[] = "coverage.profdata";
+    static const char *const parts[] = {PAGES_FOLDER, INDEX_PAGE, lcov, profdata};
+    struct coverage coverage = count_coverage(report);
+    begin_report(report->folder);
+    write_coverage_profdata(&report->build, &report->sum, profdata);
+    FILE *const file = begin_file(lcov);
+    write_lcov(file, &coverage);
+    end_file(file);
+    write_pages(&coverage);
+    end_report(parts, PRF_LENGTH(parts));
+    write_summary(stdout, &coverage);
+    printf("\nWrote %s/%s and %s/%s\n", report->folder, INDEX_PAGE, report->folder, lcov);
+    free_coverage(&coverage);
+}
+
+static void make_report(struct report *report)
+{
+    const struct build *const build = &report->build;
+    const bool is_pgo = report->unsummed.files.count || report->sum.variant & LIBPROFILE_VARIANT_IR;
+    bool mapped = false;
+    for (size_t i = 0; i < build->program_count; i++)
+        mapped |= build->programs[i].mapped;
+    if (!is_pgo && !build->program_count)
+        fail("found no instrumented binary. Name the binaries, or the folder of the build, after "
+             "the profiles.");
+    if (!is_pgo && mapped) {
+        report_coverage(report);
+        return;
+    }
+    char *const indexed =
+        write_pgo_profdata(build, &report->sum, &report->unsummed, report->folder);
+    explain_pgo(is_pgo, indexed);
+    free(indexed);
+}
+
+static void read_profiles(struct report *report)
+{
+    const struct sum *const sum = &report->sum;
+    const struct list *const temporal = &report->unsummed.files;
+    if (!gather(&report->sum, &report->inputs.profiles, &report->unsummed))
+        fail(NOTHING_READ);
+    if (!sum->module_count && !temporal->count)
+        fail("the profiles have no counters: no instrumented code ran");
+    if (sum->module_count && temporal->count && !(sum->variant & LIBPROFILE_VARIANT_IR))
+        fail("%s has another kind of instrumentation (temporal PGO) than other profiles (%s). Keep "
+             "each kind in a folder of its own.",
+             temporal->items[0], variant_text(sum->variant));
 }
 
 int report_command(int count, char **words)
 {
-    struct report report = {.folder = "report"};
+    struct report report = {
+        .folder = "report", .build.selection = &report.selection, .sum.keeps_namesakes = true};
     for (int option; (option = next_option(count, words, &syntax)) != -1;)
         if (option == 'o')
             report.folder = optarg;
-        else
-            add_exclusion(&report, optarg);
+        else if (option == 'k')
+            report.keep_unmatched = true;
+        else if (!exclude_matches(&report.selection, optarg))
+            misused(&syntax, text("--exclude takes a POSIX extended regular expression, such as "
+                                  "'/tests/|_[0-9]+\\.h$', and \"%s\" is not one",
+                                  optarg));
     if (optind == count)
         misused(&syntax, "name the folder of profiles");
+    if (!*report.folder)
+        misused(&syntax, "-o needs the name of a folder");
 
-    struct list files = {0};
-    struct sum sum = {0};
-    list_profiles(&files, words[optind]);
-    /* A shell's glob names many profiles where the folder would stand. */
-    for (int i = ++optind; i < count && !is_folder(words[i]) && is_raw_file(words[i]); i++)
-        list_profiles(&files, words[optind++]);
-    if (!gather(&sum, &files, &report.unsummed))
-        fail(NOTHING_READ);
-    if (!sum.module_count && !report.unsummed.files.count)
-        fail("the profiles have no counters: no instrumented code ran");
-    if (sum.module_count && report.unsummed.files.count && !(sum.variant & LIBPROFILE_VARIANT_IR))
-        fail("%s has another kind of instrumentation (temporal PGO) than other profiles (%s). Keep "
-             "each kind in a folder of its own.",
-             report.unsummed.files.items[0], variant_text(sum.variant));
-
-    for (int i = optind; i < count; i++)
-        add_binaries(&report, words[i]);
-    if (optind == count)
-        add_binaries(&report, ".");
-    if (report.binary_count)
-        qsort(report.binaries, report.binary_count, sizeof *report.binaries, newest_first);
-
-    const bool made = make_report(&report, &sum);
-    for (size_t i = 0; i < report.binary_count; i++)
-        free(report.binaries[i].path);
-    free(report.binaries);
-    list_free(&report.exclusions);
+    report.inputs = find_inputs(&report.build, words + optind, (size_t)(count - optind));
+    read_profiles(&report);
+    make_report(&report);
+    free_build(&report.build);
+    free_selection(&report.selection);
+    sum_free(&report.sum);
     list_free(&report.unsummed.files);
-    list_free(&files);
-    sum_free(&sum);
-    return made ? EXIT_SUCCESS : EXIT_FAILURE;
+    list_free(&report.inputs.profiles);
+    list_free(&report.inputs.folders);
+    return EXIT_SUCCESS;
 }

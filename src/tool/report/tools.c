@@ -10,13 +10,6 @@
 
 #define PROFDATA "llvm-profdata"
 
-void free_tools(struct tools *tools)
-{
-    free(tools->profdata);
-    free(tools->cov);
-    *tools = (struct tools){0};
-}
-
 /* Zero if the program does not run. */
 static uint32_t ask_release(char *profdata)
 {
@@ -43,31 +36,16 @@ static uint32_t unfitness(uint32_t major, struct tool_needs needs)
     return distance + (same_format ? 0 : FAR) + (wrong_side ? 2 * FAR : 0);
 }
 
-/* The llvm-cov beside it, with the same suffix; NULL if there is none. */
-static char *partner_of(const char *profdata)
+static void consider(struct tool *best, char *path, struct tool_needs needs)
 {
-    const char *const name = base_name(profdata);
-    char *const path = text("%.*sllvm-cov%s", (int)(name - profdata), profdata,
-                            starts_with(name, PROFDATA) ? name + strlen(PROFDATA) : "");
-    if (is_program(path))
-        return path;
-    free(path);
-    return NULL;
-}
-
-static void consider(struct tools *best, const char *path, struct tool_needs needs)
-{
-    struct tools tools = {text("%s", path), partner_of(path), 0};
     const char *const suffix = base_name(path) + strlen(PROFDATA);
-    if (is_program(path) && (tools.cov || !needs.coverage))
-        tools.major =
-            *suffix ? (uint32_t)strtoul(suffix + 1, NULL, 10) : ask_release(tools.profdata);
-    if (prf_format_of_llvm(tools.major) &&
-        (!best->major || unfitness(tools.major, needs) < unfitness(best->major, needs))) {
-        free_tools(best);
-        *best = tools;
-    } else {
-        free_tools(&tools);
+    if (!is_program(path))
+        return;
+    const uint32_t major = *suffix ? (uint32_t)strtoul(suffix + 1, NULL, 10) : ask_release(path);
+    if (prf_format_of_llvm(major) &&
+        (!best->major || unfitness(major, needs) < unfitness(best->major, needs))) {
+        free(best->path);
+        *best = (struct tool){text("%s", path), major};
     }
 }
 
@@ -103,7 +81,7 @@ static int is_profdata(const struct dirent *entry)
     return starts_with(entry->d_name, PROFDATA);
 }
 
-static void search_folder(struct tools *best, const char *folder, struct tool_needs needs)
+static void search_folder(struct tool *best, const char *folder, struct tool_needs needs)
 {
     struct dirent **entries = NULL;
     const int count = scandir(folder, &entries, is_profdata, alphasort);
@@ -117,10 +95,10 @@ static void search_folder(struct tools *best, const char *folder, struct tool_ne
     free(entries);
 }
 
-static struct tools search(struct tool_needs needs)
+static struct tool search(struct tool_needs needs)
 {
     struct list folders = {0};
-    struct tools best = {0};
+    struct tool best = {0};
     if (!needs.clang)
         add_rusts_folder(&folders);
     list_add_split(&folders, variable("PATH"), ":");
@@ -134,29 +112,15 @@ static struct tools search(struct tool_needs needs)
     return best;
 }
 
-static struct tools named_by_user(const char *name)
+struct tool find_profdata(struct tool_needs needs)
 {
-    struct tools tools = {.profdata = strchr(name, '/') ? text("%s", name) : find_program(name)};
-    if (tools.profdata)
-        tools.major = ask_release(tools.profdata);
-    if (!tools.profdata || !prf_format_of_llvm(tools.major))
+    const char *const name = variable("LLVM_PROFDATA");
+    if (!*name)
+        return search(needs);
+    struct tool tool = {.path = strchr(name, '/') ? text("%s", name) : find_program(name)};
+    if (tool.path)
+        tool.major = ask_release(tool.path);
+    if (!tool.path || !prf_format_of_llvm(tool.major))
         fail("LLVM_PROFDATA is \"%s\", which is not an llvm-profdata of release 11 or later", name);
-    tools.cov = partner_of(tools.profdata);
-    return tools;
-}
-
-struct tools find_tools(struct tool_needs needs)
-{
-    const char *const profdata = variable("LLVM_PROFDATA"), *const cov = variable("LLVM_COV");
-    struct tools tools = *profdata ? named_by_user(profdata) : search(needs);
-    if (*cov) {
-        free(tools.cov);
-        tools.cov = text("%s", cov);
-    }
-    if (!tools.profdata || (needs.coverage && !tools.cov))
-        fail("found no llvm-profdata%s. Install LLVM %u's tools (for Rust: rustup component add "
-             "llvm-tools), or name them in LLVM_PROFDATA and LLVM_COV.",
-             needs.coverage ? " with an llvm-cov beside it" : "",
-             needs.clang ? needs.clang : needs.format->first_llvm);
-    return tools;
+    return tool;
 }

@@ -1,11 +1,11 @@
-/* Choosing, among the LLVM releases on this machine, the one to read a profile with. */
+/* Choosing, among the LLVM releases on this machine, the one to index a profile with. */
 #ifndef PRF_TOOL_REPORT_TOOLS_H
 #define PRF_TOOL_REPORT_TOOLS_H
 
 #include "format/format.h"
 
-struct tools {
-    char *profdata, *cov; /* `cov` may be NULL if it was not asked for */
+struct tool {
+    char *path; /* a new string, or NULL if there is none */
     uint32_t major;
 };
 
@@ -15,8 +15,7 @@ struct tool_needs {
     bool coverage;
 };
 
-/* Fails if there are none. LLVM_PROFDATA and LLVM_COV override the search. */
-struct tools find_tools(struct tool_needs needs);
-void free_tools(struct tools *tools);
+/* LLVM_PROFDATA overrides the search. Fails if that names something else. */
+struct tool find_profdata(struct tool_needs needs);
 
 #endif

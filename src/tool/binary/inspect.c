@@ -1,9 +1,9 @@
-#include "tool/common/inspect.h"
+#include "tool/binary/inspect.h"
 
 #include "format/records.h"
 #include "support/abi.h"
+#include "tool/binary/binary.h"
 #include "tool/common/files.h"
-#include "tool/common/other_binary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -147,22 +147,20 @@ static enum live_mode find_live_mode(const struct elf *elf)
     return elf_section(elf, ".symtab").size ? NOT_LIVE : LIVE_IF_RELOCATED;
 }
 
-bool has_binary_magic(struct prf_span start)
-{
-    return has_elf_magic(start) || has_other_binary_magic(start);
-}
-
 /* The quick part of an inspection, which ends with the instrumentation. */
 static const char *identify(struct prf_span bytes, struct elf *elf, struct inspection *found)
 {
-    const struct other_binary other = read_other_binary(bytes);
     *elf = (struct elf){0};
-    *found = (struct inspection){.other_format = other.format, .linked = other.linked};
-    if (other.format) {
+    *found = (struct inspection){0};
+    if (!has_elf_magic(bytes)) {
+        struct binary other = read_binary(bytes);
+        *found = (struct inspection){.other_format = other.format, .linked = other.linked};
         if (other.has_counters)
-            found->instrumentation = other.has_mapping ? COVERAGE : COUNTERS;
-        return NULL;
+            found->instrumentation = has_mapping(&other) ? COVERAGE : COUNTERS;
+        free_binary(&other);
     }
+    if (found->other_format)
+        return NULL;
     const char *const fault = elf_open(elf, bytes);
     found->linked = elf_is_linked(elf);
     if (!fault)
@@ -191,16 +189,21 @@ const char *inspect_file(const char *path, struct inspection *found)
     return error ? strerror(error) : fault;
 }
 
+bool is_trial(const char *path)
+{
+    /* CMake keeps a target's own objects in CMakeFiles/TARGET.dir/. */
+    const char *const cmake = strstr(path, "CMakeFiles/");
+    return (cmake && (!strstr(cmake, ".dir/") || strstr(cmake + 1, "CMakeFiles/"))) ||
+           strstr(path, "meson-private/") || equal(base_name(path), "conftest") ||
+           starts_with(base_name(path), "conftest.");
+}
+
 bool may_be_instrumented(const char *path)
 {
-    /* CMake and Meson leave the programs with which they tried the compiler. */
-    if (strstr(path, "/CompilerId") || strstr(path, "/CMakeDetermineCompilerABI") ||
-        strstr(path, "meson-private/"))
-        return false;
     struct prf_span bytes;
     struct elf elf;
     struct inspection found;
-    if (!file_starts_like(path, has_binary_magic) || map_file(path, &bytes))
+    if (is_trial(path) || !file_starts_like(path, has_code_magic) || map_file(path, &bytes))
         return false;
     const bool damaged = identify(bytes, &elf, &found) != NULL;
     /* A file of split debug information has the sections, with nothing in them. */

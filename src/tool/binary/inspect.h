@@ -10,7 +10,7 @@ enum runtime { NO_RUNTIME, STOCK_RUNTIME, OUR_RUNTIME };
 enum instrumentation {
     NOT_INSTRUMENTED,
     COUNTERS,    /* PGO, or coverage without its mapping */
-    COVERAGE,    /* counters, and the mapping that llvm-cov needs */
+    COVERAGE,    /* counters, and their mapping to the source */
     GCOV,        /* --coverage */
     NO_SECTIONS, /* a runtime is all that shows */
 };
@@ -33,8 +33,8 @@ struct inspection {
 const char *inspect(struct prf_span bytes, struct inspection *found);
 const char *inspect_file(const char *path, struct inspection *found);
 
-/* Whether a file that starts so is meant to be a binary, of any format. */
-bool has_binary_magic(struct prf_span start);
+/* Whether it is a program or an object with which a build system tried the compiler. */
+bool is_trial(const char *path);
 
 static inline bool has_counters(const struct inspection *inspection)
 {

@@ -1,0 +1,195 @@
+/* Build folders keep what is out of date. This tells that from the rest. */
+#include "tool/coverage/build.h"
+
+#include "tool/common/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* For each function, when the newest program that has it was built. */
+static int64_t *times_of_functions(const struct build *build)
+{
+    int64_t *const times = allocate(build->function_count, sizeof *times);
+    for (const struct program *program = build->programs;
+         program < build->programs + build->program_count; program++)
+        for (size_t i = 0; !program->replaced && i < program->member_count; i++)
+            if (program->built > times[program->members[i].function])
+                times[program->members[i].function] = program->built;
+    return times;
+}
+
+static uint64_t extent_key(const struct function *function)
+{
+    return hash_word(hash_word(source_of(function), function->start), line_of(function->end));
+}
+
+/* Times alone prove nothing, as a checkout changes them. So a program is replaced only if it has a
+ * function where the builds since the file's last change have none. */
+void find_replaced_programs(struct build *build)
+{
+    int64_t *const times = times_of_functions(build);
+    bool *const rebuilt = allocate(build->source_count, sizeof *rebuilt);
+    struct index current = {0};
+    struct list replaced = {0};
+    for (size_t i = 0; i < build->function_count; i++) {
+        const struct function *const function = &build->functions[i];
+        if (times[i] && times[i] >= build->sources[source_of(function)].changed) {
+            rebuilt[source_of(function)] = true;
+            index_add(&current, extent_key(function), i);
+        }
+    }
+    for (struct program *program = build->programs;
+         program < build->programs + build->program_count; program++)
+        for (size_t i = 0; !program->replaced && i < program->member_count; i++) {
+            const struct function *const function = &build->functions[program->members[i].function];
+            const struct source *const source = &build->sources[source_of(function)];
+            program->replaced = program->built < source->changed && rebuilt[source_of(function)] &&
+                                index_find(&current, extent_key(function)) == NOWHERE;
+            if (program->replaced)
+                list_add(&replaced, "%s is an old build of %s", program->path, source->path);
+        }
+    say_each(&replaced, ", which has been changed and built again; left out");
+    index_free(&current);
+    free(rebuilt);
+    free(times);
+}
+
+static bool was_deleted(const struct source *source)
+{
+    if (!source->missing || *source->path != '/')
+        return false;
+    char *const folder = folder_of(source->path);
+    const bool deleted = is_folder(folder);
+    free(folder);
+    return deleted;
+}
+
+enum standing { UNSEEN, IN_REPORT, DELETED };
+
+static void take_functions(struct build *build, size_t number, enum standing *standings)
+{
+    const struct program *const program = &build->programs[number];
+    for (size_t i = 0; i < program->member_count; i++) {
+        struct function *const function = &build->functions[program->members[i].function];
+        const struct source *const source = &build->sources[source_of(function)];
+        enum standing *const standing = &standings[source_of(function)];
+        if (function->first_program != NOWHERE)
+            continue;
+        if (program->replaced) {
+            /* What only an old program has is still code that no test reached. */
+            if (*standing == UNSEEN && !source->missing && source->changed <= program->built)
+                function->first_program = number;
+        } else if (program->ran || *standing == IN_REPORT ||
+                   (*standing == UNSEEN && !was_deleted(source))) {
+            function->first_program = number;
+            *standing = IN_REPORT;
+        } else {
+            *standing = DELETED;
+        }
+    }
+}
+
+/* Programs that ran come first, and objects after the programs that they may be part of. */
+static int turn_of(const struct program *program)
+{
+    return program->replaced ? 3 : program->ran ? 0 : program->linked ? 1 : 2;
+}
+
+static void name_doubtful_sources(const struct build *build, const enum standing *standings)
+{
+    int64_t *const times = times_of_functions(build);
+    struct residents *const residents = list_residents(build);
+    struct list deleted = {0}, missing = {0}, edited = {0};
+    for (uint32_t i = 0; i < build->source_count; i++) {
+        const struct source *const source = &build->sources[i];
+        struct residents *const own = &residents[i];
+        const size_t all = own->count;
+        int64_t built = 0;
+        own->count = 0;
+        for (size_t j = 0; j < all; j++) {
+            const size_t function = own->functions[j];
+            if (build->functions[function].first_program == NOWHERE || !times[function])
+                continue;
+            own->functions[own->count++] = function;
+            built = times[function] > built ? times[function] : built;
+        }
+        if (source->excluded)
+            continue;
+        if (standings[i] == DELETED)
+            list_add(&deleted, "%s", source->path);
+        else if (own->count && source->missing)
+            list_add(&missing, "%s", source->path);
+        /* The times of a tree that was copied or checked out again say nothing. */
+        else if (own->count && (source->moved ? !text_fits(source->path, build, i, own)
+                                              : source->changed > built))
+            list_add(&edited, "%s", source->path);
+    }
+    say_each(&deleted, " is gone, and no program that ran was built from it; left out");
+    say_each(&missing, " was not found; it is counted, but its page has no text");
+    say_each(&edited,
+             " has changed since it was compiled, so its counts may be on the wrong lines");
+    free_residents(build, residents);
+    free(times);
+}
+
+static uint64_t folder_key(const char *path)
+{
+    return hash_bytes(0, (struct prf_span){(uint8_t *)path, (size_t)(base_name(path) - path)});
+}
+
+static bool is_c_family(const char *name)
+{
+    static const char *const endings[] = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".m", ".mm"};
+    for (size_t i = 0; i < PRF_LENGTH(endings); i++)
+        if (ends_with(name, endings[i]))
+            return true;
+    return false;
+}
+
+/* An editor or a plain "make" leaves a plain object among older ones that are instrumented. */
+static void name_plain_objects(const struct build *build, const enum standing *standings)
+{
+    struct index first_in_folder = {0}, reported = {0};
+    struct list plain = {0};
+    int64_t *const oldest = allocate(build->program_count, sizeof *oldest);
+    for (size_t i = 0; i < build->program_count; i++) {
+        const struct program *const program = &build->programs[i];
+        if (!ends_with(program->path, ".o"))
+            continue;
+        const uint64_t key = folder_key(program->path);
+        if (index_add_new(&first_in_folder, key, i) ||
+            program->built < oldest[index_find(&first_in_folder, key)])
+            oldest[index_find(&first_in_folder, key)] = program->built;
+    }
+    for (size_t i = 0; i < build->source_count; i++)
+        if (standings[i] == IN_REPORT)
+            index_add(&reported, hash_string(base_name(build->sources[i].path)), i);
+    for (size_t i = 0; i < build->plain_object_count; i++) {
+        const struct plain_object *const object = &build->plain_objects[i];
+        const size_t folder = index_find(&first_in_folder, folder_key(object->path));
+        if (folder != NOWHERE && object->built > oldest[folder] &&
+            is_c_family(object->source_name) &&
+            index_find(&reported, hash_string(object->source_name)) == NOWHERE &&
+            is_selected(build->selection, object->source_name) &&
+            is_selected(build->selection, object->path))
+            list_add(&plain, "%s is missing from the report: %s", object->source_name,
+                     object->path);
+    }
+    say_each(&plain, " was compiled without coverage, after objects beside it that have it");
+    free(oldest);
+    index_free(&first_in_folder);
+    index_free(&reported);
+}
+
+void choose_functions(struct build *build)
+{
+    enum { TURNS = 4 };
+    enum standing *const standings = allocate(build->source_count, sizeof *standings);
+    for (int turn = 0; turn < TURNS; turn++)
+        for (size_t i = 0; i < build->program_count; i++)
+            if (turn_of(&build->programs[i]) == turn)
+                take_functions(build, i, standings);
+    name_doubtful_sources(build, standings);
+    name_plain_objects(build, standings);
+    free(standings);
+}
