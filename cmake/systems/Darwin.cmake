@@ -1,6 +1,6 @@
-libprofile_sources(runtime_sources os/posix posix_children posix_file posix_lock posix_mapping
+libprofile_sources(runtime_sources os/posix posix_children posix_file posix_lock
                    posix_memory posix_process posix_signals posix_transfer)
-libprofile_sources(runtime_sources os/darwin darwin darwin_modules)
+libprofile_sources(runtime_sources os/darwin darwin)
 libprofile_sources(runtime_sources os without_linux)
 libprofile_sources(module_sources api/object macho_anchor macho_client macho_exit)
 set(runtime_symbol ___llvm_profile_runtime)

@@ -1,3 +1,4 @@
+libprofile_sources(runtime_sources os without_linux)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^wasm" OR CMAKE_C_COMPILER_TARGET MATCHES "^wasm")
     libprofile_sources(runtime_sources os/bare wasm_memory)
     # Any C code may need memcpy and memset, but few modules have a memcmp.

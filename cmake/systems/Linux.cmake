@@ -1,4 +1,4 @@
-libprofile_sources(runtime_sources os/posix posix_children posix_file posix_lock posix_mapping
+libprofile_sources(runtime_sources os/posix posix_children posix_file posix_lock
                    posix_memory posix_process posix_signals posix_transfer)
 libprofile_sources(runtime_sources os/linux elf_modules elf_notes linux_call linux_file linux_pages
                    linux_process)

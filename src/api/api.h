@@ -1,5 +1,5 @@
-/* The module that this copy of abi/ is linked into. Every symbol here is hidden, so that each
- * executable and shared object has its own. */
+/* What the files of api/ share. Each executable and shared library links its own copy of them, so
+ * every symbol here is hidden. */
 #ifndef PRF_API_H
 #define PRF_API_H
 
@@ -13,16 +13,16 @@
 extern struct prf_binary prf_this_binary;
 extern const struct prf_module_info prf_this_module_info;
 extern void *prf_this_anchor;
-/* Being linked with us is then no sign that the module is meant to have a profile. */
+/* Set if the module links us for gcov or by default. It then writes only if it is instrumented. */
 extern bool prf_this_may_be_uninstrumented;
 int prf_this_register_exit(void);
 
-/* Programs refer to the public calls weakly, which takes nothing from an archive. So each member
- * that has some defines one of these, and the file calls bring them all in. */
+/* A weak reference to a public call takes no member from an archive. So each member with such calls
+ * defines one of these, and file_api.c refers to them all. */
 extern const char prf_buffer_api, prf_internal_api, prf_libc_api, prf_name_api, prf_section_api,
     prf_hooks;
 
-/* These have weak defaults, which the parts of abi/ that need them replace. */
+/* sections.c has weak defaults for these, which elf_client.c and hooks.c replace. */
 extern const struct prf_page_markers prf_this_page_markers[2];
 extern const struct prf_bounds prf_this_node_pool;
 

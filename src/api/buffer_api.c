@@ -1,3 +1,4 @@
+/* The public calls that write or merge a profile in memory. They need no files and no libc. */
 #include "api/api.h"
 
 const char prf_buffer_api = 0;

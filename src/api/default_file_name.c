@@ -1,3 +1,4 @@
+/* The profile's name if the compiler gave none. */
 #include "api/api.h"
 
 #if __STDC_HOSTED__ && defined(__ELF__)

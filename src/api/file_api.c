@@ -1,3 +1,4 @@
+/* The public calls that name and write the profile file, and the module's exit handlers. */
 #include "api/api.h"
 #include "output/client.h"
 

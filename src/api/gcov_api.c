@@ -1,4 +1,4 @@
-/* One archive member has every gcov symbol, so that none of stock's is pulled in beside it. */
+/* The calls for --coverage, in one archive member so that none of stock's is linked beside it. */
 #include "api/api.h"
 #include "gcov/gcov.h"
 
@@ -18,8 +18,8 @@ int __gcov_fork(void);
 
 static struct prf_gcov_info self = {.anchor = &prf_this_anchor, .read_variable = PRF_GETENV};
 
-/* Modules that were linked with stock meet in these two lists, which the loader makes one pair.
- * Each removes only the nodes that have its own owner, and a dump or a reset calls them all. */
+/* Stock-linked modules register in these two exported lists, and a dump or a reset calls every
+ * node. We join them, so that either runtime reaches the other's modules. */
 struct node {
     uintptr_t owner;
     prf_gcov_callback *call;
@@ -42,12 +42,12 @@ static void reset_own(void)
     prf_gcov_reset(&self);
 }
 
-/* Stock's owners are addresses. All modules of this release have the ABI number as theirs, since
- * they reach each other through their shared state. */
+/* Stock's owners are addresses. Ours is the ABI number, by which we skip the nodes of this release:
+ * prf_gcov_write_all has reached those modules already. */
 static struct node write_node = {PRF_ABI, write_own, NULL};
 static struct node reset_node = {PRF_ABI, reset_own, NULL};
 
-static void insert(struct list *list, struct node *node)
+static void add_node(struct list *list, struct node *node)
 {
     struct node **link = &list->head;
     while (*link && *link != node)
@@ -56,7 +56,7 @@ static void insert(struct list *list, struct node *node)
         *link = list->tail = node;
 }
 
-static void take_out(struct list *list, const struct node *node)
+static void remove_node(struct list *list, const struct node *node)
 {
     list->tail = NULL;
     for (struct node **link = &list->head; *link;) {
@@ -67,7 +67,7 @@ static void take_out(struct list *list, const struct node *node)
     }
 }
 
-static void call_strangers(const struct list *list)
+static void call_other_runtimes(const struct list *list)
 {
     for (const struct node *node = list->head; node; node = node->next)
         if (node->owner != PRF_ABI)
@@ -76,35 +76,35 @@ static void call_strangers(const struct list *list)
 
 PRF_DESTRUCTOR(100, finish)
 {
-    /* One of them may end the process. */
+    /* Write first, in case one of the remaining destructors ends the process. */
     PRF_AWAIT_DESTRUCTORS(write_own());
-    take_out(&writeout_fn_list, &write_node);
-    take_out(&reset_fn_list, &reset_node);
+    remove_node(&writeout_fn_list, &write_node);
+    remove_node(&reset_fn_list, &reset_node);
     prf_gcov_finish(&self);
 }
 
-static void enrol(prf_gcov_callback *report, prf_gcov_callback *reset)
+static void register_callbacks(prf_gcov_callback *report, prf_gcov_callback *reset)
 {
     prf_this_may_be_uninstrumented = true;
     prf_gcov_register(&self, report, reset);
-    insert(&writeout_fn_list, &write_node);
-    insert(&reset_fn_list, &reset_node);
+    add_node(&writeout_fn_list, &write_node);
+    add_node(&reset_fn_list, &reset_node);
 }
 
 /* Clang 11 passes three functions. Its second resets too, so two are enough. */
 void llvm_gcov_init(prf_gcov_callback *report, prf_gcov_callback *reset)
 {
-    enrol(report, reset);
+    register_callbacks(report, reset);
 }
 
 void llvm_register_writeout_function(prf_gcov_callback *report)
 {
-    enrol(report, NULL);
+    register_callbacks(report, NULL);
 }
 
 void llvm_register_reset_function(prf_gcov_callback *reset)
 {
-    enrol(NULL, reset);
+    register_callbacks(NULL, reset);
 }
 
 void llvm_delete_reset_function_list(void)
@@ -127,20 +127,20 @@ void llvm_reset_counters(void)
 PRF_EXPORTED void __gcov_dump(void)
 {
     prf_gcov_write_all();
-    call_strangers(&writeout_fn_list);
+    call_other_runtimes(&writeout_fn_list);
 }
 
 PRF_EXPORTED void __gcov_reset(void)
 {
     prf_gcov_reset_all();
-    call_strangers(&reset_fn_list);
+    call_other_runtimes(&reset_fn_list);
 }
 
 /* Weak, since stock dropped it in version 12, and programs have supplied their own. */
 __attribute__((weak)) void __gcov_flush(void)
 {
     __gcov_dump();
-    call_strangers(&reset_fn_list);
+    call_other_runtimes(&reset_fn_list);
 }
 
 int __gcov_fork(void)

@@ -24,7 +24,8 @@ static inline __attribute__((always_inline)) void count(uint64_t value, void *re
             struct prf_node *const node = prf_indexed_node(head, value);
             if (__builtin_expect(node->value == value, 1)) {
                 node->count++;
-                /* Keeps the compiler from sharing the other ending, at the cost of a jump. */
+                /* Keeps the compiler from merging this with the branch below, which costs a
+                 * jump. */
                 __asm__ volatile("");
                 return;
             }
@@ -49,8 +50,8 @@ void __llvm_profile_instrument_target_value(uint64_t value, void *record, uint32
     prf_count_value(value, record, site, count, &prf_this_binary);
 }
 
-/* Small sizes and powers of two stand for themselves. Any other stands for its range between two
- * powers, by the least size in that range. */
+/* Sizes up to 8 and powers of two up to 512 are counted as they are. Any other is counted as one
+ * more than the power of two below it, 513 at most. */
 static inline uint64_t bucket_of(uint64_t size)
 {
     enum { LARGEST_POWER = 512 };

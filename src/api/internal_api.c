@@ -1,6 +1,5 @@
-/* The parts of stock's writer that programs call. For sections of its own choice, a caller passes
- * the bitmap only if its raw version has one. The vtable bounds that may follow are not read: the
- * module's own serve. */
+/* Stock's internal writer calls, which some programs use. Before raw version 9 there is no bitmap,
+ * and the third pair of bounds is the names. Vtable bounds are ignored: we use the module's own. */
 #include "api/api.h"
 
 #include <stdarg.h>
@@ -11,10 +10,10 @@ const char prf_internal_api = 0;
     uint8_t *records, uint8_t *records_end, uint8_t *counters, uint8_t *counters_end,              \
         uint8_t *third, uint8_t *third_end, uint8_t *fourth, uint8_t *fourth_end
 #define SECTIONS                                                                                   \
-    choose((struct prf_chosen_sections){.records = {records, records_end},                         \
-                                        .counters = {counters, counters_end},                      \
-                                        .bitmap = {third, third_end},                              \
-                                        .names = {fourth, fourth_end}})
+    sections_for_version((struct prf_chosen_sections){.records = {records, records_end},           \
+                                                      .counters = {counters, counters_end},        \
+                                                      .bitmap = {third, third_end},                \
+                                                      .names = {fourth, fourth_end}})
 
 /* WebAssembly traps unless a call has exactly the parameters of the definition. */
 #ifdef __wasm__
@@ -28,7 +27,7 @@ uint64_t __llvm_profile_get_size_for_buffer_internal(SECTION_PARAMETERS VTABLE_P
 int __llvm_profile_write_buffer_internal(char *buffer, SECTION_PARAMETERS);
 int __llvm_write_binary_ids(const void *writer);
 
-static struct prf_chosen_sections choose(struct prf_chosen_sections passed)
+static struct prf_chosen_sections sections_for_version(struct prf_chosen_sections passed)
 {
     enum { FIRST_WITH_BITMAP = 9 };
     if ((uint32_t)prf_fact(&prf_this_binary, PRF_FACT_VERSION_WORD) < FIRST_WITH_BITMAP) {
@@ -50,23 +49,23 @@ int __llvm_profile_write_buffer_internal(char *buffer, SECTION_PARAMETERS)
     return prf_buffer_write_fixed(&prf_this_binary, &sections, buffer) ? -1 : 0;
 }
 
-enum { MOST_PARTS = 7 };
+enum { MAX_PARTS = 7 };
 
 __attribute__((unused)) static size_t count_parts(void)
 {
     const uint32_t version = (uint32_t)prf_fact(&prf_this_binary, PRF_FACT_VERSION_WORD);
-    return version < 9 ? 3 : version == 9 ? 4 : version == 10 ? 6 : MOST_PARTS;
+    return version < 9 ? 3 : version == 9 ? 4 : version == 10 ? 6 : MAX_PARTS;
 }
 
 /* The arguments are the sizes of a version's parts, and then where to put the padding before the
  * counters and after each part from them on. */
-static int give_paddings(const uint64_t *arguments, size_t parts)
+static int store_paddings(const uint64_t *arguments, size_t parts)
 {
     enum { COUNTER_PART = 1, UNIFORM_PART = 3 };
     for (size_t part = 0; part < parts; part++) {
         uint64_t *const padding = (uint64_t *)(uintptr_t)arguments[parts + part];
         const bool none = !part || (parts == 3 && part == COUNTER_PART) ||
-                          (parts == MOST_PARTS && part == UNIFORM_PART);
+                          (parts == MAX_PARTS && part == UNIFORM_PART);
         if (padding)
             *padding = none ? 0 : -arguments[part] % 8;
     }
@@ -89,9 +88,9 @@ int __llvm_profile_get_padding_sizes_for_counters(EACH(uint64_t, a), EACH(uintpt
 {
     const uint64_t arguments[] = {EACH(, a), EACH(, b)};
 #ifdef __wasm__
-    return give_paddings(arguments, PRF_LENGTH(arguments) / 2);
+    return store_paddings(arguments, PRF_LENGTH(arguments) / 2);
 #else
-    return give_paddings(arguments, count_parts());
+    return store_paddings(arguments, count_parts());
 #endif
 }
 #else
@@ -100,13 +99,13 @@ int __llvm_profile_get_padding_sizes_for_counters(uint64_t records_size, ...);
 int __llvm_profile_get_padding_sizes_for_counters(uint64_t records_size, ...)
 {
     const size_t parts = count_parts();
-    uint64_t arguments[2 * MOST_PARTS] = {records_size};
+    uint64_t arguments[2 * MAX_PARTS] = {records_size};
     va_list rest;
     va_start(rest, records_size);
     for (size_t i = 1; i < 2 * parts; i++)
         arguments[i] = i < parts ? va_arg(rest, uint64_t) : (uintptr_t)va_arg(rest, uint64_t *);
     va_end(rest);
-    return give_paddings(arguments, parts);
+    return store_paddings(arguments, parts);
 }
 #endif
 

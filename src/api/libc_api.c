@@ -1,4 +1,4 @@
-/* The two calls that share something of the C library with the program. */
+/* The two public calls that share a FILE or malloc's memory with the program. */
 #include "api/api.h"
 #include "output/client.h"
 

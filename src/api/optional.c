@@ -1,5 +1,5 @@
-/* The clang configuration file asks for this member. It links us into every program of a build, and
- * those that are not instrumented are to write nothing. */
+/* libprofile's clang configuration file links us into every program of a build, and asks for this
+ * member so that those which are not instrumented write nothing. */
 #include "api/api.h"
 
 __attribute__((constructor(100))) void prf_only_if_instrumented(void);

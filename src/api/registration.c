@@ -10,7 +10,7 @@ PRF_DECLARE_SECTION(records, "__llvm_prf_data");
 PRF_DECLARE_SECTION(counters, "__llvm_prf_cnts");
 PRF_DECLARE_SECTION(names, "__llvm_prf_names");
 
-static void include(struct prf_bounds *bounds, uint8_t *begin, size_t size)
+static void extend(struct prf_bounds *bounds, uint8_t *begin, size_t size)
 {
     const bool empty = bounds->begin == bounds->end;
     if (empty || (uintptr_t)begin < (uintptr_t)bounds->begin)
@@ -38,21 +38,21 @@ static bool is_offset(uintptr_t field, uintptr_t record)
 
 void __llvm_profile_register_function(void *data)
 {
-    /* The compiler announces the runtime's own hook too. */
+    /* The compiler registers this variable too, though it is no record. */
     if (data == &__llvm_profile_runtime)
         return;
     const PRF_RECORD_TYPE(5) *const record = data;
     if (!distance((uintptr_t)records_begin, (uintptr_t)records_end))
-        include(&prf_this_binary.records, data, sizeof *record);
+        extend(&prf_this_binary.records, data, sizeof *record);
     if (!distance((uintptr_t)counters_begin, (uintptr_t)counters_end)) {
         const uintptr_t origin = is_offset(record->counters, (uintptr_t)data) ? (uintptr_t)data : 0;
-        include(&prf_this_binary.counters, (uint8_t *)(origin + record->counters),
-                record->counter_count * prf_counter_size(__llvm_profile_raw_version));
+        extend(&prf_this_binary.counters, (uint8_t *)(origin + record->counters),
+               record->counter_count * prf_counter_size(__llvm_profile_raw_version));
     }
 }
 
 void __llvm_profile_register_names_function(void *names, uint64_t size)
 {
     if (!distance((uintptr_t)names_begin, (uintptr_t)names_end))
-        include(&prf_this_binary.names, names, (size_t)size);
+        extend(&prf_this_binary.names, names, (size_t)size);
 }

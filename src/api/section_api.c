@@ -1,3 +1,4 @@
+/* The public calls that give the bounds and sizes of this module's profile sections. */
 #include "api/api.h"
 
 const char prf_section_api = 0;

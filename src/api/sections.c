@@ -1,3 +1,4 @@
+/* Describes this module's profile sections to the runtime. */
 #include "api/api.h"
 
 PRF_DECLARE_SECTION(records, "__llvm_prf_data");
@@ -36,9 +37,7 @@ struct prf_binary prf_this_binary = {
 };
 
 #if defined(__ELF__) && __STDC_HOSTED__
-#include "profile/module.h"
-
-/* The last of all. It serves a module that has no file layer, or never opened it. */
+/* Runs last, and releases the memory of a module that wrote no file. */
 PRF_DESTRUCTOR(0, unload)
 {
     prf_unload_library(&prf_this_binary);

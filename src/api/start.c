@@ -1,5 +1,5 @@
-/* The driver's -u __llvm_profile_runtime pulls this in. A program that defines the symbol itself
- * gets no start-up. With the shared library this file is always linked, so the value tells. */
+/* Start-up, which the driver's -u __llvm_profile_runtime pulls in. A program that defines the
+ * symbol itself gets none. The shared library always links this file, so the value is checked. */
 #include "api/api.h"
 
 enum { OURS = 0x70726F66 };
@@ -16,8 +16,8 @@ __attribute__((constructor(101))) static void prepare(void)
         prf_expect_exit(&prf_this_module_info);
 }
 
-/* After them, so that they can choose the name, and the first write comes before the destructors
- * that they register. */
+/* After the program's constructors, so that they can choose the name, and so that our exit handler
+ * runs before the destructors that they register. */
 __attribute__((constructor)) static void start(void)
 {
     if (__llvm_profile_runtime != OURS)

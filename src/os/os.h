@@ -1,6 +1,6 @@
-/* What the file layer needs from every system. All that a system may lack is in features.h.
+/* The file and process calls that every port implements. Optional ones are in features.h.
  *
- * An int result is zero, or an error number that is good only for a message. Interrupted and short
+ * An int result is zero, or an error number that serves only for a message. Interrupted and short
  * transfers are resumed. Everything here may run in a signal handler. */
 #ifndef PRF_OS_H
 #define PRF_OS_H
@@ -12,7 +12,6 @@
 #else
 #include <errno.h>
 
-/* A slash is one everywhere. */
 static inline bool prf_os_is_separator(char character)
 {
     return character == '/';
@@ -24,7 +23,7 @@ static inline size_t prf_os_drive_length(const char *path)
     return 0;
 }
 
-/* Whether exit has killed the other threads, wherever they were. */
+/* Whether exit has killed the other threads, perhaps while one of them held our lock. */
 static inline bool prf_os_is_sole_survivor(void)
 {
     return false;
@@ -35,13 +34,13 @@ static inline bool prf_os_is_sole_survivor(void)
 
 enum { PRF_MAX_PATH = 4095 };
 
-/* Whether no directory can be put before it. */
+/* True for "C:name" too, since no directory can be put before that. */
 static inline bool prf_os_is_absolute(const char *path)
 {
     return prf_os_is_separator(*path) || prf_os_drive_length(path);
 }
 
-/* What became of a call on a name. */
+/* The result of a call on a path: the kind of failure, and the error number for a message. */
 struct prf_reply {
     enum { PRF_DONE, PRF_ABSENT, PRF_PRESENT, PRF_FORBIDDEN, PRF_TROUBLE } answer;
     int error;
@@ -58,14 +57,14 @@ static inline bool prf_same_file(struct prf_file_id a, struct prf_file_id b)
 
 struct prf_file_info {
     struct prf_file_id id;
-    uint64_t size, modified; /* in nanoseconds */
-    uint32_t names;
+    uint64_t size, modified; /* the time is in nanoseconds */
+    uint32_t names;          /* hard links */
     bool regular, has_holes;
 };
 
 /* Without `follow`, a link is described rather than its target. */
 struct prf_reply prf_os_path_info(const char *path, bool follow, struct prf_file_info *info);
-/* What we make is usable by its owner whatever the umask. */
+/* The owner gets its part of `mode`, whatever the umask. */
 struct prf_reply prf_os_make_directory(const char *path, unsigned mode);
 int prf_os_working_directory(char *path, size_t capacity);
 
@@ -88,7 +87,7 @@ enum prf_open_mode {
     PRF_OPEN_TO_WRITE /* a pipe is PRF_ABSENT while it has no reader */
 };
 
-/* No file gets a standard descriptor, or outlasts exec. */
+/* The descriptor is never 0, 1 or 2, and is closed on exec. */
 struct prf_reply prf_os_open(const char *path, enum prf_open_mode mode, struct prf_file *file);
 /* Makes one of the program's descriptors usable like one of ours, until it is closed. */
 void prf_os_borrow(int descriptor, struct prf_file *file);
@@ -99,10 +98,9 @@ int prf_os_read(const struct prf_file *file, uint64_t at, void *data, size_t siz
 /* NULL `data` means zeros. */
 int prf_os_write(const struct prf_file *file, uint64_t at, const void *data, size_t size);
 
-/* These two use the file's own position. A send waits for a slow reader. */
-size_t prf_os_receive(const struct prf_file *file, void *data, size_t size);
+/* Writes at the file's own position, and waits for a slow reader. */
 int prf_os_send(const struct prf_file *file, const void *data, size_t size);
-/* Sends to the end of the file, in one piece whoever else is doing so, and corrects `*at`. */
+/* Appends in one piece, even while others do, and sets `*at` to where the data went. */
 int prf_os_send_to_end(const struct prf_file *file, const void *data, size_t size, size_t *at);
 void prf_os_print_error(const char *text, size_t size);
 
@@ -110,7 +108,7 @@ void prf_os_print_error(const char *text, size_t size);
 
 int prf_os_stream_descriptor(void *stream);
 int64_t prf_os_stream_position(void *stream);
-/* With no data, flushes. Either can block. */
+/* With NULL `data`, flushes. Either can block. */
 int prf_os_stream_write(void *stream, const void *data, size_t size);
 
 /* The process */
@@ -123,10 +121,6 @@ void prf_os_host_name(char *name, size_t capacity);
 const char *prf_os_variable(const char *name);
 /* False once the program has cleared its environment, or written over all of it. */
 bool prf_os_has_variables(void);
-bool prf_os_is_set_id(void);
 const char *prf_os_error_text(int error);
-
-/* Whether this copy of the runtime is part of the main program, and so is never unloaded. */
-bool prf_os_runs_in_main_program(void);
 
 #endif

@@ -1,3 +1,4 @@
+/* The section in which other modules find this one's shared state and default options. */
 #include "api/api.h"
 #include "os/windows/windows.h"
 

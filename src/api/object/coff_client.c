@@ -1,9 +1,9 @@
-/* What a module that writes files adds to its sections. */
+/* What a COFF module that writes files tells the runtime about itself. */
 #include "api/api.h"
 #include "os/windows/windows.h"
 #include "output/client.h"
 
-/* References only: a definition of ours could win over the compiler's, and hide that it has one. */
+/* Weak references only: a default of ours could win over the compiler's bias, and hide it. */
 extern int64_t __llvm_profile_counter_bias __attribute__((weak));
 extern int64_t __llvm_profile_bitmap_bias __attribute__((weak));
 
@@ -19,7 +19,7 @@ static const char *options_of(const void *image)
     return anchored && anchored->default_options ? anchored->default_options() : NULL;
 }
 
-/* The program's serve its libraries too, though they start before it. */
+/* A DLL without default options takes the EXE's, although the EXE has not started yet. */
 static const char *default_options(void)
 {
     const char *const own = options_of(PRF_IMAGE);

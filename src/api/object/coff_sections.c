@@ -1,6 +1,6 @@
-/* COFF has no symbols for a section's bounds. But a linker joins the sections whose names agree up
- * to a dollar sign, sorted by the rest, and the compiler's end in $M. Without a size, a marker is
- * not put in its place. */
+/* Labels for the bounds of the profile sections, which COFF lacks. A linker joins sections whose
+ * names agree up to a dollar sign, sorted by the rest, so $A and $Z enclose the compiler's $M. Each
+ * has at least a byte, or the linker would misplace it. */
 #include "api/api.h"
 
 /* A MinGW library that names no exports gets all that is not excluded. */
@@ -20,7 +20,7 @@
     __asm__(".section .rdata, \"dr\"\n" LABEL("prf_start" name)                                    \
                 LABEL("prf_stop" name) ".zero 1\n" HIDE_BOUNDS(name))
 
-/* The tools count on one byte before the names and the counters. */
+/* llvm-profdata and llvm-cov expect one byte before the names and the counters. */
 BOUNDS("__llvm_prf_names", ".lprfn", "dr", 1);
 BOUNDS("__llvm_prf_cnts", ".lprfc", "dw", 1);
 BOUNDS("__llvm_prf_bits", ".lprfb", "dw", 1);

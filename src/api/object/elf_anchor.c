@@ -1,3 +1,4 @@
+/* The pointer to the shared state, and the note by which other modules find it. */
 #include "api/api.h"
 
 PRF_IN_DATA __attribute__((used)) void *prf_this_anchor = NULL;

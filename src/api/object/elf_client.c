@@ -1,11 +1,11 @@
-/* What a module that writes files adds to its sections. */
+/* What an ELF module that writes files tells the runtime, and the padding for live mode. */
 #include "api/api.h"
 #include "output/client.h"
 
 /* Not hidden, so that the program's definition serves its libraries too. */
 extern __typeof__(libprofile_default_options) libprofile_default_options __attribute__((weak));
 
-/* References only: a definition of ours could win over the compiler's, and hide that it has one. */
+/* Weak references only: a default of ours could win over the compiler's bias, and hide it. */
 extern int64_t __llvm_profile_counter_bias __attribute__((weak, visibility("hidden")));
 extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidden")));
 
@@ -22,7 +22,7 @@ extern int64_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidde
             ".popsection");                                                                        \
     extern uint8_t label[]
 /* No "R": gold before binutils 2.36 puts pieces with that flag in a second section. The table of
- * fences refers to them all, which keeps them from --gc-sections. */
+ * page markers refers to them all, so --gc-sections keeps them. */
 #define FLAGS ", \"aw\", %progbits"
 /* A group keeps a piece apart from others of its name. "unique" would need binutils 2.35. */
 #define APART(group) ", \"awG\", %progbits, " #group

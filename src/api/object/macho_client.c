@@ -1,4 +1,4 @@
-/* What a module that writes files adds to its sections. LLVM gives Mach-O no counter bias. */
+/* What a Mach-O module that writes files tells the runtime. LLVM gives it no counter bias. */
 #include "api/api.h"
 #include "output/client.h"
 

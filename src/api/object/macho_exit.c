@@ -1,5 +1,5 @@
-/* In Mach-O a destructor is an exit handler that a constructor registers, and priorities hold only
- * within one object. We are linked after the program, so ours come first whatever they ask for. */
+/* Runs the program's destructors before the last save. In Mach-O they are exit handlers, whose
+ * priorities hold only within one object. We are linked last, so ours would otherwise run first. */
 #include "api/api.h"
 
 #include <mach-o/loader.h>

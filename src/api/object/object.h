@@ -20,8 +20,6 @@ extern const uint8_t prf_image[] __asm__("___dso_handle");
 #define PRF_IMAGE prf_image
 __attribute__((visibility("hidden"))) void prf_run_other_destructors(void);
 #define PRF_AWAIT_DESTRUCTORS(first) ((first), prf_run_other_destructors())
-#else
-#define PRF_IMAGE NULL
 #endif
 
 #elif defined(_WIN32)
@@ -64,8 +62,6 @@ int atexit(void (*function)(void));
     extern uint8_t name##_end[] __asm__("__stop_" section)                                         \
         __attribute__((weak, visibility("hidden")))
 
-#define PRF_IMAGE NULL
-
 #else
 
 /* gcc forgets the visibility of a declaration that has a label. */
@@ -78,13 +74,11 @@ int atexit(void (*function)(void));
 #if __STDC_HOSTED__
 extern const uint8_t __ehdr_start[] __attribute__((weak, visibility("hidden")));
 #define PRF_IMAGE __ehdr_start
-#else
-#define PRF_IMAGE NULL
 #endif
 
 #endif
 
-/* COFF has its own of these. */
+/* For all formats but COFF. */
 #ifndef PRF_AT_EXIT
 extern void *__dso_handle __attribute__((visibility("hidden")));
 int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
@@ -98,6 +92,9 @@ char *getenv(const char *name);
 #define PRF_WEAK_IN_ARCHIVE __attribute__((weak))
 #endif
 
+#ifndef PRF_IMAGE
+#define PRF_IMAGE NULL
+#endif
 #ifndef PRF_AWAIT_DESTRUCTORS
 #define PRF_AWAIT_DESTRUCTORS(first) ((void)0)
 #endif

@@ -1,4 +1,4 @@
-/* What a module that writes files adds to its sections. There is no live mode here. */
+/* What a WASI module tells the runtime about itself. There is no live mode here. */
 #include "api/api.h"
 #include "output/client.h"
 

@@ -1,4 +1,4 @@
-/* No system: one thread, no build id, and only the static memory for value profiles. */
+/* Bare metal has no memory to allocate, so value profiles get only their static pool. */
 #include "support/host.h"
 
 struct prf_span prf_allocate(size_t size)
@@ -10,16 +10,4 @@ struct prf_span prf_allocate(size_t size)
 void prf_release(struct prf_span *memory)
 {
     (void)memory;
-}
-
-void prf_unpoison(const void *data, size_t size)
-{
-    (void)data;
-    (void)size;
-}
-
-struct prf_span prf_build_id(const void *image)
-{
-    (void)image;
-    return (struct prf_span){0};
 }

@@ -1,5 +1,5 @@
 /* The build puts this before each file of the runtime for WebAssembly with no libc. It sends our
- * comparisons to core/own_memory.c. */
+ * comparisons to support/own_memory.c. */
 #ifndef PRF_OS_BARE_WASM_MEMCMP_H
 #define PRF_OS_BARE_WASM_MEMCMP_H
 

@@ -1,7 +1,6 @@
-/* The core's needs in WebAssembly, with or without a libc.
- *
- * Growing the module's memory detaches the host's views of it, and a simple allocator may take all
- * of it for its own. So a static arena comes first. Pages cannot be given back, and are reused. */
+/* The allocator for WebAssembly, with or without a libc. A static arena comes first, since growing
+ * the memory detaches the host's views of it, and a simple malloc may claim all of it. Pages cannot
+ * be given back, so they are reused. */
 #include "support/host.h"
 
 enum { ARENA_SIZE = 512 * 1024, PAGE = 64 * 1024, UNIT = 16 };
@@ -13,22 +12,22 @@ struct block {
 };
 
 static _Alignas(UNIT) uint8_t arena[ARENA_SIZE];
-static struct block *vacant;
-static bool arena_given;
-static uint32_t busy;
+static struct block *free_list;
+static bool arena_added;
+static uint32_t locked;
 
 extern void *__libc_malloc(size_t size) __attribute__((weak));
 extern void __libc_free(void *memory) __attribute__((weak));
 
 static void lock(void)
 {
-    while (!PRF_SWAP_IF(&busy, &(uint32_t){0}, 1)) {
+    while (!PRF_SWAP_IF(&locked, &(uint32_t){0}, 1)) {
     }
 }
 
 static void unlock(void)
 {
-    PRF_STORE(&busy, 0);
+    PRF_STORE(&locked, 0);
 }
 
 static void join_next(struct block *block)
@@ -40,9 +39,9 @@ static void join_next(struct block *block)
     }
 }
 
-static void give(void *zeros, size_t size)
+static void add_free(void *zeros, size_t size)
 {
-    struct block *const block = zeros, *before = NULL, **link = &vacant;
+    struct block *const block = zeros, *before = NULL, **link = &free_list;
     for (; *link && (uintptr_t)*link < (uintptr_t)block; link = &before->next)
         before = *link;
     *block = (struct block){*link, size};
@@ -52,9 +51,9 @@ static void give(void *zeros, size_t size)
         join_next(before);
 }
 
-static uint8_t *take(size_t size)
+static uint8_t *take_free(size_t size)
 {
-    struct block **link = &vacant;
+    struct block **link = &free_list;
     while (*link && (*link)->size < size)
         link = &(*link)->next;
     struct block *const block = *link;
@@ -63,7 +62,7 @@ static uint8_t *take(size_t size)
     uint8_t *const memory = (uint8_t *)block;
     *link = block->next;
     if (block->size > size)
-        give(memory + size, block->size - size);
+        add_free(memory + size, block->size - size);
     *block = (struct block){0};
     return memory;
 }
@@ -76,7 +75,7 @@ static bool grow(size_t size)
     const size_t pages = prf_round_up(size, PAGE) / PAGE;
     const size_t first = __builtin_wasm_memory_grow(0, pages);
     if (first != SIZE_MAX)
-        give((void *)(first * PAGE), pages * PAGE);
+        add_free((void *)(first * PAGE), pages * PAGE);
     return first != SIZE_MAX;
 }
 
@@ -84,14 +83,14 @@ struct prf_span prf_allocate(size_t size)
 {
     if (!size || size > SIZE_MAX - PAGE)
         return (struct prf_span){0};
-    const size_t whole = prf_round_up(size, UNIT);
+    const size_t rounded = prf_round_up(size, UNIT);
     lock();
-    if (!arena_given)
-        give(arena, sizeof arena);
-    arena_given = true;
-    uint8_t *memory = take(whole);
-    if (!memory && grow(whole))
-        memory = take(whole);
+    if (!arena_added)
+        add_free(arena, sizeof arena);
+    arena_added = true;
+    uint8_t *memory = take_free(rounded);
+    if (!memory && grow(rounded))
+        memory = take_free(rounded);
     unlock();
     return (struct prf_span){memory, memory ? size : 0};
 }
@@ -104,23 +103,11 @@ void prf_release(struct prf_span *memory)
         return;
     prf_fill(old.data, 0, prf_round_up(old.size, UNIT));
     lock();
-    give(old.data, prf_round_up(old.size, UNIT));
+    add_free(old.data, prf_round_up(old.size, UNIT));
     unlock();
-}
-
-void prf_unpoison(const void *data, size_t size)
-{
-    (void)data, (void)size;
 }
 
 bool prf_is_only_thread(void)
 {
     return false;
-}
-
-/* The id is in a custom section, which a module cannot read. */
-struct prf_span prf_build_id(const void *image)
-{
-    (void)image;
-    return (struct prf_span){0};
 }

@@ -1,6 +1,10 @@
+/* The macOS port: the process, and the Mach-O images that it has loaded. */
 #include "os/posix/posix.h"
+#include "support/abi.h"
 
+#include <mach-o/dyld.h>
 #include <mach-o/loader.h>
+#include <string.h>
 #include <unistd.h>
 
 uint32_t prf_os_process_id(void)
@@ -11,11 +15,6 @@ uint32_t prf_os_process_id(void)
 size_t prf_os_page_size(void)
 {
     return (size_t)getpagesize();
-}
-
-int prf_os_working_directory(char *path, size_t capacity)
-{
-    return getcwd(path, capacity) ? 0 : errno;
 }
 
 bool prf_os_is_set_id(void)
@@ -35,36 +34,73 @@ bool prf_os_runs_in_main_program(void)
     return prf_is_main_program(__dso_handle);
 }
 
-/* A library's calls are bound to libSystem, whatever the program defines. */
-bool prf_os_program_keeps_variables(void)
-{
-    return false;
-}
-
-/* A library may have been loaded at any time. */
+/* Only the main program starts before anything can have replaced environ. */
 bool prf_is_first_environment(char *const *list)
 {
     (void)list;
     return prf_os_runs_in_main_program();
 }
 
-/* Stock writes no id into profiles here. */
-struct prf_span prf_build_id(const void *image)
+struct walk {
+    const struct segment_command_64 *segment;
+    uint32_t commands_left, next;
+    uintptr_t slide;
+};
+
+static struct walk walk_in(const struct mach_header_64 *image)
 {
-    (void)image;
-    return (struct prf_span){0};
+    return (struct walk){(const void *)(image + 1), image->ncmds, 0, 0};
 }
 
-/* Nothing is known of a file system. */
-unsigned prf_os_file_system_flags(const struct prf_file *file)
+/* Gives each section in turn, with its memory. __TEXT comes first, and gives the slide. */
+static const struct section_64 *next_section(struct walk *walk, const void *image,
+                                             struct prf_span *memory)
 {
-    (void)file;
-    return 0;
-}
-
-/* A module's file cannot be found. */
-const char *prf_os_module_path(const void *image)
-{
-    (void)image;
+    for (; walk->commands_left; walk->commands_left--, walk->next = 0) {
+        const struct segment_command_64 *const segment = walk->segment;
+        if (segment->cmd == LC_SEGMENT_64 && walk->next < segment->nsects) {
+            const struct section_64 *const section =
+                (const struct section_64 *)(segment + 1) + walk->next++;
+            if (strcmp(segment->segname, SEG_TEXT) == 0)
+                walk->slide = (uintptr_t)image - segment->vmaddr;
+            *memory = (struct prf_span){(uint8_t *)(section->addr + walk->slide), section->size};
+            return section;
+        }
+        walk->segment = (const void *)((const uint8_t *)segment + segment->cmdsize);
+    }
     return NULL;
+}
+
+static void *shared_state_in(const void *image)
+{
+    struct walk walk = walk_in(image);
+    struct prf_span memory;
+    for (const struct section_64 *section; (section = next_section(&walk, image, &memory));)
+        if (strncmp(section->sectname, PRF_ANCHOR_SECTION, sizeof section->sectname) == 0)
+            return *(void **)(void *)memory.data;
+    return NULL;
+}
+
+void *prf_os_find_anchored(void)
+{
+    void *found = NULL;
+    const void *image;
+    for (uint32_t i = 0; !found && (image = _dyld_get_image_header(i)); i++)
+        found = shared_state_in(image);
+    return found;
+}
+
+size_t prf_os_occupied(const void *image, struct prf_span memory)
+{
+    struct walk walk = walk_in(image);
+    size_t occupied = 0;
+    for (struct prf_span section; next_section(&walk, image, &section);)
+        occupied += prf_overlap(section, memory);
+    return occupied;
+}
+
+const char *prf_os_live_obstacle(void)
+{
+    return "the counters share a page with other data (link with -Wl,-sectalign,__DATA,S,0x4000 "
+           "for each S of __llvm_prf_cnts, __llvm_prf_bits, __llvm_prf_data and __llvm_prf_names)";
 }

@@ -1,13 +1,9 @@
+/* Finds the loaded ELF modules, and reads section headers from their files. */
 #include "os/linux/linux.h"
 #include "os/posix/posix.h"
 #include "support/abi.h"
 
 #include <stdlib.h>
-
-static uintptr_t segments_of(const ElfW(Ehdr) * header)
-{
-    return (uintptr_t)header + header->e_phoff;
-}
 
 bool prf_os_runs_in_main_program(void)
 {
@@ -19,7 +15,7 @@ bool prf_os_program_keeps_variables(void)
 {
     const ElfW(Phdr) *const segments = (const void *)PRF_AUXILIARY(AT_PHDR);
     const size_t count = PRF_AUXILIARY(AT_PHNUM);
-    /* The table's own entry comes before any that is loaded. */
+    /* PT_PHDR comes before any PT_LOAD, so the bias is known in time. */
     uintptr_t bias = 0;
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
         if (segment->p_type == PT_PHDR)
@@ -32,7 +28,7 @@ bool prf_os_program_keeps_variables(void)
     return false;
 }
 
-/* The kernel puts it on the stack, just below these random bytes. */
+/* The kernel puts the initial environ on the stack, just below the bytes of AT_RANDOM. */
 bool prf_is_first_environment(char *const *list)
 {
     enum { LARGEST_LIST = 1024 * 1024 };
@@ -40,7 +36,7 @@ bool prf_is_first_environment(char *const *list)
 }
 
 struct search {
-    uintptr_t segments;
+    const ElfW(Phdr) * segments;
     const char *path;
 };
 
@@ -48,7 +44,7 @@ static int find_path(struct dl_phdr_info *module, size_t size, void *context)
 {
     (void)size;
     struct search *const search = context;
-    if ((uintptr_t)module->dlpi_phdr == search->segments)
+    if (module->dlpi_phdr == search->segments)
         search->path = module->dlpi_name;
     return search->path != NULL;
 }
@@ -57,12 +53,12 @@ const char *prf_os_module_path(const void *image)
 {
     if (!image || prf_is_main_program(image))
         return (const char *)PRF_AUXILIARY(AT_EXECFN);
-    struct search search = {segments_of(image), NULL};
+    struct search search = {prf_elf_segments(image), NULL};
     dl_iterate_phdr(find_path, &search);
     return search.path;
 }
 
-/* The path may by now lead to some other file. */
+/* Compares the ELF headers, since the file may have been replaced after it was loaded. */
 static bool open_if_loaded(const char *path, const ElfW(Ehdr) * loaded, struct prf_file *file)
 {
     ElfW(Ehdr) header;
@@ -82,29 +78,29 @@ struct sections {
     size_t count, names_index;
 };
 
-static bool read_sections(const struct sections *all, size_t index, size_t count, void *headers)
+static bool read_sections(const struct sections *table, size_t index, size_t count, void *headers)
 {
-    return !prf_os_read(&all->file, all->at + index * sizeof(ElfW(Shdr)), headers,
+    return !prf_os_read(&table->file, table->at + index * sizeof(ElfW(Shdr)), headers,
                         count * sizeof(ElfW(Shdr)));
 }
 
-/* Numbers too large for the file's header are in that of the `first` section. */
-static bool open_sections(const ElfW(Ehdr) * header, struct sections *all, ElfW(Shdr) * first)
+/* If e_shnum is zero, the counts are in the first section header, which is read into `first`. */
+static bool open_sections(const ElfW(Ehdr) * header, struct sections *table, ElfW(Shdr) * first)
 {
     if (!header || !header->e_shoff ||
-        !(open_if_loaded(prf_os_module_path(header), header, &all->file) ||
-          open_if_loaded("/proc/self/exe", header, &all->file)))
+        !(open_if_loaded(prf_os_module_path(header), header, &table->file) ||
+          open_if_loaded("/proc/self/exe", header, &table->file)))
         return false;
-    all->at = header->e_shoff;
-    all->count = header->e_shnum;
-    all->names_index = header->e_shstrndx;
-    if (!all->count && read_sections(all, 0, 1, first)) {
-        all->count = first->sh_size;
-        all->names_index = all->names_index == SHN_XINDEX ? first->sh_link : all->names_index;
+    table->at = header->e_shoff;
+    table->count = header->e_shnum;
+    table->names_index = header->e_shstrndx;
+    if (!table->count && read_sections(table, 0, 1, first)) {
+        table->count = first->sh_size;
+        table->names_index = table->names_index == SHN_XINDEX ? first->sh_link : table->names_index;
     }
-    if (all->names_index >= all->count)
-        prf_os_close(&all->file);
-    return all->names_index < all->count;
+    if (table->names_index >= table->count)
+        prf_os_close(&table->file);
+    return table->names_index < table->count;
 }
 
 static bool is_comment(const struct prf_file *file, uint64_t names_at, const ElfW(Shdr) * section)
@@ -115,24 +111,24 @@ static bool is_comment(const struct prf_file *file, uint64_t names_at, const Elf
            __builtin_memcmp(name, ".comment", sizeof name) == 0;
 }
 
-/* Linkers put it among the last, before the debug sections. `space` takes a batch of headers. */
-static bool find_comment(const struct sections *all, struct prf_span space, ElfW(Shdr) * section)
+/* Searches from the end, where linkers put .comment. `space` takes a batch of headers. */
+static bool find_comment(const struct sections *table, struct prf_span space, ElfW(Shdr) * section)
 {
     const size_t batch = space.size / sizeof *section;
     uint64_t names_at = 0;
-    for (size_t end = all->count, count; (count = prf_min(end, batch)); end -= count) {
-        if (!read_sections(all, end - count, count, space.data))
+    for (size_t end = table->count, count; (count = prf_min(end, batch)); end -= count) {
+        if (!read_sections(table, end - count, count, space.data))
             return false;
         /* The header of the section names is as a rule in the first batch. */
-        const size_t names_index = all->names_index - (end - count);
+        const size_t names_index = table->names_index - (end - count);
         if (!names_at && names_index < count)
             prf_copy(section, space.data + names_index * sizeof *section, sizeof *section);
-        else if (!names_at && !read_sections(all, all->names_index, 1, section))
+        else if (!names_at && !read_sections(table, table->names_index, 1, section))
             return false;
         names_at = names_at ? names_at : section->sh_offset;
         for (size_t i = 0; i < count; i++) {
             prf_copy(section, space.data + i * sizeof *section, sizeof *section);
-            if (is_comment(&all->file, names_at, section))
+            if (is_comment(&table->file, names_at, section))
                 return true;
         }
     }
@@ -141,35 +137,35 @@ static bool find_comment(const struct sections *all, struct prf_span space, ElfW
 
 size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
 {
-    struct sections all;
+    struct sections table;
     ElfW(Shdr) section;
-    if (!open_sections(image, &all, &section))
+    if (!open_sections(image, &table, &section))
         return 0;
-    const bool found = find_comment(&all, buffer, &section) && at < section.sh_size;
+    const bool found = find_comment(&table, buffer, &section) && at < section.sh_size;
     size_t size = found ? prf_min(buffer.size, section.sh_size - at) : 0;
-    if (size && prf_os_read(&all.file, section.sh_offset + at, buffer.data, size))
+    if (size && prf_os_read(&table.file, section.sh_offset + at, buffer.data, size))
         size = 0;
-    prf_os_close(&all.file);
+    prf_os_close(&table.file);
     return size;
 }
 
 size_t prf_os_occupied(const void *image, struct prf_span memory)
 {
-    struct sections all;
+    struct sections table;
     ElfW(Shdr) section;
-    if (!open_sections(image, &all, &section))
+    if (!open_sections(image, &table, &section))
         return SIZE_MAX;
     size_t occupied = 0, index = 1;
-    for (; index < all.count && read_sections(&all, index, 1, &section); index++)
+    for (; index < table.count && read_sections(&table, index, 1, &section); index++)
         if (section.sh_flags & SHF_ALLOC)
             occupied += prf_overlap(
                 memory, (struct prf_span){(uint8_t *)(prf_elf_load_bias(image) + section.sh_addr),
                                           section.sh_size});
-    prf_os_close(&all.file);
-    return index == all.count ? occupied : SIZE_MAX;
+    prf_os_close(&table.file);
+    return index == table.count ? occupied : SIZE_MAX;
 }
 
-static int read_anchor(struct dl_phdr_info *module, size_t size, void *context)
+static int read_shared_state(struct dl_phdr_info *module, size_t size, void *context)
 {
     (void)size;
     void **const found = context;
@@ -184,7 +180,7 @@ static int read_anchor(struct dl_phdr_info *module, size_t size, void *context)
 void *prf_os_find_anchored(void)
 {
     void *found = NULL;
-    dl_iterate_phdr(read_anchor, (void *)&found);
+    dl_iterate_phdr(read_shared_state, (void *)&found);
     return found;
 }
 

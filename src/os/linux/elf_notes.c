@@ -1,7 +1,8 @@
+/* Reads a loaded ELF module's notes and build id. A program without libc can link this. */
 #include "os/linux/linux.h"
 #include "support/host.h"
 
-/* A program that lacks it loads no library. */
+/* A program without getauxval has no libc, and so has loaded no library. */
 extern __typeof__(PRF_AUXILIARY) PRF_AUXILIARY __attribute__((weak));
 
 struct prf_span prf_elf_find_note(const ElfW(Phdr) * segments, size_t count, uintptr_t load_bias,
@@ -27,15 +28,10 @@ struct prf_span prf_elf_find_note(const ElfW(Phdr) * segments, size_t count, uin
     return (struct prf_span){0};
 }
 
-static const ElfW(Phdr) * segments_of(const ElfW(Ehdr) * header)
-{
-    return (const ElfW(Phdr) *)((uintptr_t)header + header->e_phoff);
-}
-
 uintptr_t prf_elf_load_bias(const ElfW(Ehdr) * header)
 {
-    const ElfW(Phdr) *segment = segments_of(header);
-    while (segment < segments_of(header) + header->e_phnum - 1 && segment->p_type != PT_LOAD)
+    const ElfW(Phdr) *segment = prf_elf_segments(header);
+    while (segment < prf_elf_segments(header) + header->e_phnum - 1 && segment->p_type != PT_LOAD)
         segment++;
     return (uintptr_t)header + segment->p_offset - segment->p_vaddr;
 }
@@ -45,11 +41,12 @@ struct prf_span prf_build_id(const void *image)
     const ElfW(Ehdr) *const header = image;
     if (!header)
         return (struct prf_span){0};
-    return prf_elf_find_note(segments_of(header), header->e_phnum, prf_elf_load_bias(header), "GNU",
-                             sizeof "GNU", NT_GNU_BUILD_ID);
+    return prf_elf_find_note(prf_elf_segments(header), header->e_phnum, prf_elf_load_bias(header),
+                             "GNU", sizeof "GNU", NT_GNU_BUILD_ID);
 }
 
 bool prf_is_main_program(const void *image)
 {
-    return image && (!&PRF_AUXILIARY || (uintptr_t)segments_of(image) == PRF_AUXILIARY(AT_PHDR));
+    return image &&
+           (!&PRF_AUXILIARY || (uintptr_t)prf_elf_segments(image) == PRF_AUXILIARY(AT_PHDR));
 }

@@ -7,17 +7,18 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-/* What the kernel tells a program at its start. */
-
 #ifdef __GLIBC__
-/* The name that programs do not mock. Other C libraries do not export it. */
+/* getauxval by a name that programs do not mock. Only glibc exports it. */
 unsigned long __getauxval(unsigned long type);
 #define PRF_AUXILIARY __getauxval
 #else
 #define PRF_AUXILIARY getauxval
 #endif
 
-/* Notes of loaded ELF modules. */
+static inline const ElfW(Phdr) * prf_elf_segments(const ElfW(Ehdr) * header)
+{
+    return (const ElfW(Phdr) *)((uintptr_t)header + header->e_phoff);
+}
 
 /* The contents of the first note with this owner and type; empty if there is none. */
 struct prf_span prf_elf_find_note(const ElfW(Phdr) * segments, size_t count, uintptr_t load_bias,

@@ -1,3 +1,4 @@
+/* Makes a system call without libc's wrappers, and repeats it after EINTR. */
 #include "os/posix/posix.h"
 
 #include <unistd.h>

@@ -1,4 +1,4 @@
-/* Linux's features of files. */
+/* The file and mapping calls that only Linux has. */
 #include "os/posix/posix.h"
 
 #include <fcntl.h>
@@ -10,7 +10,7 @@ unsigned prf_os_file_system_flags(const struct prf_file *file)
     struct statfs system = {0};
     (void)PRF_UNLESS_SANDBOXED(PRF_WIDE_CALL(fstatfs, file->descriptor, &system));
     switch ((uint32_t)system.f_type) {
-    /* Not overlayfs, whose mappings are of the file underneath, nor any that might do the same. */
+    /* Not overlayfs: it maps the file underneath, so a mapping does not keep the lock. */
     case 0xEF53:     /* ext2 to ext4 */
     case 0x58465342: /* XFS */
     case 0x9123683E: /* Btrfs */

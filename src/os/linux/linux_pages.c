@@ -1,5 +1,5 @@
-/* The kernel knows which pages of a private mapping were ever written to. The others still hold
- * what the binary's file holds, and need not be read. */
+/* Asks /proc/self/pagemap which pages of a section were ever written to. The others still hold what
+ * the binary's file holds, so a save need not read them. */
 #include "os/posix/posix.h"
 
 #define PRESENT (UINT64_C(1) << 63)
@@ -12,18 +12,28 @@ struct mapping {
     struct prf_file_id file; /* its inode is zero if there is none */
 };
 
+/* Takes a number, and the character after it, off a line. */
+static uint64_t take_number(const char **line, unsigned base)
+{
+    uint64_t number = 0;
+    for (char digit; (digit = **line) >= '0' && digit != ':'; ++*line)
+        number = number * base + (unsigned)(digit >= 'a' ? digit - 'a' + 10 : digit - '0');
+    *line += **line != '\0';
+    return number;
+}
+
 /* "begin-end rwxp offset major:minor inode ..." */
 static struct mapping parse_mapping(const char *line)
 {
     struct mapping mapping;
-    mapping.begin = (uintptr_t)prf_take_number(&line, 16);
-    mapping.end = (uintptr_t)prf_take_number(&line, 16);
+    mapping.begin = (uintptr_t)take_number(&line, 16);
+    mapping.end = (uintptr_t)take_number(&line, 16);
     mapping.shared = line[3] != 'p';
     line += sizeof "rwxp";
-    prf_take_number(&line, 16);
-    mapping.file.device = prf_take_number(&line, 16) << 32;
-    mapping.file.device |= prf_take_number(&line, 16);
-    mapping.file.inode = prf_take_number(&line, 10);
+    take_number(&line, 16);
+    mapping.file.device = take_number(&line, 16) << 32;
+    mapping.file.device |= take_number(&line, 16);
+    mapping.file.inode = take_number(&line, 10);
     return mapping;
 }
 
@@ -40,9 +50,9 @@ static bool is_as_loaded(struct prf_span section, uintptr_t image, struct prf_sp
     struct prf_file_id binary = {0};
     char line[96] = "";
     size_t length = 0;
-    bool foreign = false;
+    bool replaced = false;
     for (size_t size;
-         covered < end && !foreign && (size = prf_os_receive(&maps, scratch.data, READ_SIZE));) {
+         covered < end && !replaced && (size = prf_os_receive(&maps, scratch.data, READ_SIZE));) {
         for (size_t i = 0; i < size && covered < end; i++) {
             if (scratch.data[i] != '\n') {
                 if (length < sizeof line - 1)
@@ -55,17 +65,17 @@ static bool is_as_loaded(struct prf_span section, uintptr_t image, struct prf_sp
             if (mapping.begin <= image && image < mapping.end)
                 binary = mapping.file;
             if (mapping.begin <= covered && covered < mapping.end) {
-                foreign |=
+                replaced |=
                     mapping.shared || (mapping.file.inode && !prf_same_file(mapping.file, binary));
                 covered = mapping.end;
             }
         }
     }
     prf_os_close(&maps);
-    return covered >= end && !foreign;
+    return covered >= end && !replaced;
 }
 
-/* An emulator's or a sandbox's map may describe other memory, or nothing. */
+/* Tests pagemap on memory known to be written: under an emulator it may describe other memory. */
 static bool shows_as_written(const struct prf_file *map, const void *address, size_t page_size)
 {
     uint64_t entry = 0;

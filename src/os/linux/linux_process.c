@@ -1,3 +1,4 @@
+/* The process on Linux: its id, seccomp filters, clones and the parent-death signal. */
 #include "os/linux/linux.h"
 #include "os/posix/posix.h"
 
@@ -5,7 +6,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-/* What the other files build on, in Linux's own way. */
+int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
 
 uint32_t prf_os_process_id(void)
 {
@@ -28,33 +29,7 @@ int prf_os_working_directory(char *path, size_t capacity)
     return error || prf_os_is_absolute(path) ? error : ENOENT;
 }
 
-const char *prf_numbered(char *space, const char *before, uint32_t number, const char *after)
-{
-    char *end = space;
-    while (*before)
-        *end++ = *before++;
-    uint32_t unit = 1;
-    while (number / unit >= 10)
-        unit *= 10;
-    for (; unit; unit /= 10)
-        *end++ = (char)('0' + number / unit % 10);
-    while ((*end++ = *after++)) {
-    }
-    return space;
-}
-
-uint64_t prf_take_number(const char **line, unsigned base)
-{
-    uint64_t number = 0;
-    for (char digit; (digit = **line) >= '0' && digit != ':'; ++*line)
-        number = number * base + (unsigned)(digit >= 'a' ? digit - 'a' + 10 : digit - '0');
-    *line += **line != '\0';
-    return number;
-}
-
-/* Linux's features of processes. */
-
-/* The number after a label in this thread's status, which can be longer than a stack allows. */
+/* The number after `label` in this thread's status file, read in pieces to spare the stack. */
 static uint32_t status_number(const char *label)
 {
     struct prf_file file;
@@ -75,8 +50,8 @@ static uint32_t status_number(const char *label)
     return number;
 }
 
-/* A program gives up new privileges before it adds a filter. Only when a container has done both
- * already do the filters have to be counted. */
+/* A program sets no_new_privs before it adds a filter, so two prctl calls show most changes. Only
+ * if a container has set both already must /proc count the filters. */
 uint32_t prf_os_filters(void)
 {
     if (PRF_CALL(prctl, PR_GET_SECCOMP) <= 0)
@@ -84,8 +59,8 @@ uint32_t prf_os_filters(void)
     return PRF_CALL(prctl, PR_GET_NO_NEW_PRIVS) <= 0 ? 2 : 3 + status_number("Seccomp_filters:\t");
 }
 
-/* The C library has the kernel clear a word when a thread or a forked child ends. A process that
- * it knows nothing of has no such word. */
+/* libc gives each thread and forked child a clear_child_tid address. A child of vfork or of a bare
+ * clone has none. */
 bool prf_os_is_cloned(void)
 {
     enum { GET_TID_ADDRESS = 40 };
@@ -99,8 +74,8 @@ bool prf_os_has_own_memory(void)
     return !PRF_UNLESS_SANDBOXED(PRF_CALL(unshare, CLONE_VM));
 }
 
-/* One more than the parent's id, which is zero from inside a container. */
-static int32_t parent_now(void)
+/* The parent's id plus one, so never zero: getppid gives 0 for a parent outside the container. */
+static int32_t current_parent(void)
 {
     return prf_os_is_sandboxed() ? 1 : (int32_t)PRF_CALL(getppid, 0) + 1;
 }
@@ -109,14 +84,26 @@ int32_t prf_os_suspend_parent_death_signal(void)
 {
     int signal = 0;
     PRF_CALL(prctl, PR_GET_PDEATHSIG, &signal);
-    const int32_t parent = signal == SIGKILL ? parent_now() : 0;
+    const int32_t parent = signal == SIGKILL ? current_parent() : 0;
     return parent && !PRF_CALL(prctl, PR_SET_PDEATHSIG, 0) ? parent : 0;
 }
 
 bool prf_os_restore_parent_death_signal(int32_t parent, bool deliver)
 {
     const bool allowed = !PRF_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
-    if (deliver && parent_now() != parent)
+    if (deliver && current_parent() != parent)
         (void)PRF_UNLESS_SANDBOXED(PRF_CALL(kill, prf_os_process_id(), SIGKILL));
     return allowed;
+}
+
+bool prf_os_call_last(void (*function)(void *), void *argument)
+{
+#ifdef __GLIBC__
+    /* glibc runs destructors from an exit handler, and then the handlers added meanwhile. The
+     * handle is no module's; without one, sanitizers would drop the argument. */
+    return __cxa_atexit(function, argument, argument) == 0;
+#else
+    (void)function, (void)argument;
+    return false;
+#endif
 }

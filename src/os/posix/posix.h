@@ -28,8 +28,8 @@ long prf_system_call(long a, long b, long c, long d, long e, long f, long number
 #define PRF_CALL PRF_THROUGH_LIBC
 #endif
 
-/* A wide call has offsets, times or structures that each processor's kernel takes in its own way.
- * We know two of these ways, and leave the others to libc. */
+/* PRF_WIDE_CALL is for calls with offsets, times or structures, whose layout differs between
+ * processors. We know it for x86-64 and AArch64, and leave the others to libc. */
 #if defined(__linux__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
 #define PRF_KNOWS_KERNEL
 #define PRF_WIDE_CALL PRF_CALL
@@ -37,7 +37,7 @@ long prf_system_call(long a, long b, long c, long d, long e, long f, long number
 #define PRF_WIDE_CALL PRF_THROUGH_LIBC
 #endif
 
-/* Goes around each call that stock's exit does not make. */
+/* Wraps each call that stock's exit does not make, for which a seccomp filter might kill us. */
 #define PRF_UNLESS_SANDBOXED(call) (prf_os_is_sandboxed() ? -(long)ENOSYS : (call))
 
 static inline int prf_error_of(long result)
@@ -46,22 +46,17 @@ static inline int prf_error_of(long result)
     return result < 0 && result >= -MAX_ERROR ? (int)-result : 0;
 }
 
-/* The same for a write. Some errors come with a signal, which is blocked now but would kill the
- * program later; this takes it away. */
+/* prf_error_of for a write. EPIPE and EFBIG come with a signal, which is blocked now but would kill
+ * the program later; this discards it. */
 int prf_write_error_of(long result);
 
 /* For WASI, which cannot copy a descriptor: opens a file with one above the standard three. */
 long prf_open_again_higher(const char *path, int flags);
 
-/* Whether this is the list that the process was started with. */
+/* Whether `list` is the environ that the process was started with, which nobody will free. */
 bool prf_is_first_environment(char *const *list);
 
-/* Whether a signal reports a fault of the thread that gets it. */
-bool prf_is_fault(int signal);
-
-/* For names and lines of /proc. The first builds a path in `space`, which has room for it. The
- * second takes a number and the character after it off a line. */
-const char *prf_numbered(char *space, const char *before, uint32_t number, const char *after);
-uint64_t prf_take_number(const char **line, unsigned base);
+/* One read at the file's own position. Zero at the end, or on an error. */
+size_t prf_os_receive(const struct prf_file *file, void *data, size_t size);
 
 #endif

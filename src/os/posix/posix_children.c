@@ -1,4 +1,4 @@
-/* What concerns child processes: fork, and the environment that they inherit. */
+/* fork, and the environment that child processes inherit. */
 #include "os/posix/posix.h"
 
 #include <pthread.h>
@@ -37,8 +37,8 @@ static void show_to_leak_checker(struct prf_span memory)
 #endif
 }
 
-/* Tests mock setenv and malloc, so the first list is replaced by a copy in a mapping that is never
- * released. Any other list has an owner, who may free it and its strings, as perl does. */
+/* Programs mock setenv and malloc, so the initial environ is replaced by a copy that is never
+ * released. Any other list needs setenv: its owner may free it and its strings, as perl does. */
 bool prf_os_add_variable(const char *name, bool use_setenv)
 {
     char **old = PRF_LOAD(&environ);

@@ -1,4 +1,4 @@
-/* Files and their names. */
+/* Opens, describes, resizes, renames and removes files and directories. */
 #include "os/posix/posix.h"
 
 #include <fcntl.h>
@@ -28,7 +28,7 @@ static struct prf_reply reply_to(long result)
                               error};
 }
 
-static long open_with(const char *path, int flags)
+static long open_path(const char *path, int flags)
 {
     return PRF_WIDE_CALL(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, 0666);
 }
@@ -53,7 +53,7 @@ static long path_status(const char *path, bool follow, struct stat *status)
 {
     if (!prf_os_is_sandboxed())
         return PRF_WIDE_CALL(fstatat, AT_FDCWD, path, status, follow ? 0 : AT_SYMLINK_NOFOLLOW);
-    const long descriptor = open_with(path, O_PATH | (follow ? 0 : O_NOFOLLOW));
+    const long descriptor = open_path(path, O_PATH | (follow ? 0 : O_NOFOLLOW));
     if (descriptor < 0)
         return descriptor;
     const long result = status_of(descriptor, status);
@@ -61,7 +61,7 @@ static long path_status(const char *path, bool follow, struct stat *status)
     return result;
 }
 
-static long describe(long result, const struct stat *status, struct prf_file_info *info)
+static long fill_info(long result, const struct stat *status, struct prf_file_info *info)
 {
     if (!result)
         *info = (struct prf_file_info){.id = {(uint64_t)status->st_dev, status->st_ino},
@@ -77,13 +77,13 @@ static long describe(long result, const struct stat *status, struct prf_file_inf
 struct prf_reply prf_os_path_info(const char *path, bool follow, struct prf_file_info *info)
 {
     struct stat status = {0};
-    return reply_to(describe(path_status(path, follow, &status), &status, info));
+    return reply_to(fill_info(path_status(path, follow, &status), &status, info));
 }
 
 int prf_os_file_info(const struct prf_file *file, struct prf_file_info *info)
 {
     struct stat status = {0};
-    return prf_error_of(describe(status_of(file->descriptor, &status), &status, info));
+    return prf_error_of(fill_info(status_of(file->descriptor, &status), &status, info));
 }
 
 struct prf_reply prf_os_open(const char *path, enum prf_open_mode mode, struct prf_file *file)
@@ -94,11 +94,12 @@ struct prf_reply prf_os_open(const char *path, enum prf_open_mode mode, struct p
                                 [PRF_OPEN_EITHER] = O_RDWR | O_CREAT,
                                 [PRF_OPEN_TO_READ] = O_RDONLY,
                                 [PRF_OPEN_TO_WRITE] = O_WRONLY};
-    long descriptor = open_with(path, flags[mode] | O_NONBLOCK);
-    /* The file is leased. Its holder has been asked for it, and the kernel limits the wait. */
+    long descriptor = open_path(path, flags[mode] | O_NONBLOCK);
+    /* Another process has a lease on the file. Wait for it: the kernel limits how long that
+     * takes. */
     if (descriptor == -EWOULDBLOCK) {
         prf_os_admit_signals(true);
-        descriptor = open_with(path, flags[mode]);
+        descriptor = open_path(path, flags[mode]);
         prf_os_admit_signals(false);
     }
     /* The program closed a standard stream. What it prints there must not reach our file. */
@@ -131,10 +132,11 @@ void prf_os_borrow(int descriptor, struct prf_file *file)
 {
 #ifdef __linux__
     /* Opened anew, the file can be read and has locks of its own. */
-    char path[sizeof "/proc/self/fd/2147483647"];
-    if (!prf_os_open(prf_numbered(path, "/proc/self/fd/", (uint32_t)descriptor, ""),
-                     PRF_OPEN_EXISTING, file)
-             .error)
+    char path[sizeof "/proc/self/fd/4294967295"];
+    struct prf_text text = prf_text_in(path, sizeof path);
+    prf_text_add(&text, "/proc/self/fd/");
+    prf_text_add_number(&text, (uint32_t)descriptor);
+    if (!prf_os_open(path, PRF_OPEN_EXISTING, file).error)
         return;
 #endif
     *file = (struct prf_file){descriptor, .borrowed = true, .locks = PRF_CLASSIC_LOCKS,

@@ -1,4 +1,4 @@
-/* The core's needs. A program without libc still links, and then gets only static memory. */
+/* Memory from a static pool or mmap. A program without libc still links, and gets only the pool. */
 #include "os/posix/posix.h"
 
 #include <sys/mman.h>
@@ -17,7 +17,7 @@ extern void __msan_unpoison(const volatile void *memory, size_t size) __attribut
  * this static memory while it lasts. */
 enum { UNITS = 32, UNIT_SIZE = 256, POOL_SIZE = UNITS * UNIT_SIZE };
 
-/* The shared runtime serves every module from its own. */
+/* The shared runtime has one set of pools for all modules, so it needs more. */
 #ifdef PRF_BUILDING_SHARED
 enum { POOLS = 128 };
 #else
@@ -61,7 +61,8 @@ struct prf_span prf_allocate(size_t size)
 
 void prf_release(struct prf_span *memory)
 {
-    /* Forgotten first, so that a fork in between cannot leave a pointer to nothing. */
+    /* Empty the span first, or a child forked in between would keep a pointer to unmapped
+     * memory. */
     const struct prf_span old = *memory;
     *memory = (struct prf_span){0};
     const size_t at = (uintptr_t)old.data - (uintptr_t)small_pools;
@@ -73,15 +74,13 @@ void prf_release(struct prf_span *memory)
     }
 }
 
+#ifdef __linux__
 void prf_unpoison(const void *data, size_t size)
 {
-    (void)data;
-    (void)size;
-#ifdef __linux__
     if (IS_LINKED(__msan_unpoison))
         __msan_unpoison(data, size);
-#endif
 }
+#endif
 
 bool prf_is_only_thread(void)
 {

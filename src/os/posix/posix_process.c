@@ -1,12 +1,13 @@
+/* What a process can ask about itself: environment, host name, directory and error texts. */
 #include "os/posix/posix.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
 extern char **environ;
-int __cxa_atexit(void (*function)(void *), void *argument, void *module_handle);
 
 uint64_t prf_os_random(void)
 {
@@ -64,15 +65,21 @@ const char *prf_os_error_text(int error)
     return strerror(error);
 }
 
-bool prf_os_call_last(void (*function)(void *), void *argument)
+#ifndef __linux__
+int prf_os_working_directory(char *path, size_t capacity)
 {
-#ifdef __GLIBC__
-    /* glibc runs destructors from an exit handler, and then the handlers added meanwhile. The
-     * handle is no module's; without one, sanitizers would drop the argument. */
-    return __cxa_atexit(function, argument, argument) == 0;
-#else
-    (void)function;
-    (void)argument;
-    return false;
-#endif
+    return getcwd(path, capacity) ? 0 : errno;
 }
+
+unsigned prf_os_file_system_flags(const struct prf_file *file)
+{
+    (void)file;
+    return 0;
+}
+
+const char *prf_os_module_path(const void *image)
+{
+    (void)image;
+    return NULL;
+}
+#endif

@@ -1,10 +1,10 @@
+/* Keeps the program's signals and seccomp filters from interrupting a save, and installs the
+ * handler of the dump_signal option. */
 #include "os/posix/posix.h"
 
 #include <limits.h>
 #include <signal.h>
 #include <time.h>
-
-/* Keeping the program's signals and its sandbox off our calls. */
 
 #ifdef __linux__
 #define SET_MASK(how, set, old) PRF_CALL(rt_sigprocmask, how, set, old, _NSIG / CHAR_BIT)
@@ -41,16 +41,12 @@ uint32_t prf_os_sleep(uint32_t microseconds)
 #define BIT(signal) (1UL << ((signal) - 1))
 #define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS))
 
-bool prf_is_fault(int signal)
-{
-    return signal > 0 && signal <= WORD_BITS && (FAULTS & BIT(signal));
-}
-
 void prf_os_block_signals(struct prf_signal_mask *mask)
 {
     struct prf_signal_mask all;
     prf_fill(all.signals, 0xFF, sizeof all.signals);
-    /* Blocking a fault would turn the program's handler for it into sudden death. */
+    /* A fault whose signal is blocked kills the process, instead of running the program's
+     * handler. */
     all.signals[0] = ~FAULTS;
     mask->error = errno;
     mask->blocked = PRF_UNLESS_SANDBOXED(SET_MASK(SIG_BLOCK, all.signals, mask->signals)) == 0;
@@ -65,26 +61,27 @@ void prf_os_restore_signals(const struct prf_signal_mask *mask)
 
 /* The signals that the program had not blocked before the call in progress. Those that a failed
  * write raises are left out: they would kill it for an error that is ours. */
-PRF_IN_DATA static unsigned long admissible;
+PRF_IN_DATA static unsigned long unblocked;
 
 void prf_os_note_program_mask(const struct prf_signal_mask *mask)
 {
     const unsigned long never = FAULTS | BIT(SIGPIPE) | BIT(SIGXFSZ);
-    admissible = mask->blocked ? ~(mask->signals[0] | never) : 0;
+    unblocked = mask->blocked ? ~(mask->signals[0] | never) : 0;
 }
 
 void prf_os_admit_signals(bool admit)
 {
-    const struct prf_signal_mask set = {.signals = {admissible}};
-    if (admissible)
+    const struct prf_signal_mask set = {.signals = {unblocked}};
+    if (unblocked)
         SET_MASK(admit ? SIG_UNBLOCK : SIG_BLOCK, set.signals, NULL);
 }
 
 bool prf_os_is_told_to_end(void)
 {
     const unsigned long endings = BIT(SIGTERM) | BIT(SIGINT) | BIT(SIGQUIT) | BIT(SIGHUP);
-    struct prf_signal_mask waiting = {0};
-    return admissible && !GET_PENDING(waiting.signals) && waiting.signals[0] & admissible & endings;
+    struct prf_signal_mask pending_now = {0};
+    return unblocked && !GET_PENDING(pending_now.signals) &&
+           pending_now.signals[0] & unblocked & endings;
 }
 
 int prf_write_error_of(long result)
@@ -96,8 +93,6 @@ int prf_write_error_of(long result)
     }
     return prf_error_of(result);
 }
-
-/* Signal handlers. They are libc's business, and only the dump_signal option comes here. */
 
 _Static_assert(sizeof(struct sigaction) <= sizeof(struct prf_disposition), "room for an action");
 
@@ -143,7 +138,8 @@ int prf_os_signal_named(struct prf_span name)
 bool prf_os_signal_is_usable(int signal)
 {
     struct sigaction action;
-    return !prf_is_fault(signal) && signal != SIGKILL && signal != SIGSTOP &&
+    const bool is_fault = signal > 0 && signal <= WORD_BITS && (FAULTS & BIT(signal));
+    return !is_fault && signal != SIGKILL && signal != SIGSTOP &&
            sigaction(signal, NULL, &action) == 0;
 }
 

@@ -1,4 +1,4 @@
-/* Bytes to and from files and the program's streams. */
+/* Reads and writes files, stderr and the program's stdio streams. */
 #include "os/posix/posix.h"
 
 #include <poll.h>
@@ -21,10 +21,11 @@ extern __typeof__(pthread_setcancelstate) pthread_setcancelstate __attribute__((
 #define SYS_pwrite SYS_pwrite64
 #endif
 
-/* Larger writes get huge pages of cache, which are slow to come by in a virtual machine. One
- * that ends off a boundary gets small pages, which are slow too. */
+/* Transfers end on multiples of this. Larger writes get huge pages of cache, which are slow to
+ * allocate in a virtual machine, and unaligned ones get small pages, which are slow too. */
 enum { LARGEST_TRANSFER = 1024 * 1024 };
 
+/* A seccomp filter may refuse pread and pwrite; then it takes lseek. */
 static long transfer_some(int descriptor, off_t at, uint8_t *data, size_t size, bool writes)
 {
     long result = PRF_UNLESS_SANDBOXED(writes ? PRF_WIDE_CALL(pwrite, descriptor, data, size, at)
@@ -99,7 +100,7 @@ static bool is_full(int descriptor)
 #endif
 }
 
-/* Signals are let through only if the write would block, as a handler could not save a profile. */
+/* Signals are let through only if the write would block: a handler that ran now could not save. */
 void prf_os_print_error(const char *text, size_t size)
 {
     const bool blocks = is_full(STDERR_FILENO);
@@ -122,7 +123,7 @@ int64_t prf_os_stream_position(void *stream)
     return ftello(stream);
 }
 
-/* These are the only calls in which a thread could be cancelled. */
+/* A thread that was cancelled in fwrite or fflush would never release our lock. */
 int prf_os_stream_write(void *stream, const void *data, size_t size)
 {
     int cancellation = 0;

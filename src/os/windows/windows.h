@@ -1,5 +1,5 @@
-/* The calls of kernel32 that we make, declared here so that no SDK is needed, and the port's own
- * helpers. */
+/* The calls of kernel32 that we make, declared here so that no SDK is needed, and what the files of
+ * the Windows port share. */
 #ifndef PRF_WINDOWS_H
 #define PRF_WINDOWS_H
 
@@ -135,7 +135,7 @@ KERNEL32 int K32EnumProcessModules(void *process, void **modules, uint32_t size,
 KERNEL32 uint32_t K32GetModuleFileNameExW(void *process, const void *module, uint16_t *path,
                                           uint32_t capacity);
 
-/* Our own. Text is UTF-8 everywhere above this layer. */
+/* The port's helpers. Text is UTF-8 everywhere outside this folder. */
 
 int atexit(void (*function)(void));
 
@@ -162,8 +162,8 @@ struct prf_wide_path {
 
 struct prf_wide_path prf_widen_path(const char *path);
 
-/* The C library's calls for a FILE. They are set by the one call that hands us one, so that a
- * program which does not make it needs no C library. */
+/* The C library's calls for a FILE. __llvm_profile_set_file_object sets them, so that a program
+ * which does not call it needs no C library. */
 struct prf_stdio {
     intptr_t (*handle)(void *stream);
     int64_t (*position)(void *stream);
@@ -172,7 +172,7 @@ struct prf_stdio {
 
 extern const struct prf_stdio *prf_stdio;
 
-/* What each module keeps in its anchor's section. */
+/* What each module keeps in its PRF_ANCHOR_PE_SECTION, for the other modules to find. */
 struct prf_anchored {
     void *const *anchor;
     const char *(*default_options)(void);

@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-/* An error number is the system's own. These stand for the nearest. */
+/* Error numbers are those of GetLastError. These are the nearest to POSIX's. */
 enum {
     ENOENT = 2,
     EPERM = 5,

@@ -1,6 +1,5 @@
+/* Opens, describes, renames, reads and writes files on Windows. */
 #include "os/windows/windows.h"
-
-/* Files and their names. */
 
 #define GENERIC_READ UINT32_C(0x80000000)
 #define GENERIC_WRITE UINT32_C(0x40000000)
@@ -28,8 +27,8 @@ static struct prf_reply reply_to(int error)
     }
 }
 
-/* A virus scanner or an indexer may have the file to itself for a moment. */
-static int open_with(const uint16_t *path, uint32_t access, uint32_t disposition, uint32_t flags,
+/* Retries a sharing violation: a virus scanner or indexer may have the file open for a moment. */
+static int open_path(const uint16_t *path, uint32_t access, uint32_t disposition, uint32_t flags,
                      struct prf_file *file)
 {
     enum { TRIES = 50, DELAY_MS = 10 };
@@ -47,16 +46,16 @@ struct prf_reply prf_os_open(const char *path, enum prf_open_mode mode, struct p
 {
     static const struct {
         uint32_t access, disposition;
-    } ways[] = {[PRF_OPEN_EXISTING] = {GENERIC_READ | GENERIC_WRITE, OPEN_EXISTING},
-                [PRF_OPEN_NEW] = {GENERIC_READ | GENERIC_WRITE, CREATE_NEW},
-                [PRF_OPEN_EITHER] = {GENERIC_READ | GENERIC_WRITE, OPEN_ALWAYS},
-                [PRF_OPEN_TO_READ] = {GENERIC_READ, OPEN_EXISTING},
-                [PRF_OPEN_TO_WRITE] = {GENERIC_WRITE, OPEN_EXISTING}};
+    } modes[] = {[PRF_OPEN_EXISTING] = {GENERIC_READ | GENERIC_WRITE, OPEN_EXISTING},
+                 [PRF_OPEN_NEW] = {GENERIC_READ | GENERIC_WRITE, CREATE_NEW},
+                 [PRF_OPEN_EITHER] = {GENERIC_READ | GENERIC_WRITE, OPEN_ALWAYS},
+                 [PRF_OPEN_TO_READ] = {GENERIC_READ, OPEN_EXISTING},
+                 [PRF_OPEN_TO_WRITE] = {GENERIC_WRITE, OPEN_EXISTING}};
     struct prf_wide_path wide = prf_widen_path(path);
     *file = (struct prf_file){-1, .write_only = mode == PRF_OPEN_TO_WRITE};
     const int error =
         wide.error ? wide.error
-                   : open_with(wide.text, ways[mode].access, ways[mode].disposition, 0, file);
+                   : open_path(wide.text, modes[mode].access, modes[mode].disposition, 0, file);
     prf_release(&wide.memory);
     return reply_to(error);
 }
@@ -76,7 +75,7 @@ int prf_os_close(const struct prf_file *file)
     return prf_error_unless(file->borrowed || CloseHandle(prf_handle(file)));
 }
 
-static uint64_t joined(uint32_t high, uint32_t low)
+static uint64_t join_halves(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;
 }
@@ -93,13 +92,13 @@ int prf_os_file_info(const struct prf_file *file, struct prf_file_info *info)
     }
     if (!GetFileInformationByHandle(handle, &plain))
         return errno;
-    *info = (struct prf_file_info){.id = {plain.volume, joined(plain.index_high, plain.index_low)},
-                                   .size = joined(plain.size_high, plain.size_low),
-                                   .modified = joined(plain.written[1], plain.written[0]) *
-                                               NANOSECONDS_A_TICK,
-                                   .names = plain.links,
-                                   .regular = !(plain.attributes & DIRECTORY),
-                                   .has_holes = (plain.attributes & (SPARSE | COMPRESSED)) != 0};
+    *info = (struct prf_file_info){
+        .id = {plain.volume, join_halves(plain.index_high, plain.index_low)},
+        .size = join_halves(plain.size_high, plain.size_low),
+        .modified = join_halves(plain.written[1], plain.written[0]) * NANOSECONDS_A_TICK,
+        .names = plain.links,
+        .regular = !(plain.attributes & DIRECTORY),
+        .has_holes = (plain.attributes & (SPARSE | COMPRESSED)) != 0};
     /* On ReFS it takes 128 bits to tell files apart. */
     uint64_t id[3];
     if (GetFileInformationByHandleEx(handle, FileIdInfo, id, sizeof id))
@@ -113,12 +112,12 @@ struct prf_reply prf_os_path_info(const char *path, bool follow, struct prf_file
     struct prf_wide_path wide = prf_widen_path(path);
     struct prf_file file = {0};
     int error = wide.error;
-    /* Opening a pipe would use up its reader's turn. And the root is asked after to notice a change
-     * of root, which a change of drive is not. */
+    /* Opening a pipe would use up its reader's one connection. Callers ask about "/" to notice a
+     * chroot, which a change of drive must not look like. */
     if (wide.is_device || (path[0] == '/' && !path[1])) {
         *info = (struct prf_file_info){.names = 1};
     } else if (!error &&
-               !(error = open_with(wide.text, READ_ATTRIBUTES, OPEN_EXISTING,
+               !(error = open_path(wide.text, READ_ATTRIBUTES, OPEN_EXISTING,
                                    DIRECTORIES_TOO | (follow ? 0 : THE_LINK_ITSELF), &file))) {
         error = prf_os_file_info(&file, info);
         prf_os_close(&file);
@@ -155,30 +154,29 @@ int prf_os_remove(const char *path)
     return error;
 }
 
-static int give_name(const char *from, const char *to, bool keep_old)
+static int rename_or_link(const char *from, const char *to, bool keep_old)
 {
     enum { REPLACE_EXISTING = 1 };
-    struct prf_wide_path old = prf_widen_path(from), fresh = prf_widen_path(to);
-    int error = old.error ? old.error : fresh.error;
+    struct prf_wide_path source = prf_widen_path(from), target = prf_widen_path(to);
+    int error = source.error ? source.error : target.error;
     if (!error)
-        error = prf_error_unless(keep_old ? CreateHardLinkW(fresh.text, old.text, NULL)
-                                          : MoveFileExW(old.text, fresh.text, REPLACE_EXISTING));
-    prf_release(&old.memory);
-    prf_release(&fresh.memory);
+        error =
+            prf_error_unless(keep_old ? CreateHardLinkW(target.text, source.text, NULL)
+                                      : MoveFileExW(source.text, target.text, REPLACE_EXISTING));
+    prf_release(&source.memory);
+    prf_release(&target.memory);
     return error;
 }
 
 int prf_os_rename(const char *from, const char *to)
 {
-    return give_name(from, to, false);
+    return rename_or_link(from, to, false);
 }
 
 struct prf_reply prf_os_link(const char *from, const char *to)
 {
-    return reply_to(give_name(from, to, true));
+    return reply_to(rename_or_link(from, to, true));
 }
-
-/* Bytes to and from files and the program's streams. */
 
 enum { LARGEST_TRANSFER = 16 * 1024 * 1024, FILE_BEGIN = 0, FILE_CURRENT = 1 };
 
@@ -218,13 +216,13 @@ int prf_os_write(const struct prf_file *file, uint64_t at, const void *data, siz
     return transfer(file, at, (uint8_t *)(uintptr_t)data, size, true);
 }
 
-/* A file that is mapped cannot be cut. Zeros after a profile do as well, and they go in from the
- * end, so that a header hides what is left until the last. */
+/* A mapped file cannot be truncated, so it gets zeros instead, which readers skip. They go in from
+ * the end: if we are killed meanwhile, the old header still covers the remaining bytes. */
 int prf_os_resize(const struct prf_file *file, uint64_t size)
 {
     int error = prf_error_unless(
         SetFileInformationByHandle(prf_handle(file), FileEndOfFileInfo, &size, sizeof size));
-    struct prf_file_info info;
+    struct prf_file_info info = {0};
     if (error != ERROR_USER_MAPPED_FILE || !size || prf_os_file_info(file, &info))
         return error;
     for (error = 0; !error && info.size > size;) {
@@ -233,13 +231,6 @@ int prf_os_resize(const struct prf_file *file, uint64_t size)
         info.size = at;
     }
     return error;
-}
-
-size_t prf_os_receive(const struct prf_file *file, void *data, size_t size)
-{
-    uint32_t got = 0;
-    ReadFile(prf_handle(file), data, (uint32_t)prf_min(size, LARGEST_TRANSFER), &got, NULL);
-    return got;
 }
 
 int prf_os_send(const struct prf_file *file, const void *data, size_t size)

@@ -1,11 +1,11 @@
-/* Locks belong to a handle, and bar every other handle's reads and writes. So they lie far past any
- * data, where stock's lock on the whole file still meets them. */
+/* File locks on Windows. A lock makes every other handle's reads and writes of its bytes fail, so
+ * ours lie far past any data. Stock's lock on the whole file still conflicts with them. */
 #include "os/windows/windows.h"
 
 #define FIRST_PLACE (UINT64_C(1) << 62)
 
-static enum prf_locking take(const struct prf_file *file, uint64_t place, uint64_t size,
-                             enum prf_lock_mode mode, bool block)
+static enum prf_locking lock_range(const struct prf_file *file, uint64_t place, uint64_t size,
+                                   enum prf_lock_mode mode, bool block)
 {
     enum { FAIL_IMMEDIATELY = 1, EXCLUSIVE = 2 };
     const uint32_t flags = (block ? 0 : FAIL_IMMEDIATELY) | (mode == PRF_EXCLUSIVE ? EXCLUSIVE : 0);
@@ -15,7 +15,7 @@ static enum prf_locking take(const struct prf_file *file, uint64_t place, uint64
     return errno == ERROR_LOCK_VIOLATION ? PRF_BUSY : PRF_UNSUPPORTED;
 }
 
-static void give_up(const struct prf_file *file, uint64_t place, uint64_t size)
+static void unlock_range(const struct prf_file *file, uint64_t place, uint64_t size)
 {
     struct overlapped at = {.offset = FIRST_PLACE + place};
     UnlockFileEx(prf_handle(file), 0, (uint32_t)size, (uint32_t)(size >> 32), &at);
@@ -25,21 +25,21 @@ enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_loc
                              bool block)
 {
     if (mode == PRF_UNLOCKED) {
-        give_up(file, place, 1);
+        unlock_range(file, place, 1);
         return PRF_TAKEN;
     }
-    const enum prf_locking locking = take(file, place, 1, mode, block);
+    const enum prf_locking locking = lock_range(file, place, 1, mode, block);
     if (locking != PRF_UNSUPPORTED)
         file->locks = PRF_OPEN_FILE_LOCKS;
     return locking;
 }
 
-/* The only way to ask is to try. */
+/* Windows cannot be asked about a lock, so this tries to take it. */
 static bool is_refused(const struct prf_file *file, uint64_t place, uint64_t size)
 {
-    const enum prf_locking locking = take(file, place, size, PRF_EXCLUSIVE, false);
+    const enum prf_locking locking = lock_range(file, place, size, PRF_EXCLUSIVE, false);
     if (locking == PRF_TAKEN)
-        give_up(file, place, size);
+        unlock_range(file, place, size);
     return locking == PRF_BUSY;
 }
 
@@ -59,7 +59,7 @@ bool prf_os_move_high(struct prf_file *file)
     return file->is_high = !file->borrowed;
 }
 
-/* The system releases them some time later. */
+/* CloseHandle releases locks only some time later. */
 bool prf_os_closing_unlocks(void)
 {
     return false;

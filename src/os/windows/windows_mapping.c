@@ -1,13 +1,11 @@
-/* Views of files.
- *
- * A function reads the counter bias once, on entry, so live counters have to keep their address.
- * But a view can only go where nothing is. A thread that counts while the address is vacant
- * faults, waits in our handler, and tries again. */
+/* Maps files on Windows. A function reads the counter bias once, so live counters must keep their
+ * address, but MapViewOfFileEx needs that address free. A thread that counts while it is free
+ * faults, waits in our exception handler, and tries again. */
 #include "os/windows/windows.h"
 
 enum { FILE_MAP_WRITE = 2 };
 
-static uint32_t changes; /* odd while an address is vacant */
+static uint32_t remaps; /* odd while an address is free */
 static void *handler;
 
 /* A view starts at a multiple of this, in memory and in its file. */
@@ -16,7 +14,7 @@ size_t prf_os_page_size(void)
     return 64 * 1024;
 }
 
-static int32_t wait_out_change(struct exception_record **exception)
+static int32_t wait_for_remap(struct exception_record **exception)
 {
     enum { NOT_OURS = 0, TRY_AGAIN = -1, BY_EXECUTION = 8 };
     const uint32_t access_violation = 0xC0000005;
@@ -26,9 +24,9 @@ static int32_t wait_out_change(struct exception_record **exception)
     const int error = errno;
     struct memory_information memory = {0};
     for (;; Sleep(0)) {
-        const uint32_t before = PRF_LOAD(&changes);
+        const uint32_t before = PRF_LOAD(&remaps);
         VirtualQuery((const void *)record->parameters[1], &memory, sizeof memory);
-        if (before % 2 == 0 && before == PRF_LOAD(&changes))
+        if (before % 2 == 0 && before == PRF_LOAD(&remaps))
             break;
     }
     errno = error;
@@ -41,8 +39,9 @@ static void remove_handler(void)
         RemoveVectoredExceptionHandler(handler);
 }
 
-/* The first to ask is the last to be called, after the module's last write. */
-__attribute__((constructor(0))) static void expect_unloading(void)
+/* atexit runs handlers in reverse order, so this one runs after the last save. A fault handler that
+ * stayed would point into an unloaded DLL. */
+__attribute__((constructor(0))) static void register_cleanup(void)
 {
     atexit(remove_handler);
 }
@@ -50,9 +49,9 @@ __attribute__((constructor(0))) static void expect_unloading(void)
 /* Puts a view of `mapping` in the place of `memory`, or failing that, zeros. */
 static int replace(struct prf_span memory, void *mapping, uint64_t at)
 {
-    if (!handler && !(handler = AddVectoredExceptionHandler(true, wait_out_change)))
+    if (!handler && !(handler = AddVectoredExceptionHandler(true, wait_for_remap)))
         return ENOMEM;
-    PRF_ADD(&changes, 1);
+    PRF_ADD(&remaps, 1);
     prf_release(&(struct prf_span){memory.data, memory.size});
     int error = 0;
     if (mapping)
@@ -61,7 +60,7 @@ static int replace(struct prf_span memory, void *mapping, uint64_t at)
     if ((error || !mapping) &&
         !VirtualAlloc(memory.data, memory.size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE))
         error = errno;
-    PRF_ADD(&changes, 1);
+    PRF_ADD(&remaps, 1);
     return error;
 }
 
@@ -80,7 +79,7 @@ int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory
     void *const mapping = CreateFileMappingW(prf_handle(file), NULL, PAGE_READWRITE, 0, 0, NULL);
     if (!mapping)
         return errno;
-    /* Whatever would make the view fail is met here, while the counters are still in place. */
+    /* Map it elsewhere first, so that a failure comes while the counters are still in place. */
     struct prf_span view = {MapViewOfFileEx(mapping, FILE_MAP_WRITE, (uint32_t)(at >> 32),
                                             (uint32_t)at, memory->size, NULL),
                             memory->size};
@@ -95,7 +94,7 @@ int prf_os_map(const struct prf_file *file, uint64_t at, struct prf_span *memory
     return error;
 }
 
-/* Locks bar writes too, but windows_lock.c sees to that. */
+/* Not PRF_LOCKS_BAR_WRITES, since our locks lie past all data. */
 unsigned prf_os_file_system_flags(const struct prf_file *file)
 {
     (void)file;

@@ -1,10 +1,10 @@
+/* Memory and PE headers: all that a program with only buffer calls needs from Windows. The last
+ * error is preserved, since a value hook may run between a call and its GetLastError. */
 #include "os/windows/windows.h"
 #include "support/abi.h"
 
-/* The core's needs. A value hook may come here amid the program's own calls of the system. */
-
-/* The system hands out addresses from the bottom up. Taking ours from the top keeps other threads
- * off them while windows_mapping.c has them vacant. Only whole views' worth can be mapped over. */
+/* Live mode frees a block for a moment to map a file there. Other threads allocate from the bottom
+ * up, so a block that can be mapped over comes from the top, where they will not take it. */
 struct prf_span prf_allocate(size_t size)
 {
     enum { MEM_TOP_DOWN = 0x100000, VIEW_UNIT = 64 * 1024 };
@@ -24,18 +24,11 @@ void prf_release(struct prf_span *memory)
     errno = error;
 }
 
-void prf_unpoison(const void *data, size_t size)
-{
-    (void)data, (void)size;
-}
-
 /* At exit, Windows ends all other threads before it unloads a library. */
 bool prf_is_only_thread(void)
 {
     return true;
 }
-
-/* What a loaded PE image says of itself. */
 
 /* Offsets in the headers of a 64-bit image, and sizes of their entries. */
 enum {
@@ -57,7 +50,7 @@ static const uint8_t *header_of(const uint8_t *image)
     return image + prf_load_u32(image + PE_HEADER_AT);
 }
 
-/* It is the GUID by which a debugger would find the image's symbols. */
+/* The build id is the CodeView GUID, by which a debugger finds the image's symbols. */
 struct prf_span prf_build_id(const void *image)
 {
     enum { CODEVIEW = 2, TAG_SIZE = 4, ID_SIZE = 16 };

@@ -1,3 +1,4 @@
+/* The process on Windows: its id, clock, host name and loaded modules. */
 #include "os/windows/windows.h"
 
 uint32_t prf_os_process_id(void)
@@ -36,20 +37,9 @@ void prf_os_host_name(char *name, size_t capacity)
         *name = '\0';
 }
 
-bool prf_os_is_set_id(void)
-{
-    return false;
-}
-
-bool prf_os_call_last(void (*function)(void *), void *argument)
-{
-    (void)function, (void)argument;
-    return false;
-}
-
 static uint8_t (*is_shutting_down)(void);
 
-/* Looked up now, since that may take the loader's lock. */
+/* Looked up at start-up: GetProcAddress may take the loader's lock, and deadlock during a save. */
 __attribute__((constructor(0))) static void find_shutdown_test(void)
 {
     const int error = errno;
@@ -62,8 +52,6 @@ bool prf_os_is_sole_survivor(void)
 {
     return is_shutting_down && is_shutting_down();
 }
-
-/* The modules of the process. */
 
 extern const uint8_t __ImageBase[];
 
@@ -89,9 +77,9 @@ const char *prf_os_module_path(const void *image)
                : NULL;
 }
 
-/* A library starts under the loader's lock. The program has to keep a module from being unloaded.
- */
-static void *anchor_in(void *module, bool pins)
+/* A DLL starts under the loader's lock. The EXE does not, so it `pins` the module while it
+ * reads. */
+static void *shared_state_in(void *module, bool pins)
 {
     enum { FROM_ADDRESS = 4 };
     if (pins && !GetModuleHandleExW(FROM_ADDRESS, module, &module))
@@ -118,7 +106,7 @@ void *prf_os_find_anchored(void)
     const bool pins = prf_os_runs_in_main_program();
     void *found = NULL;
     for (size_t at = 0; !found && at < needed; at += sizeof(void *))
-        found = anchor_in((void *)prf_load_address(list.data + at), pins);
+        found = shared_state_in((void *)prf_load_address(list.data + at), pins);
     prf_release(&list);
     errno = error;
     return found;

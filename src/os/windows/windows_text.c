@@ -1,6 +1,5 @@
+/* Converts paths, messages and environment variables between UTF-8 and the system's UTF-16. */
 #include "os/windows/windows.h"
-
-/* Between our UTF-8 and the system's UTF-16. */
 
 enum { CP_ACP = 0, CP_UTF8 = 65001, MB_ERR_INVALID_CHARS = 8 };
 
@@ -27,7 +26,7 @@ static uint16_t *put_before(uint16_t *text, const char *prefix, size_t length)
 #define LONG_PREFIX "\\\\?\\"
 #define SHARE_PREFIX LONG_PREFIX "UNC"
 
-/* The prefix turns off the system's tidying of a path, so we ask for that first. */
+/* The long prefix turns off ".." and slashes, so GetFullPathNameW resolves those first. */
 struct prf_wide_path prf_widen_path(const char *path)
 {
     enum { GIVEN = PRF_MAX_PATH + 1, ROOM = GIVEN + sizeof SHARE_PREFIX };
@@ -37,7 +36,7 @@ struct prf_wide_path prf_widen_path(const char *path)
         return (struct prf_wide_path){.error = ENOMEM};
     uint16_t *const given = prf_wide(result.memory), *const full = given + ROOM;
     const bool fits = prf_widen(path, given, GIVEN) != 0;
-    /* The kernel's own spelling of the prefix, which tidying would take for a directory. */
+    /* GetFullPathNameW would take the kernel's spelling of the prefix for a directory. */
     if (given[0] == '\\' && given[1] == '?' && given[2] == '?' && given[3] == '\\')
         given[1] = '\\';
     const uint32_t length = fits ? GetFullPathNameW(given, PRF_MAX_WIDE, full, NULL) : PRF_MAX_WIDE;
@@ -65,13 +64,10 @@ const char *prf_os_error_text(int error)
         wide[--length] = 0;
     if (length && prf_narrow(wide, text, sizeof text))
         return text;
-    static const char words[] = "Windows error ";
-    char *start = text + sizeof text - 1;
-    *start = '\0';
-    for (uint32_t rest = (uint32_t)error; rest; rest /= 10)
-        *--start = (char)('0' + rest % 10);
-    prf_copy(start -= sizeof words - 1, words, sizeof words - 1);
-    return start;
+    struct prf_text fallback = prf_text_in(text, sizeof text);
+    prf_text_add(&fallback, "Windows error ");
+    prf_text_add_number(&fallback, (uint32_t)error);
+    return text;
 }
 
 void prf_os_print_error(const char *text, size_t size)
@@ -89,26 +85,24 @@ void prf_os_print_error(const char *text, size_t size)
     WriteConsoleW(handle, wide, (uint32_t)length, &unused, NULL);
 }
 
-/* The environment in UTF-8. As with getenv, a value keeps its address until it changes. */
-
 enum { LONGEST_NAME = 40 };
 
-/* There is room for all the variables that the runtime reads. */
+/* The UTF-8 value of each variable that we read. As with getenv, it stays until it changes. */
 static struct variable {
     uint16_t name[LONGEST_NAME];
     struct prf_span value;
 } variables[16];
 
-static void forget_values(void)
+static void release_values(void)
 {
     for (size_t i = 0; i < PRF_LENGTH(variables); i++)
         prf_release(&variables[i].value);
 }
 
-/* The first to ask is the last to be called, after the module's last write. */
-__attribute__((constructor(0))) static void expect_unloading(void)
+/* atexit runs handlers in reverse order, so the values are released after the last save. */
+__attribute__((constructor(0))) static void register_cleanup(void)
 {
-    atexit(forget_values);
+    atexit(release_values);
 }
 
 static struct prf_span value_of(const uint16_t *name)
@@ -125,20 +119,20 @@ static struct prf_span value_of(const uint16_t *name)
 
 const char *prf_os_variable(const char *name)
 {
-    struct variable fresh = {0}, *known = variables;
-    prf_widen(name, fresh.name, LONGEST_NAME - 1);
-    if (!(fresh.value = value_of(fresh.name)).data)
+    struct variable current = {0}, *cached = variables;
+    prf_widen(name, current.name, LONGEST_NAME - 1);
+    if (!(current.value = value_of(current.name)).data)
         return NULL;
-    while (known < variables + PRF_LENGTH(variables) - 1 && known->value.data &&
-           __builtin_memcmp(known->name, fresh.name, sizeof fresh.name) != 0)
-        known++;
-    if (known->value.data && prf_span_equal(known->value, fresh.value)) {
-        prf_release(&fresh.value);
+    while (cached < variables + PRF_LENGTH(variables) - 1 && cached->value.data &&
+           __builtin_memcmp(cached->name, current.name, sizeof current.name) != 0)
+        cached++;
+    if (cached->value.data && prf_span_equal(cached->value, current.value)) {
+        prf_release(&current.value);
     } else {
-        prf_release(&known->value);
-        *known = fresh;
+        prf_release(&cached->value);
+        *cached = current;
     }
-    return (const char *)known->value.data;
+    return (const char *)cached->value.data;
 }
 
 bool prf_os_add_variable(const char *name, bool use_setenv)
