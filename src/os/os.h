@@ -8,7 +8,7 @@
 #include "support/host.h"
 
 #ifdef _WIN32
-#include "os/windows/windows_basics.h"
+#include "os/windows_basics.h"
 #else
 #include <errno.h>
 
