@@ -1,22 +1,15 @@
+/* Opens, closes, renames and replaces files, and keeps some open between calls. */
 #include "file/file.h"
 
-/* Closing a second descriptor would drop classic locks, so a file that is held by them is used
- * through the hold. */
+/* Closing any descriptor of a file drops the process's classic (F_SETLK) locks on it. So a kept
+ * file with such locks is not opened again: its descriptor is used. */
 static bool use_kept(const struct prf_call *call, struct prf_opened *opened)
 {
     const struct prf_kept_file *const kept = prf_find_kept(call, opened->info.id);
-    opened->kept = kept && kept->file.locks == PRF_CLASSIC_LOCKS;
-    if (opened->kept)
+    opened->stays_open = kept && kept->file.locks == PRF_CLASSIC_LOCKS;
+    if (opened->stays_open)
         opened->file = kept->file;
-    return opened->kept;
-}
-
-static bool keeps_classic_locks(const struct prf_process *process)
-{
-    const struct prf_kept_file *kept = process->kept_files;
-    while (kept && kept->file.locks != PRF_CLASSIC_LOCKS)
-        kept = kept->next;
-    return kept != NULL;
+    return opened->stays_open;
 }
 
 static struct prf_reply create(struct prf_path *path, unsigned directory_mode,
@@ -36,8 +29,11 @@ struct prf_reply prf_open(const struct prf_call *call, struct prf_path *path,
     *opened = (struct prf_opened){0};
     if (path->too_long)
         return (struct prf_reply){PRF_TROUBLE, ENAMETOOLONG};
-    if (keeps_classic_locks(call->process) &&
-        !prf_os_path_info(path->text, true, &opened->info).error && use_kept(call, opened))
+    const struct prf_kept_file *classic = call->process->kept_files;
+    while (classic && classic->file.locks != PRF_CLASSIC_LOCKS)
+        classic = classic->next;
+    if (classic && !prf_os_path_info(path->text, true, &opened->info).error &&
+        use_kept(call, opened))
         return (struct prf_reply){0};
     const bool either = mode == PRF_OPEN_EITHER;
     struct prf_reply reply =
@@ -64,16 +60,9 @@ int prf_open_borrowed(const struct prf_call *call, int descriptor, struct prf_fi
     return 0;
 }
 
-enum prf_locking prf_lock_for_writing(struct prf_opened *opened)
-{
-    const enum prf_locking locking = prf_wait_for_lock(opened, PRF_EXCLUSIVE);
-    opened->locked = locking == PRF_TAKEN;
-    return locking;
-}
-
 bool prf_has_live_slot(const struct prf_call *call, struct prf_opened *opened)
 {
-    /* A process is not told of its own classic locks. */
+    /* F_GETLK does not report our own classic locks, so a kept file counts as locked. */
     return opened->info.size > prf_os_page_size() &&
            (prf_find_kept(call, opened->info.id) ||
             prf_os_is_locked_from(&opened->file, PRF_SLOT_LOCKS));
@@ -90,9 +79,9 @@ int prf_close(struct prf_opened *opened)
 {
     /* Closing does not unlock a file that a mapping, or a child forked by another thread, keeps
      * open. */
-    if (opened->kept || opened->mapped || opened->file.borrowed || !prf_os_closing_unlocks())
+    if (opened->stays_open || opened->mapped || opened->file.borrowed || !prf_os_closing_unlocks())
         prf_unlock(opened);
-    return opened->kept ? 0 : prf_os_close(&opened->file);
+    return opened->stays_open ? 0 : prf_os_close(&opened->file);
 }
 
 static bool leads_to(const struct prf_path *path, bool follow, const struct prf_opened *opened)
@@ -175,14 +164,14 @@ bool prf_mappings_keep_locks(struct prf_opened *opened)
            prf_has_system_flag(opened, PRF_MAPPINGS_KEEP_LOCKS);
 }
 
-static struct prf_kept_file *make(const struct prf_call *call, struct prf_opened *opened)
+static struct prf_kept_file *new_kept_file(const struct prf_call *call, struct prf_opened *opened)
 {
-    /* A mapping of its own outlasts this module, as other modules may share the hold. */
+    /* A whole mapping outlasts this module, which other users of the kept file may do too. */
     struct prf_span memory = prf_allocate(PRF_OWN_MAPPING);
-    /* Moving a file that has a classic lock would drop the lock. */
+    /* Moving the descriptor closes the old one, which would drop a classic lock. */
     if (memory.data && opened->file.locks != PRF_CLASSIC_LOCKS)
         prf_os_move_high(&opened->file);
-    if (!(opened->kept = memory.data && opened->file.is_high)) {
+    if (!(opened->stays_open = memory.data && opened->file.is_high)) {
         prf_release(&memory);
         return NULL;
     }
@@ -196,7 +185,7 @@ void prf_keep_open(const struct prf_call *call, struct prf_opened *opened,
                    struct prf_kept_file **kept)
 {
     struct prf_kept_file *taken = prf_find_kept(call, opened->info.id);
-    if (taken || (taken = make(call, opened)))
+    if (taken || (taken = new_kept_file(call, opened)))
         taken->users++;
     prf_release_kept(call, kept);
     *kept = taken;

@@ -4,8 +4,6 @@
 
 #include "process/process.h"
 
-/* An open file that other processes use too, and its locks. */
-
 /* The places of a file's locks. Stock's lock covers the whole file, and so excludes ours. */
 enum {
     PRF_WRITER_LOCK = 0, /* while the file is read or changed */
@@ -17,7 +15,7 @@ struct prf_opened {
     struct prf_file_info info;
     bool created;
     bool locked;      /* we have the writer lock */
-    bool kept;        /* the descriptor is a hold's, and stays open */
+    bool stays_open;  /* the descriptor belongs to a prf_kept_file */
     bool mapped;      /* a part of it stays mapped after the close */
     uint8_t patience; /* see prf_back_off */
     bool knows_system_flags;
@@ -26,11 +24,11 @@ struct prf_opened {
 
 bool prf_has_system_flag(struct prf_opened *opened, unsigned flag);
 
-/* The place of the lock for the slot at `at`: past any data, where it would bar writes. */
+/* The byte to lock for the slot at `at`. Where locks bar writes, it lies past any data. */
 uint64_t prf_slot_lock_place(struct prf_opened *opened, size_t at);
 
-/* The system's own wait has no time limit, and we may not use a timer signal. So we sleep and
- * retry. All zeros starts a wait. */
+/* A wait for a lock. F_SETLKW has no time limit, and the program owns the timer signals, so we
+ * sleep and retry. It starts as zeros. */
 struct prf_wait {
     uint64_t modified;
     uint32_t delay, idle, total; /* microseconds */
@@ -44,10 +42,9 @@ enum { PRF_LONGEST_WAIT = 10 }; /* seconds */
  * the program gets its signals meanwhile. */
 bool prf_back_off(struct prf_wait *wait, const struct prf_opened *opened);
 
-/* Takes the writer lock. Never PRF_BUSY. */
-enum prf_locking prf_wait_for_lock(struct prf_opened *opened, enum prf_lock_mode mode);
-
-/* A path, its siblings and its parent directories. */
+/* Waits for the writer lock, and sets `locked`. Never PRF_BUSY. `info` is out of date
+ * afterwards. */
+enum prf_locking prf_lock(struct prf_opened *opened, enum prf_lock_mode mode);
 
 enum { PRF_DEFAULT_DIRECTORY_MODE = 0755, PRF_CONSECUTIVE_SIBLINGS = 99 };
 
@@ -69,21 +66,19 @@ size_t prf_base_name_at(const char *path);
 void prf_path_derive(struct prf_path *derived, const struct prf_path *path, const char *tag,
                      uint64_t number, bool keep_extension);
 
-/* The number of a name's next sibling: 1, 2, 3 and so on while that is cheap. */
-uint64_t prf_next_sibling(uint64_t number);
+/* `path` itself if `number` is zero. Otherwise `space`, with both put before the extension. */
+struct prf_path *prf_path_numbered(struct prf_path *path, const char *tag, uint64_t number,
+                                   struct prf_path *space);
 
 /* Makes the directories that lead to the file `path`, which is changed and restored. */
 int prf_make_parents(char *path, unsigned mode);
 
-/* While the program stays in a directory, a relative name works even where the full path would not.
- */
+/* If so, a relative name is used as it is: the full path may be too long or not searchable. */
 bool prf_is_working_directory(struct prf_file_id directory);
 
-/* A hold is a descriptor that stays open between calls. It keeps a live slot's lock where the
- * slot's mapping cannot, and it keeps a pipe's reader waiting between the two writes of exit.
- *
- * The modules of a process share one for each file. The program may close or reuse the descriptor,
- * so it is checked before each use. */
+/* A descriptor that stays open between calls. It keeps a live slot's lock where the slot's mapping
+ * cannot, and keeps a pipe's reader waiting between the two writes of exit. The modules of a
+ * process share one for each file. The program may close or reuse it, so each use checks it. */
 
 struct prf_kept_file {
     struct prf_kept_file *next;
@@ -92,18 +87,16 @@ struct prf_kept_file {
     struct prf_file file;
 };
 
-/* This process's hold on a file, or NULL. */
+/* NULL unless this process keeps the file open and the descriptor still leads to it. */
 struct prf_kept_file *prf_find_kept(const struct prf_call *call, struct prf_file_id id);
 
-/* Makes `*hold` one on `opened`, or NULL if there can be none, and gives up what it was before. */
+/* Releases `*kept`, and points it at a kept file for `opened`, or at NULL if that fails. */
 void prf_keep_open(const struct prf_call *call, struct prf_opened *opened,
                    struct prf_kept_file **kept);
 
 void prf_release_kept(const struct prf_call *call, struct prf_kept_file **kept);
 
 bool prf_mappings_keep_locks(struct prf_opened *opened);
-
-/* Opening, locking, closing, setting aside and replacing files, whatever they hold. */
 
 /* Brings `info` up to date. Opening leaves it empty. */
 static inline int prf_examine(struct prf_opened *opened)
@@ -119,9 +112,6 @@ struct prf_reply prf_open(const struct prf_call *call, struct prf_path *path,
 /* The same for the file behind one of the program's descriptors, if that is still `id`. */
 int prf_open_borrowed(const struct prf_call *call, int descriptor, struct prf_file_id id,
                       struct prf_opened *opened);
-
-/* Takes the writer lock. Whatever the result, `info` is out of date by then. */
-enum prf_locking prf_lock_for_writing(struct prf_opened *opened);
 
 /* Whether a process has a slot of the file locked. Cutting the file would bring that one SIGBUS.
  * The answer holds while we have the writer lock. */
@@ -150,11 +140,10 @@ struct prf_reply prf_write_atomically(const struct prf_call *call, const struct 
                                       struct prf_path *temporary);
 
 /* A file's bytes in memory: mapped where that is safe, and otherwise a copy. */
-
 struct prf_view {
     const struct prf_file *file;
     struct prf_span bytes; /* its data is NULL if there was no memory */
-    size_t start;          /* their place in the file; zero but for a tail */
+    size_t start;          /* their offset in the file */
     bool mapped;
 };
 
@@ -164,7 +153,8 @@ int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool m
 int prf_view_open_tail(struct prf_view *view, const struct prf_opened *opened, size_t start);
 void prf_view_close(struct prf_view *view);
 
-/* To be called on a part of the view before it is changed, and after. */
+/* Call the first before changing a part of the view: it fails where a store would raise SIGBUS.
+ * Call the second afterwards: it writes a copy back. */
 int prf_view_prepare(const struct prf_view *view, struct prf_span part);
 int prf_view_commit(const struct prf_view *view, struct prf_span part);
 

@@ -1,3 +1,4 @@
+/* Takes file locks, with a limit on the wait. */
 #include "file/file.h"
 
 bool prf_has_system_flag(struct prf_opened *opened, unsigned flag)
@@ -38,14 +39,16 @@ bool prf_back_off(struct prf_wait *wait, const struct prf_opened *opened)
     return slept != 0;
 }
 
-enum prf_locking prf_wait_for_lock(struct prf_opened *opened, enum prf_lock_mode mode)
+enum prf_locking prf_lock(struct prf_opened *opened, enum prf_lock_mode mode)
 {
-    /* A program that may not sleep waits as stock does. */
+    /* A seccomp filter may kill for a sleep, so under one we block in fcntl as stock does. */
     const bool block = prf_os_is_sandboxed();
-    enum prf_locking locking;
-    for (struct prf_wait wait = {0};
-         (locking = prf_os_lock(&opened->file, PRF_WRITER_LOCK, mode, block)) == PRF_BUSY;)
+    for (struct prf_wait wait = {0};;) {
+        const enum prf_locking locking = prf_os_lock(&opened->file, PRF_WRITER_LOCK, mode, block);
+        opened->locked = locking == PRF_TAKEN;
+        if (locking != PRF_BUSY)
+            return locking;
         if (!prf_back_off(&wait, opened))
             return PRF_STUCK;
-    return locking;
+    }
 }

@@ -1,3 +1,4 @@
+/* Derives one path from another, and makes parent directories. */
 #include "file/file.h"
 
 bool prf_path_drop_directory(struct prf_path *path)
@@ -32,10 +33,12 @@ void prf_path_derive(struct prf_path *derived, const struct prf_path *path, cons
     derived->too_long = path->too_long || text.overflowed;
 }
 
-uint64_t prf_next_sibling(uint64_t number)
+struct prf_path *prf_path_numbered(struct prf_path *path, const char *tag, uint64_t number,
+                                   struct prf_path *space)
 {
-    return number < PRF_CONSECUTIVE_SIBLINGS ? number + 1
-                                             : PRF_CONSECUTIVE_SIBLINGS + 1 + prf_os_random();
+    if (number)
+        prf_path_derive(space, path, tag, number, true);
+    return number ? space : path;
 }
 
 static struct prf_reply make_up_to(char *path, size_t end, unsigned mode)
@@ -54,7 +57,7 @@ int prf_make_parents(char *path, unsigned mode)
                                                                   : (struct prf_reply){0};
     if (reply.answer != PRF_ABSENT)
         return reply.error;
-    /* The first of the failures that nothing makes up for is the cause. */
+    /* Reports the first failure after the last success: later ones only follow from it. */
     int error = 0;
     for (size_t at = 1; at < base; at++) {
         if (prf_os_is_separator(path[at])) {

@@ -1,3 +1,4 @@
+/* Gives access to a file's bytes, by a mapping or a copy, and writes changes back. */
 #include "file/file.h"
 
 int prf_view_open_tail(struct prf_view *view, const struct prf_opened *opened, size_t start)

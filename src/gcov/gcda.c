@@ -1,3 +1,4 @@
+/* The .gcda format: a header, then records of a tag, a length in words, and that many words. */
 #include "gcov/gcda.h"
 
 #define MAGIC UINT32_C(0x67636461)
@@ -8,7 +9,7 @@
 
 enum { WORD = 4, HEADER_SIZE = 3 * WORD, RECORD_HEADER_SIZE = 2 * WORD };
 
-/* Page faults would cost a large file more than all else. */
+/* Prefaults the new memory, as one fault for each page would be most of a large file's cost. */
 static bool move_to_room(struct prf_list *bytes, size_t room, size_t needed)
 {
     struct prf_span old = bytes->memory;

@@ -1,11 +1,9 @@
-/* The contents and the places of .gcda files. */
+/* Building a .gcda file in memory, and merging it into the one on disk. */
 #ifndef PRF_GCOV_GCDA_H
 #define PRF_GCOV_GCDA_H
 
 #include "file/file.h"
 #include "profile/module.h"
-
-/* The .gcda format: a header, then records of a tag, a length in words, and that many words. */
 
 /* One run's file, built in memory. */
 struct prf_gcda {
@@ -47,8 +45,6 @@ static inline struct prf_gcda_merge prf_gcda_begin_merge(uint64_t file_size)
  * the rest. It may leave a few for the next. After a mismatch the part is of no more use. */
 void prf_gcda_merge(const struct prf_gcda *gcda, struct prf_gcda_merge *merge,
                     struct prf_span part);
-
-/* Where a .gcda file goes, and how a run gets into it. */
 
 /* What decides where files go, as it was when the module was loaded. */
 struct prf_gcda_origin {

@@ -1,13 +1,14 @@
+/* Finds where a .gcda file goes, and merges a run into it under a lock. */
 #include "gcov/gcda.h"
 
-/* A program may write over its whole environment. It has not then chosen to remove this one. */
+/* The variable's value now. If the whole environment is gone, as after setproctitle, `earlier`. */
 static const char *variable_or(const char *name, prf_getenv *ask, const char *earlier)
 {
     const char *const value = ask ? ask(name) : prf_os_variable(name);
     return value ? value : prf_os_has_variables() ? "" : earlier;
 }
 
-/* Stock calls getenv only when it writes, so a mock of it may not be ready yet. */
+/* Does not call getenv: stock does so only when it writes, and a mock may not be ready yet. */
 bool prf_gcda_note_origin(const struct prf_call *call, struct prf_gcda_origin *origin)
 {
     char *const space = call->path->text;
@@ -65,20 +66,17 @@ void prf_gcda_locate(const struct prf_gcda_origin *origin, const char *name, prf
     path->too_long = text.overflowed;
 }
 
-/* What one attempt on the file came to. */
-struct result {
-    bool again;
-    int error;
-};
+/* The functions below return zero, an error number, or this if the file must be opened again. */
+enum { AGAIN = INT32_MIN };
 
 static struct prf_span bytes_of(const struct prf_gcda *gcda)
 {
     return (struct prf_span){gcda->bytes.memory.data, gcda->bytes.size};
 }
 
-/* The tools look for one name only, so this is a last resort that takes a person to use. */
-static struct result write_aside(const struct prf_call *call, const struct prf_gcda *gcda,
-                                 const char *cause)
+/* The last resort: gcov reads only the usual name, so the user has to merge this file by hand. */
+static int write_unmerged(const struct prf_call *call, const struct prf_gcda *gcda,
+                          const char *cause)
 {
     prf_path_derive(call->sibling, call->path, ".unmerged-", prf_os_random(), false);
     const int error =
@@ -86,12 +84,12 @@ static struct result write_aside(const struct prf_call *call, const struct prf_g
     if (!error)
         prf_say(PRF_WARNING, "Cannot use \"%s\", as %s; wrote \"%s\"", prf_path_shown(call->path),
                 cause, prf_path_shown(call->sibling));
-    return (struct result){false, error};
+    return error;
 }
 
 /* A link, or a writable file in a directory that is closed to us, can only be written over. */
-static struct result replace(const struct prf_call *call, const struct prf_opened *opened,
-                             struct prf_span contents)
+static int replace(const struct prf_call *call, const struct prf_opened *opened,
+                   struct prf_span contents)
 {
     const struct prf_reply reply =
         prf_path_relation(call->path, opened) == PRF_OWN_NAME
@@ -101,14 +99,14 @@ static struct result replace(const struct prf_call *call, const struct prf_opene
         /* An empty file is one that tools refuse. */
         if (reply.error && opened->created)
             prf_os_remove(call->path->text);
-        return (struct result){false, reply.error};
+        return reply.error;
     }
     const int error = prf_os_write(&opened->file, 0, contents.data, contents.size);
-    return (struct result){false, error ? error : prf_os_resize(&opened->file, contents.size)};
+    return error ? error : prf_os_resize(&opened->file, contents.size);
 }
 
-static struct result set_aside(const struct prf_call *call, const struct prf_gcda *gcda,
-                               const struct prf_opened *opened)
+static int set_aside(const struct prf_call *call, const struct prf_gcda *gcda,
+                     const struct prf_opened *opened)
 {
     const enum prf_path_relation relation = prf_path_relation(call->path, opened);
     if (relation == PRF_OWN_NAME && !prf_set_aside(call->path, opened, call->spare))
@@ -116,20 +114,19 @@ static struct result set_aside(const struct prf_call *call, const struct prf_gcd
                 prf_path_shown(call->path), prf_path_shown(call->spare));
     else if (relation != PRF_NAME_OF_ANOTHER)
         return replace(call, opened, bytes_of(gcda));
-    return (struct result){true, 0};
+    return AGAIN;
 }
 
-/* A file that can only be read takes only a shared lock. That is ours alone if nobody else has one.
- */
+/* A read-only descriptor can take only a shared lock, which will do if nobody else has one. */
 static enum prf_locking lock_foreign(struct prf_opened *opened)
 {
     for (struct prf_wait wait = {0};;) {
-        const enum prf_locking locking = prf_wait_for_lock(opened, PRF_SHARED);
-        opened->locked = locking == PRF_TAKEN;
+        const enum prf_locking locking = prf_lock(opened, PRF_SHARED);
         if (!opened->locked || !prf_os_is_locked(&opened->file, PRF_WRITER_LOCK))
             return locking;
         prf_unlock(opened);
-        /* Those that met here must not keep meeting. */
+        /* Another process has the shared lock too, so neither may replace the file. Without a
+         * random sleep, both would retry in step until they time out. */
         if (!prf_os_sleep((uint32_t)(prf_os_random() % 1000)) || !prf_back_off(&wait, opened))
             return PRF_STUCK;
     }
@@ -178,18 +175,17 @@ static int merge_file(const struct prf_gcda *gcda, const struct prf_opened *open
 }
 
 /* A `foreign` file is another user's, and is replaced by one of ours that has its counts too. */
-static struct result merge_into(const struct prf_call *call, const struct prf_gcda *gcda,
-                                struct prf_opened *opened, bool foreign)
+static int merge_into(const struct prf_call *call, const struct prf_gcda *gcda,
+                      struct prf_opened *opened, bool foreign)
 {
     if (!opened->info.regular)
-        return (struct result){
-            false, prf_os_send(&opened->file, gcda->bytes.memory.data, gcda->bytes.size)};
+        return prf_os_send(&opened->file, gcda->bytes.memory.data, gcda->bytes.size);
     opened->patience = PRF_LONGEST_WAIT;
-    if ((foreign ? lock_foreign(opened) : prf_lock_for_writing(opened)) == PRF_STUCK)
-        return write_aside(call, gcda, "its lock is not being released");
-    struct result result = {false, prf_examine(opened)};
-    if (result.error || (result.again = prf_was_removed(call->path, opened)))
-        return result;
+    if ((foreign ? lock_foreign(opened) : prf_lock(opened, PRF_EXCLUSIVE)) == PRF_STUCK)
+        return write_unmerged(call, gcda, "its lock is not being released");
+    int error = prf_examine(opened);
+    if (error || prf_was_removed(call->path, opened))
+        return error ? error : AGAIN;
 
     const size_t size = gcda->bytes.size;
     struct prf_span memory = prf_allocate(foreign && size > call->scratch.size ? size : 0);
@@ -198,17 +194,18 @@ static struct result merge_into(const struct prf_call *call, const struct prf_gc
             ? memory
             : prf_span_from(call->scratch, call->scratch.size - prf_min(size, call->scratch.size));
     struct prf_gcda_merge merge = prf_gcda_begin_merge(opened->info.size);
-    result.error =
-        foreign && part.size < size ? ENOMEM : merge_file(gcda, opened, part, !foreign, &merge);
-    if (!result.error && merge.mismatch == PRF_GCDA_DAMAGED)
-        result = set_aside(call, gcda, opened);
-    else if (!result.error && (merge.mismatch || foreign))
-        result = replace(call, opened, merge.mismatch ? bytes_of(gcda) : part);
+    error = foreign && part.size < size ? ENOMEM : merge_file(gcda, opened, part, !foreign, &merge);
+    if (!error && merge.mismatch == PRF_GCDA_DAMAGED)
+        error = set_aside(call, gcda, opened);
+    else if (!error && (merge.mismatch || foreign))
+        error = replace(call, opened, merge.mismatch ? bytes_of(gcda) : part);
     prf_release(&memory);
-    return foreign && result.error ? write_aside(call, gcda, "it is not ours to write") : result;
+    return foreign && error && error != AGAIN
+               ? write_unmerged(call, gcda, "it is not ours to write")
+               : error;
 }
 
-static struct result attempt(const struct prf_call *call, const struct prf_gcda *gcda)
+static int attempt(const struct prf_call *call, const struct prf_gcda *gcda)
 {
     struct prf_opened opened;
     struct prf_reply reply = prf_open(call, call->path, PRF_OPEN_EXISTING, 0, &opened);
@@ -217,29 +214,29 @@ static struct result attempt(const struct prf_call *call, const struct prf_gcda 
     if (reply.answer == PRF_ABSENT) {
         reply = prf_write_atomically(call, call->path, bytes_of(gcda), false, call->spare);
         if (reply.answer == PRF_DONE || reply.answer == PRF_TROUBLE)
-            return (struct result){false, reply.error};
+            return reply.error;
         /* Another process was quicker, or there are no hard links and the lock must decide. */
         reply = prf_open(call, call->path, PRF_OPEN_EITHER, PRF_DEFAULT_DIRECTORY_MODE, &opened);
     }
     if (reply.error && !foreign)
-        return (struct result){false, reply.error};
-    struct result result = {false, prf_examine(&opened)};
-    if (!result.error)
-        result = merge_into(call, gcda, &opened, foreign);
+        return reply.error;
+    int error = prf_examine(&opened);
+    if (!error)
+        error = merge_into(call, gcda, &opened, foreign);
     else if (opened.created)
         prf_os_remove(call->path->text);
     const int close_error = prf_close(&opened);
-    result.error = result.error ? result.error : close_error;
-    return result;
+    return error ? error : close_error;
 }
 
 int prf_gcda_store(const struct prf_call *call, const struct prf_gcda *gcda)
 {
     enum { MAX_ATTEMPTS = 128 };
-    struct result result = {!gcda->out_of_memory, ENOMEM};
-    for (size_t count = 0; result.again && count < MAX_ATTEMPTS; count++) {
-        result = attempt(call, gcda);
-        result.again |= result.error && prf_path_drop_directory(call->path);
+    int error = gcda->out_of_memory ? ENOMEM : AGAIN;
+    for (size_t count = 0; error == AGAIN && count < MAX_ATTEMPTS; count++) {
+        error = attempt(call, gcda);
+        if (error && error != AGAIN && prf_path_drop_directory(call->path))
+            error = AGAIN;
     }
-    return result.again ? EAGAIN : result.error;
+    return error == AGAIN ? EAGAIN : error;
 }

@@ -1,3 +1,4 @@
+/* Keeps a module's --coverage objects, and turns what they report into .gcda files. */
 #include "gcov/gcov.h"
 #include "gcov/gcda.h"
 
@@ -14,7 +15,7 @@ struct arcs {
 struct prf_gcov {
     struct prf_listed_module listed;
     struct prf_list objects, arcs;
-    bool writing; /* clang 11's second function reports before it resets, and is then ignored */
+    bool writing; /* clang 11's reset function reports first, which must be ignored */
     bool ending;  /* so that what is written need not be taken off the counters */
     struct prf_gcda gcda;
     const struct prf_call *call; /* in which it is writing */
@@ -39,10 +40,10 @@ static int act(const struct prf_call *call, struct prf_listed_module *listed,
     prf_follow_call(call);
     const struct object *object;
     for (size_t i = 0; (object = object_at(gcov, i)); i++) {
-        if (action == PRF_GCOV_WRITE && object->report)
-            object->report();
-        else if (action == PRF_GCOV_RESET && object->reset)
-            object->reset();
+        prf_gcov_callback *const callback =
+            action == PRF_GCOV_WRITE ? object->report : object->reset;
+        if (callback)
+            callback();
     }
     gcov->writing = false;
     return 0;
@@ -70,7 +71,7 @@ static struct prf_gcov *state_of(struct prf_gcov_info *info, const struct prf_ca
         return NULL;
     }
     gcov->listed = (struct prf_listed_module){.act = act, .anchor = info->anchor};
-    /* By its exit a program may have none left to map. */
+    /* Allocated now, as mmap may fail by the time the program exits. */
     gcov->gcda.bytes.memory = prf_allocate(SET_ASIDE);
     gcov->arcs.memory = prf_allocate(SET_ASIDE);
     prf_join(call->process, &gcov->listed);

@@ -1,5 +1,5 @@
-/* The --coverage runtime. Each object registers two functions: one that reports its counters to
- * us, file by file, and one that zeroes them. An ABI, like core/descriptor.h. */
+/* The --coverage runtime. Each object registers two functions: one that reports its counters to us,
+ * file by file, and one that zeroes them. A change here needs a new PRF_ABI. */
 #ifndef PRF_GCOV_H
 #define PRF_GCOV_H
 
@@ -24,7 +24,7 @@ void prf_gcov_finish(struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_finish);
 void prf_gcov_write(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_write);
 void prf_gcov_reset(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_reset);
 
-/* These reach every module of ours. */
+/* These reach every module that is linked with this release. */
 void prf_gcov_write_all(void) PRF_ENTRY(prf_gcov_write_all);
 void prf_gcov_reset_all(void) PRF_ENTRY(prf_gcov_reset_all);
 int prf_gcov_fork(void) PRF_ENTRY(prf_gcov_fork);

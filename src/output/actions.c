@@ -1,3 +1,4 @@
+/* Carries out writes, dumps, resets and renames for a module, whichever module asked for them. */
 #include "output/output.h"
 
 void prf_prepare_output(const struct prf_call *call, struct prf_output *output,
@@ -50,10 +51,10 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
     struct prf_outcome outcome = {PRF_AGAIN, PRF_NO_REASON, 0};
     /* Taken first, so that what other threads count during the save shows as a change. */
     const uint64_t sum = when == PRF_BEFORE_DESTRUCTORS ? sum_of_counts(output) : 0;
-    /* Each of the three reasons can come once. */
+    /* prf_save has three reasons to ask for another round, and each can come once. */
     for (int round = 0; outcome.verdict == PRF_AGAIN && round < 4; round++) {
         if (outcome.reason == PRF_OUT_OF_REACH)
-            prf_name_drop_directory(output->name);
+            output->name->directory = ""; /* follow the working directory, as stock does */
         if (outcome.reason == PRF_ONLY_SAMPLED || !prf_is_ordinary_pool(output))
             prf_recognise(binary);
         if (output->state->status && when != PRF_BEFORE_DESTRUCTORS)
@@ -121,7 +122,8 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, struct p
     return 0;
 }
 
-/* A reset can clear the counters with no lock only while nothing else has to hear of it. */
+/* __llvm_profile_reset_counters skips the lock unless it has baselines, a slot or other modules to
+ * deal with. */
 static void note_whether_reset_needs_lock(const struct prf_output *output)
 {
     bool needs = output->options.whole_process || output->live.state != PRF_OFF ||
@@ -139,7 +141,7 @@ static int act(const struct prf_call *call, struct prf_listed_module *listed,
     int result = 0;
     prf_follow_call(call);
     if (order.action == PRF_CHECKPOINT)
-        prf_take_part(call, output, order.checkpoint);
+        prf_checkpoint_step(call, output, order.checkpoint);
     else if (order.action == PRF_IDENTIFY)
         prf_identify(output, order.identity);
     else if (order.action == PRF_UNLOADING)

@@ -1,17 +1,21 @@
+/* Opens and locks the current destination's file, and turns to its siblings if that cannot be used.
+ * Callers loop: while (prf_attempt_next(attempt)) prf_attempt_store(attempt, counts, NULL); */
 #include "output/output.h"
-#include "store/private.h"
 
 enum { MAX_ATTEMPTS = 128 };
 
 #define INCOMPATIBLE "Unable to merge profile data: source profile file is not compatible: "
 
-static const char *const explanations[] = {
-    [PRF_FILE_DAMAGED] = "it is damaged, or is not a profile",
-    [PRF_OTHER_VERSION] = "it holds a profile of another raw version",
-    [PRF_OTHER_MODULE] = "it holds the profile of another module",
-    [PRF_LOCK_STUCK] = "its lock is not being released",
-    [PRF_NO_LOCKS] = "its file system has no locks",
-    [PRF_NOT_OURS] = "it is not ours to write"};
+static const char *explain(enum prf_reason reason)
+{
+    return reason == PRF_FILE_DAMAGED    ? "it is damaged, or is not a profile"
+           : reason == PRF_OTHER_VERSION ? "it holds a profile of another raw version"
+           : reason == PRF_OTHER_MODULE  ? "it holds the profile of another module"
+           : reason == PRF_OTHER_TRACE   ? "it holds another temporal trace"
+           : reason == PRF_LOCK_STUCK    ? "its lock is not being released"
+           : reason == PRF_NO_LOCKS      ? "its file system has no locks"
+                                         : "it is not ours to write";
+}
 
 static struct prf_outcome because(enum prf_verdict verdict, enum prf_reason reason)
 {
@@ -48,7 +52,7 @@ PRF_OWN_FRAME static struct prf_outcome open_file(struct prf_attempt *attempt)
         return prf_stored_unless(
             prf_open_borrowed(call, output->stream.descriptor, output->stream.file, opened));
     struct prf_path *const path = attempt->path =
-        prf_sibling_path(attempt->first, attempt->sibling, call->sibling);
+        prf_path_numbered(attempt->first, PRF_SIBLING_TAG, attempt->sibling, call->sibling);
     const bool sampled = output->module->sampled;
     const struct prf_reply reply =
         output->destinations->kind == PRF_PLAIN
@@ -84,7 +88,7 @@ PRF_OWN_FRAME static struct prf_outcome lock_file(struct prf_attempt *attempt)
     struct prf_opened *const opened = &attempt->opened;
     const struct prf_stream *const stream = &attempt->output->stream;
     opened->patience = stream->handle != NULL;
-    const enum prf_locking locking = prf_lock_for_writing(opened);
+    const enum prf_locking locking = prf_lock(opened, PRF_EXCLUSIVE);
     if (locking == PRF_STUCK && !stream->handle)
         return because(PRF_ELSEWHERE, PRF_LOCK_STUCK);
     /* A FILE has no sibling, so we go on waiting, unless the lock is that very FILE's. */
@@ -112,20 +116,22 @@ static bool is_still_in_file(const struct prf_attempt *attempt,
                               attempt->scratch);
 }
 
-/* Takes over the ledger of another path that has led to this file. */
+/* If another name has led to this file, takes over its history, so that nothing is saved twice. */
 static bool adopt_history(const struct prf_attempt *attempt)
 {
     struct prf_destination *const current = attempt->output->destinations;
     for (struct prf_destination *other = current->next; other; other = other->next) {
         if (is_still_in_file(attempt, &other->history.last_write)) {
-            prf_history_move(&current->history, &other->history);
+            prf_history_forget(&current->history);
+            prf_copy(&current->history, &other->history, sizeof other->history);
+            prf_fill(&other->history, 0, sizeof other->history);
             return true;
         }
     }
     return false;
 }
 
-/* Makes the ledger say what this file really has. */
+/* Corrects the history if the open file is not the one last written, or has lost our profile. */
 static struct prf_outcome reconcile(struct prf_attempt *attempt)
 {
     struct prf_output *const output = attempt->output;
@@ -150,7 +156,7 @@ static struct prf_outcome reconcile(struct prf_attempt *attempt)
     }
 }
 
-/* Stock appends to a plain name in pieces, and with no lock. */
+/* Stock appends in pieces and with no lock, so a file that looks damaged may be half written. */
 static bool is_growing(const struct prf_opened *opened)
 {
     enum { PATIENCE_MICROSECONDS = 50000 };
@@ -204,9 +210,9 @@ static void conclude(struct prf_attempt *attempt)
                 stored ? " Wrote \"" : "", stored ? attempt->name : "", stored ? "\"" : "");
     else if (reason && stored)
         prf_say(PRF_WARNING, "Cannot use \"%s\", as %s; wrote \"%s\"",
-                prf_path_shown(attempt->first), explanations[reason], attempt->name);
+                prf_path_shown(attempt->first), explain(reason), attempt->name);
     else if (reason && !attempt->path && !attempt->output->exit_error)
-        prf_say(PRF_WARNING, INCOMPATIBLE "%s", explanations[reason]);
+        prf_say(PRF_WARNING, INCOMPATIBLE "%s", explain(reason));
     if (attempt->placement.capped)
         prf_say(PRF_WARNING, "A counter in \"%s\" was too large for llvm-profdata; set it to 2^55",
                 attempt->name);
@@ -226,8 +232,9 @@ bool prf_attempt_next(struct prf_attempt *attempt)
         if (attempt->count >= MAX_ATTEMPTS ||
             (refused ? !attempt->path : outcome->verdict != PRF_AGAIN || outcome->reason))
             break;
-        if (refused)
-            attempt->sibling = prf_next_sibling(attempt->sibling);
+        /* Past the first few, a random number finds a free sibling sooner than counting on. */
+        if (refused && ++attempt->sibling > PRF_CONSECUTIVE_SIBLINGS)
+            attempt->sibling = PRF_CONSECUTIVE_SIBLINGS + 1 + prf_os_random();
         *outcome = open_file(attempt);
         attempt->is_open = outcome->verdict == PRF_STORED;
         if (attempt->is_open && (*outcome = lock_file(attempt)).verdict == PRF_STORED &&
@@ -255,7 +262,7 @@ bool prf_attempt_store(struct prf_attempt *attempt, const struct prf_counts *cou
     request->counts = *counts;
     request->clear_after = clear_after;
     request->scratch = scratch;
-    request->just_checked = attempt->just_checked;
+    request->just_checked = attempt->after_exit_save;
     request->page_size = prf_os_page_size();
     request->last_written_at = last_write->process ? last_write->at : PRF_NOWHERE;
     request->slot_at = output->live.state == PRF_ATTACHED ? output->live.slot_at : PRF_NOWHERE;

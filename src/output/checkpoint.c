@@ -1,3 +1,4 @@
+/* Writes what all modules have counted since the last checkpoint to one small file. */
 #include "output/output.h"
 
 enum step {
@@ -60,16 +61,8 @@ static const char *measure(const struct prf_call *call, struct prf_output *outpu
     return measured ? NULL : prf_os_error_text(ENOMEM);
 }
 
-static void advance(struct prf_interval *interval)
-{
-    const struct prf_value_list old = interval->start.value_list;
-    prf_baseline_advance(&interval->start, &interval->gains);
-    interval->start.value_list = interval->values_now;
-    interval->values_now = old;
-}
-
-void prf_take_part(const struct prf_call *call, struct prf_output *output,
-                   struct prf_checkpoint *checkpoint)
+void prf_checkpoint_step(const struct prf_call *call, struct prf_output *output,
+                         struct prf_checkpoint *checkpoint)
 {
     const enum libprofile_status status = prf_recognise(output->info->binary)->status;
     if (checkpoint->obstacle || checkpoint->error || (!status && !prf_has_counters(output)))
@@ -81,7 +74,11 @@ void prf_take_part(const struct prf_call *call, struct prf_output *output,
     } else if (checkpoint->step == MEASURE) {
         checkpoint->obstacle = measure(call, output, checkpoint->version);
     } else if (checkpoint->step == ADVANCE) {
-        advance(&output->interval);
+        struct prf_interval *const interval = &output->interval;
+        const struct prf_value_list old = interval->start.value_list;
+        prf_baseline_advance(&interval->start, &interval->gains);
+        interval->start.value_list = interval->values_now;
+        interval->values_now = old;
     } else if (checkpoint->step == WRITE ? output->interval.gains.used != 0 : !checkpoint->size) {
         write_difference(output, checkpoint, call->scratch);
     }
@@ -104,7 +101,7 @@ static int empty_unless_in_use(const struct prf_call *call, struct prf_opened *o
     if (error || opened->created || !opened->info.regular)
         return error;
     opened->patience = 1;
-    if (prf_same_file(opened->info.id, own) || prf_lock_for_writing(opened) == PRF_STUCK ||
+    if (prf_same_file(opened->info.id, own) || prf_lock(opened, PRF_EXCLUSIVE) == PRF_STUCK ||
         prf_examine(opened) || prf_has_live_slot(call, opened))
         return EBUSY;
     return prf_os_resize(&opened->file, 0);

@@ -1,4 +1,4 @@
-/* The entries that take a module from start-up to exit, and steer it on the way. */
+/* The entry points that take a module from start-up to exit, and the program's calls in between. */
 #include "output/output.h"
 
 void prf_write_even_if_empty(const struct prf_module_info *info)
@@ -62,8 +62,7 @@ int prf_command(const struct prf_module_info *info, enum prf_action action, cons
                 bool everywhere)
 {
     const struct prf_order order = {action, .name = text};
-    /* Another library's destructor may call a module that has been closed. It opens for that call.
-     */
+    /* Another library's destructor may call a closed module, which is opened for that one call. */
     struct prf_output *const closed = prf_output_of(info->binary);
     if (closed->phase == PRF_CLOSED && closed->live.state == PRF_ATTACHED)
         return 0;

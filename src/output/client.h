@@ -1,4 +1,4 @@
-/* The file layer as a module's own code in abi/ sees it. An ABI, like core/descriptor.h. */
+/* What a module's own code in api/ calls to write files. A change here needs a new PRF_ABI. */
 #ifndef PRF_OUTPUT_CLIENT_H
 #define PRF_OUTPUT_CLIENT_H
 

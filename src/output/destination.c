@@ -1,3 +1,4 @@
+/* Keeps the list of destinations that a module has used, with the current one first. */
 #include "output/output.h"
 
 /* The limits on what is remembered of destinations that are not in use. */
@@ -16,12 +17,12 @@ void prf_rename(const struct prf_call *call, struct prf_output *output, const ch
                 prf_module_name(output));
 }
 
-/* A library that a shell loads has to ask the shell, whose environ is out of date. */
+/* bash keeps its variables in its own table, so a library that it loads must call its getenv. */
 static prf_getenv *programs_getenv(const struct prf_output *output)
 {
-    const bool keeps =
+    const bool has_own_table =
         !prf_is_main_program(output->info->binary->image) && prf_os_program_keeps_variables();
-    return keeps ? output->info->read_variable : NULL;
+    return has_own_table ? output->info->read_variable : NULL;
 }
 
 void prf_name_from_outside(const struct prf_call *call, struct prf_output *output)
@@ -75,12 +76,11 @@ static struct prf_name_keys expand(const struct prf_call *call, struct prf_outpu
                            output->live.state != PRF_OFF, path);
 }
 
-static void apply_kept_number(const struct prf_call *call, struct prf_path *path, uint64_t number)
+static void add_number(const struct prf_call *call, struct prf_path *path, const char *tag,
+                       uint64_t number)
 {
-    if (number) {
-        prf_path_derive(call->spare, path, ".", number, true);
-        prf_copy(path, call->spare, sizeof *path);
-    }
+    if (number)
+        prf_copy(path, prf_path_numbered(path, tag, number, call->spare), sizeof *path);
 }
 
 struct prf_destination *prf_current_destination(const struct prf_call *call,
@@ -105,17 +105,10 @@ struct prf_destination *prf_current_destination(const struct prf_call *call,
         prf_release_kept(call, &destination->kept);
         destination->keys = keys;
         destination->prepared = destination->created = false;
-        destination->kept_number = destination->sibling = 0;
+        destination->name_number = destination->sibling = 0;
     }
-    apply_kept_number(call, path, destination->kept_number);
+    add_number(call, path, ".", destination->name_number);
     return destination;
-}
-
-struct prf_path *prf_sibling_path(struct prf_path *path, uint64_t number, struct prf_path *sibling)
-{
-    if (number)
-        prf_path_derive(sibling, path, PRF_SIBLING_TAG, number, true);
-    return number ? sibling : path;
 }
 
 struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output,
@@ -127,10 +120,10 @@ struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output
     const struct prf_destination *known = output->destinations;
     while (known && known->keys.here != key)
         known = known->next;
-    if (known)
-        apply_kept_number(call, path, known->kept_number);
-    if (known && prf_sibling_path(path, known->sibling, call->spare) != path)
-        prf_copy(path, call->spare, sizeof *path);
+    if (known) {
+        add_number(call, path, ".", known->name_number);
+        add_number(call, path, PRF_SIBLING_TAG, known->sibling);
+    }
     return path;
 }
 
@@ -154,8 +147,8 @@ static void prepare_plain(const struct prf_call *call, struct prf_output *output
         return;
     } else if (output->options.keep) {
         destination->created =
-            prf_choose_unused(call, path, output->directory_mode, &destination->kept_number);
-        apply_kept_number(call, path, destination->kept_number);
+            prf_choose_unused(call, path, output->directory_mode, &destination->name_number);
+        add_number(call, path, ".", destination->name_number);
     } else if (begins_run) {
         destination->created =
             prf_empty_plain(call, path, exists ? &info : NULL, output->directory_mode);
@@ -187,7 +180,7 @@ void prf_leave_destination(const struct prf_call *call, struct prf_output *outpu
 {
     struct prf_path *const path = call->path;
     if (destination->created && expand(call, output, name, path).here == destination->keys.here) {
-        apply_kept_number(call, path, destination->kept_number);
+        add_number(call, path, ".", destination->name_number);
         prf_remove_if_empty(call, path);
         destination->created = false;
     }
@@ -211,18 +204,6 @@ void prf_forget_baselines(struct prf_output *output)
 {
     for (struct prf_destination *each = output->destinations; each; each = each->next)
         prf_history_forget(&each->history);
-}
-
-void prf_spread_baselines(struct prf_output *output)
-{
-    for (struct prf_destination *each = output->destinations; each; each = each->next) {
-        struct prf_history *const history = &each->history;
-        if (!prf_snapshot_spread(&history->saved_here, output->module->array) ||
-            !prf_snapshot_spread(&history->saved_elsewhere, output->module->array)) {
-            prf_history_forget(history);
-            history->incomplete = true;
-        }
-    }
 }
 
 void prf_free_destinations(const struct prf_call *call, struct prf_output *output)

@@ -1,3 +1,5 @@
+/* Live mode: the counters and the bitmap are a slot of the file, mapped into the module. Increments
+ * take no lock, so each process locks a slot for itself. A later one takes a free slot over. */
 #include "output/output.h"
 
 static bool owns_slot(const struct prf_call *call, const struct prf_output *output)
@@ -21,7 +23,8 @@ static void release_slot(const struct prf_call *call, struct prf_live *live)
     prf_release_kept(call, &live->kept);
 }
 
-/* With no hold to be had, the slot goes unguarded, as stock's counters always are. */
+/* If no descriptor can be kept open, the lock ends at the close. Stock's counters never have
+ * one. */
 static bool lock_slot(struct prf_attempt *attempt, struct prf_kept_file **kept)
 {
     struct prf_opened *const opened = &attempt->opened;
@@ -36,8 +39,8 @@ static bool lock_slot(struct prf_attempt *attempt, struct prf_kept_file **kept)
 }
 
 /* Adds `own` to the slot, but for what the destination already has. */
-static void bring_counts(struct prf_output *output, struct prf_snapshot *own,
-                         const struct prf_array *saved)
+static void add_own_counts(struct prf_output *output, struct prf_snapshot *own,
+                           const struct prf_array *saved)
 {
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
         const struct prf_array baseline = prf_slot_baseline_array(output, kind);
@@ -55,7 +58,7 @@ static void bring_counts(struct prf_output *output, struct prf_snapshot *own,
     }
 }
 
-/* For a slot that has just been mapped. Without memory, the module goes back to having `own`. */
+/* Notes what a newly mapped slot already has. Without memory, unmaps it and restores `own`. */
 static int note_baseline(struct prf_attempt *attempt, const struct prf_snapshot *own,
                          bool will_change)
 {
@@ -93,7 +96,7 @@ static int occupy(struct prf_attempt *attempt)
         (error = note_baseline(attempt, own, saved->data != NULL))) {
         prf_release_kept(attempt->call, &kept);
     } else {
-        bring_counts(output, own, saved);
+        add_own_counts(output, own, saved);
         prf_release_kept(attempt->call, &live->kept);
         live->kept = kept;
         live->state = PRF_ATTACHED;
@@ -156,9 +159,8 @@ void prf_live_attach(const struct prf_call *call, struct prf_output *output)
     live->complained |= obstacle || output->options.sparse;
 }
 
-/* Makes the offset all that the file must keep of the slot. The baseline is no longer to be added.
- */
-static bool keep_saved(struct prf_output *output)
+/* Adds what has been saved to the slot baseline, which is then all that the file must keep. */
+static bool add_saved_to_baseline(struct prf_output *output)
 {
     const struct prf_snapshot *const saved = prf_baseline(&output->live.destination->history);
     if ((saved->copy.data || output->live.baseline) && !prf_slot_baseline_unpack(output))
@@ -170,49 +172,48 @@ static bool keep_saved(struct prf_output *output)
     return true;
 }
 
-/* Takes back what has not been saved. */
+/* Sets the slot back to its baseline. Equal chunks are skipped, so that their pages stay clean. */
 static void rewind_slot(const struct prf_output *output)
 {
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
-        const struct prf_array retained = prf_slot_baseline_array(output, kind),
+        const struct prf_array baseline = prf_slot_baseline_array(output, kind),
                                *const slot = &output->module->array[kind];
-        if (!retained.data)
+        if (!baseline.data)
             prf_array_clear(slot);
-        for (size_t at = 0; retained.data && at < retained.size; at += PRF_CHUNK_SIZE) {
-            const struct prf_span chunk = {retained.data + at,
-                                           prf_min(retained.size - at, PRF_CHUNK_SIZE)};
+        for (size_t at = 0; baseline.data && at < baseline.size; at += PRF_CHUNK_SIZE) {
+            const struct prf_span chunk = {baseline.data + at,
+                                           prf_min(baseline.size - at, PRF_CHUNK_SIZE)};
             if (!prf_span_equal(chunk, (struct prf_span){slot->data + at, chunk.size}))
                 prf_copy(slot->data + at, chunk.data, chunk.size);
         }
     }
 }
 
-static bool is_in_reach(const struct prf_output *output)
+static bool has_same_root(const struct prf_output *output)
 {
     return prf_same_file(prf_root_directory(), output->live.root);
 }
 
-/* Moves the offset to another profile of the file. With `clear_after` the slot is cleared in that
- * step.
- */
+/* Moves the slot baseline to another profile of the file. `clear_after` zeroes the slot with
+ * that. */
 static bool move_baseline_out(const struct prf_call *call, struct prf_output *output,
                               bool clear_after)
 {
-    const struct prf_array retained[] = {prf_slot_baseline_array(output, 0),
+    const struct prf_array baseline[] = {prf_slot_baseline_array(output, 0),
                                          prf_slot_baseline_array(output, 1)};
-    if ((prf_array_is_uncounted(&retained[0], 0, retained[0].size) &&
-         prf_array_is_uncounted(&retained[1], 0, retained[1].size))) {
+    if (prf_array_is_uncounted(&baseline[0], 0, baseline[0].size) &&
+        prf_array_is_uncounted(&baseline[1], 0, baseline[1].size)) {
         prf_slot_baseline_drop(output);
         return false;
     }
-    if (prf_is_temporal(output->module) || !is_in_reach(output) ||
+    if (prf_is_temporal(output->module) || !has_same_root(output) ||
         prf_current_destination(call, output, call->path) != output->live.destination)
         return false;
     struct prf_span scratch = call->scratch;
     struct prf_snapshot *const counts = prf_scratch_take(&scratch, sizeof *counts);
     struct prf_counts *const moving = prf_scratch_take(&scratch, sizeof *moving);
     struct prf_attempt *const attempt = prf_attempt_begin(call, output, call->path, scratch);
-    prf_snapshot_scan(counts, retained, NULL, NULL, attempt->scratch);
+    prf_snapshot_scan(counts, baseline, NULL, NULL, attempt->scratch);
     prf_copy(moving->array, counts->array, sizeof moving->array);
     moving->value_list = &counts->value_list;
     while (prf_attempt_next(attempt))
@@ -228,7 +229,7 @@ bool prf_live_reset(const struct prf_call *call, struct prf_output *output)
     prf_gather_unbiased(output);
     if (!owns_slot(call, output))
         return true;
-    if (output->live.destination->history.lacks_counters || !keep_saved(output)) {
+    if (output->live.destination->history.lacks_counters || !add_saved_to_baseline(output)) {
         prf_say(PRF_WARNING, "Cannot reset the counters in \"%s\" and keep what was saved: %s",
                 output->name->pattern, prf_os_error_text(ENOMEM));
         return false;
@@ -261,7 +262,7 @@ void prf_live_detach(const struct prf_call *call, struct prf_output *output,
     struct prf_snapshot *const own = prf_scratch_take(&scratch, sizeof *own);
     const bool owns = owns_slot(call, output);
     if (output->live.state == PRF_ATTACHED && (!owns || freeze(output, own, scratch))) {
-        if (reason != PRF_SLOT_GONE && owns && keep_saved(output))
+        if (reason != PRF_SLOT_GONE && owns && add_saved_to_baseline(output))
             rewind_slot(output);
         if (reason != PRF_LEAVING)
             prf_history_forget_saved(&output->live.destination->history);
@@ -292,7 +293,7 @@ static bool was_cleared_by_hand(const struct prf_output *output)
 
 void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *output)
 {
-    if (!owns_slot(call, output) || !was_cleared_by_hand(output) || !keep_saved(output))
+    if (!owns_slot(call, output) || !was_cleared_by_hand(output) || !add_saved_to_baseline(output))
         return;
     prf_history_forget_arrays(&output->live.destination->history);
     if (!move_baseline_out(call, output, false) && output->live.baseline)
@@ -308,11 +309,11 @@ bool prf_live_check(const struct prf_call *call, struct prf_output *output)
         return true;
     prf_current_destination(call, output, call->path);
     const char *const path =
-        prf_sibling_path(call->path, output->live.sibling, call->sibling)->text;
+        prf_path_numbered(call->path, PRF_SIBLING_TAG, output->live.sibling, call->sibling)->text;
     struct prf_file_info info;
     const struct prf_reply reply = prf_os_path_info(path, true, &info);
     if (reply.error || !prf_same_file(info.id, output->live.file))
-        return (reply.error && reply.answer != PRF_ABSENT) || !is_in_reach(output);
+        return (reply.error && reply.answer != PRF_ABSENT) || !has_same_root(output);
     /* On tmpfs, stores through a mapping leave the file's time alone. */
     prf_os_touch(path);
     return true;
@@ -320,13 +321,13 @@ bool prf_live_check(const struct prf_call *call, struct prf_output *output)
 
 void prf_live_forked(const struct prf_call *call, struct prf_output *output)
 {
-    if (output->live.state != PRF_ATTACHED || output->live.owner == call->process_id)
+    if (output->live.state != PRF_ATTACHED || owns_slot(call, output))
         return;
     prf_forget_baselines(output);
     prf_values_clear(output->module->values);
     for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
         prf_array_clear(&output->live.section[kind]);
-    if (is_in_reach(output))
+    if (has_same_root(output))
         claim_slot(call, output);
     if (output->live.state == PRF_ATTACHED && !owns_slot(call, output))
         prf_value_list_free(&output->interval.start.value_list);
@@ -336,7 +337,8 @@ void prf_live_forked(const struct prf_call *call, struct prf_output *output)
 
 void prf_live_close(const struct prf_call *call, struct prf_output *output)
 {
-    /* A section's pages go with the module. A window elsewhere would keep the slot for ever. */
+    /* dlclose unmaps the sections, but not pages that a bias leads to. Those would keep the
+     * lock. */
     for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
         if (output->live.section[kind].data)
             prf_os_map_zeros(output->live.pages[kind]);

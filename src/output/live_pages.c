@@ -1,3 +1,4 @@
+/* Finds the pages that a live file can be mapped over, maps them, and keeps the slot's baseline. */
 #include "output/output.h"
 
 struct prf_array prf_slot_baseline_array(const struct prf_output *output, enum prf_array_kind kind)
@@ -7,31 +8,26 @@ struct prf_array prf_slot_baseline_array(const struct prf_output *output, enum p
                                  : (struct prf_array){NULL, array->size, .rule = array->rule};
 }
 
-static void release(struct prf_snapshot *baseline)
+void prf_slot_baseline_drop(struct prf_output *output)
 {
-    if (baseline)
-        prf_snapshot_free(baseline);
-    prf_release(&(struct prf_span){(uint8_t *)baseline, sizeof *baseline});
-}
-
-static void replace(struct prf_output *output, struct prf_snapshot *baseline)
-{
-    struct prf_array *const counters = &output->module->array[PRF_COUNTER_ARRAY];
     struct prf_snapshot *const old = output->live.baseline;
-    output->live.baseline = baseline;
-    counters->subtracted =
-        baseline && counters->rule == PRF_ADD_WORDS ? &baseline->array[PRF_COUNTER_ARRAY] : NULL;
-    release(old);
+    output->live.baseline = NULL;
+    output->module->array[PRF_COUNTER_ARRAY].subtracted = NULL;
+    if (old)
+        prf_snapshot_free(old);
+    prf_release(&(struct prf_span){(uint8_t *)old, sizeof *old});
 }
 
+/* For a module with no slot baseline. Frees `baseline` if there was no memory for its counts. */
 static bool adopt(struct prf_output *output, struct prf_snapshot *baseline)
 {
-    const bool whole = baseline && baseline->copy.data;
-    if (whole)
-        replace(output, baseline);
-    else
-        release(baseline);
-    return whole;
+    struct prf_array *const counters = &output->module->array[PRF_COUNTER_ARRAY];
+    output->live.baseline = baseline;
+    if (!baseline || !baseline->copy.data)
+        prf_slot_baseline_drop(output);
+    else if (counters->rule == PRF_ADD_WORDS)
+        counters->subtracted = &baseline->array[PRF_COUNTER_ARRAY];
+    return output->live.baseline != NULL;
 }
 
 bool prf_slot_baseline_take(struct prf_output *output, const struct prf_array *slot,
@@ -76,11 +72,6 @@ bool prf_slot_baseline_unpack(struct prf_output *output)
     return true;
 }
 
-void prf_slot_baseline_drop(struct prf_output *output)
-{
-    replace(output, NULL);
-}
-
 /* Whether `size` bytes from the section's start are whole pages with nobody else's data. */
 static bool owns_pages(struct prf_bounds section, const struct prf_page_markers *markers,
                        size_t size)
@@ -103,15 +94,15 @@ static int64_t *bias_of(const struct prf_module_info *info, enum prf_array_kind 
     return info->bias[kind] == info->binary->image ? NULL : info->bias[kind];
 }
 
-/* What follows an area in its last page. */
+/* What follows a count array in its last page. */
 static struct prf_span page_rest_of(const struct prf_array *array)
 {
     const size_t size = array->size + array->gap.size;
     return (struct prf_span){array->data + size, prf_round_up(size, prf_os_page_size()) - size};
 }
 
-/* Without fences, a linker that aligns the next section too leaves the pages to the area. */
-static bool is_left_alone(const struct prf_binary *binary, const struct prf_array *array)
+/* With no page markers, the pages are still the array's if the linker put nothing after it. */
+static bool has_empty_page_rest(const struct prf_binary *binary, const struct prf_array *array)
 {
     return !binary->page_markers->gap.end && (uintptr_t)array->data % prf_os_page_size() == 0 &&
            !prf_os_occupied(binary->image, page_rest_of(array));
@@ -133,7 +124,7 @@ static bool can_map_page_rest(const struct prf_output *output, const struct prf_
            prf_os_occupied(binary->image, rest) == known;
 }
 
-/* A file cannot be mapped around a gap, so from now on it counts as part of the area. */
+/* A mapping cannot skip a gap in a count array, so from now on the gap is part of the array. */
 static bool absorb_gaps(struct prf_output *output)
 {
     struct prf_module *const module = output->module;
@@ -142,12 +133,18 @@ static bool absorb_gaps(struct prf_output *output)
     if (!prf_snapshot_spread(&output->interval.start, module->array))
         return false;
     prf_subset_free(&output->interval.functions);
-    prf_spread_baselines(output);
+    for (struct prf_destination *each = output->destinations; each; each = each->next) {
+        if (!prf_snapshot_spread(&each->history.saved_here, module->array) ||
+            !prf_snapshot_spread(&each->history.saved_elsewhere, module->array)) {
+            prf_history_forget(&each->history);
+            each->history.incomplete = true;
+        }
+    }
     prf_module_switch_layout(module);
     return true;
 }
 
-static void redirect(struct prf_output *output, enum prf_array_kind kind)
+static void apply_bias(struct prf_output *output, enum prf_array_kind kind)
 {
     struct prf_array *const array = &output->module->array[kind];
     uint8_t *const pages = output->live.pages[kind].data;
@@ -174,7 +171,7 @@ const char *prf_find_live_pages(struct prf_output *output)
         const bool owns =
             !array->size ||
             owns_pages(sections[kind], &binary->page_markers[kind], pages[kind].size) ||
-            (!biased && is_left_alone(binary, array));
+            (!biased && has_empty_page_rest(binary, array));
         if (!owns && !biased)
             return prf_os_live_obstacle();
         output->live.maps_page_rest[kind] = !owns && can_map_page_rest(output, array);
@@ -189,9 +186,9 @@ const char *prf_find_live_pages(struct prf_output *output)
             return prf_os_error_text(ENOMEM);
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
         output->live.pages[kind] = pages[kind];
-        redirect(output, kind);
+        apply_bias(output, kind);
     }
-    /* Without fences, a bias is the only way. */
+    /* With no page markers a bias is the only way, and the warning's advice would not help. */
     if (binary->page_markers->gap.end && (output->live.section[PRF_COUNTER_ARRAY].data ||
                                           output->live.section[PRF_BITMAP_ARRAY].data))
         prf_say(PRF_WARNING,

@@ -1,3 +1,4 @@
+/* Checks and expands file name patterns such as "%t/run-%p-%4m.profraw". */
 #include "output/output.h"
 
 enum { MAX_POOL_DIGITS = 9 };
@@ -58,9 +59,7 @@ static size_t expand_one(const char *specifier, const struct prf_pattern_inputs 
         traits->has_capital_c |= *specifier == 'C';
         break;
     }
-    size_t digits = 0;
-    while (digits < MAX_POOL_DIGITS && specifier[digits] >= '0' && specifier[digits] <= '9')
-        digits++;
+    const size_t digits = prf_min(prf_count_among(specifier, "0123456789"), MAX_POOL_DIGITS);
     if (specifier[digits] != 'm') {
         prf_text_add(name, "%");
         return 0;
@@ -79,10 +78,9 @@ struct prf_pattern_traits prf_pattern_expand(const char *pattern,
 {
     struct prf_pattern_traits traits = {0};
     while (*pattern && !name->overflowed) {
-        const char *const plain = pattern;
-        while (*pattern && *pattern != '%')
-            pattern++;
-        prf_text_add_part(name, plain, (size_t)(pattern - plain));
+        const size_t size = prf_count_before(pattern, "%");
+        prf_text_add_part(name, pattern, size);
+        pattern += size;
         if (*pattern && !name->overflowed)
             pattern += 1 + expand_one(pattern + 1, inputs, name, &traits);
     }
@@ -175,13 +173,6 @@ void prf_name_set(const struct prf_call *call, struct prf_name *name, const char
     } else if (name->traits.has_capital_c) {
         prf_say(PRF_WARNING, "%%C in %s stays in the file name; live mode is %%c", pattern);
     }
-}
-
-bool prf_name_directory_is_gone(const struct prf_name *name)
-{
-    struct prf_file_info info;
-    return prf_os_path_info(name->directory, true, &info).answer == PRF_ABSENT &&
-           !prf_os_path_info(".", true, &info).error && info.names;
 }
 
 /* Hashes a path's components, so that "./" and repeated slashes make no difference. */

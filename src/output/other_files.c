@@ -1,4 +1,4 @@
-/* The entries that tell a module's file name, or write other files beside it. */
+/* The entry points that tell a module's file name, or write other files beside its profile. */
 #include "output/output.h"
 
 static struct prf_text copy_file_name(const struct prf_call *call, struct prf_output *output,
@@ -69,12 +69,13 @@ static int open_beside(const struct prf_call *call, struct prf_output *output, c
     return error;
 }
 
+/* Closes the file if it was opened, and reports the first error. */
 static int finish_beside(const struct prf_call *call, struct prf_opened *opened, int error)
 {
     const int close_error = opened ? prf_close(opened) : 0;
-    if (error || close_error)
-        prf_say_write_failed(prf_path_shown(call->spare), error ? error : close_error);
-    return error || close_error ? -1 : 0;
+    if (error || (error = close_error))
+        prf_say_write_failed(prf_path_shown(call->spare), error);
+    return error ? -1 : 0;
 }
 
 int prf_write_order_file(const struct prf_module_info *info, struct prf_bounds buffer)
@@ -107,7 +108,7 @@ static int write_custom(const struct prf_call *call, struct prf_output *output, 
     int error = open_beside(call, output, target, "", &opened);
     if (error)
         return finish_beside(call, NULL, error);
-    prf_lock_for_writing(&opened);
+    prf_lock(&opened, PRF_EXCLUSIVE);
     if (!(error = prf_os_resize(&opened.file, 0)))
         error = prf_append(&opened.file, (struct prf_file_end){0}, &plan, call->scratch);
     return finish_beside(call, &opened, error);

@@ -1,11 +1,12 @@
-/* Which file a module's counts go to, and when. Each part uses only those above it. */
+/* Which file a module's counts go to, and when. The functions are grouped by source file, and each
+ * file calls only those above it. A module's state is used under the process's lock. */
 #ifndef PRF_OUTPUT_H
 #define PRF_OUTPUT_H
 
 #include "output/client.h"
 #include "store/store.h"
 
-/* File name patterns such as "%t/run-%p-%4m.profraw". One walk both checks and expands. */
+/* ---- name.c ---- */
 
 struct prf_pattern_inputs {
     uint32_t process;
@@ -37,8 +38,6 @@ struct prf_pattern_traits prf_pattern_expand(const char *pattern,
                                              const struct prf_pattern_inputs *inputs,
                                              struct prf_text *name);
 
-/* The name that profiles go to: a pattern, and the surroundings at the time it was set. */
-
 struct prf_name {
     struct prf_pattern_traits traits;
     struct prf_file_id directory_id;
@@ -52,17 +51,7 @@ struct prf_name {
 void prf_name_set(const struct prf_call *call, struct prf_name *name, const char *pattern,
                   const struct prf_module *module);
 
-/* Whether the directory that a relative name was set in is gone, as after a chroot, while the
- * program is in one that is not. */
-bool prf_name_directory_is_gone(const struct prf_name *name);
-
-/* From now on a relative name follows the working directory, as with stock. */
-static inline void prf_name_drop_directory(struct prf_name *name)
-{
-    name->directory = "";
-}
-
-/* What a name comes to, whatever the working directory and however its path is spelt. */
+/* Hashes of an expanded name, the same whatever the working directory and the path's spelling. */
 struct prf_name_keys {
     uint64_t here;       /* in this process */
     uint64_t everywhere; /* but for the process id and the module's layout */
@@ -74,17 +63,13 @@ struct prf_name_keys prf_name_expand(const struct prf_call *call, const struct p
                                      const struct prf_format *format, bool live,
                                      struct prf_path *path);
 
-/* A name without %m, a plain name, is emptied once for each run and is then added to.
- *
- * A run is a process and its descendants. They know of it as stock's do: by a variable that the
- * first puts in its environment. */
+/* ---- plain.c ---- */
 
-/* To be called whenever a module gets a name, of any kind. Sets the variable if it is missing and
- * `may_set`. True if this name is the first of a new run. `programs_own` is NULL unless environ
- * cannot be trusted. */
+/* Call this whenever a module gets a name. Sets __LLVM_PROFILE_RT_INIT_ONCE if it is missing and
+ * `may_set`. True if a new run begins. `programs_own` is NULL unless environ is out of date. */
 bool prf_begin_run(const struct prf_call *call, bool may_set, prf_getenv *programs_own);
 
-/* Opens a plain name's file for as much as we are allowed. */
+/* Opens or makes the file, write-only if reading is forbidden. */
 struct prf_reply prf_open_plain(const struct prf_call *call, struct prf_path *path,
                                 unsigned directory_mode, struct prf_opened *opened);
 
@@ -96,15 +81,15 @@ bool prf_empty_plain(const struct prf_call *call, struct prf_path *path,
 
 /* For keep=1: finds the number to put in the name so that it leads to no earlier run's counts. Zero
  * stands for the name as it is. True if the file is a new one. */
-bool prf_choose_unused(const struct prf_call *call, const struct prf_path *path,
-                       unsigned directory_mode, uint64_t *number);
+bool prf_choose_unused(const struct prf_call *call, struct prf_path *path, unsigned directory_mode,
+                       uint64_t *number);
 
-/* For a file that we made and the program has turned away from. */
+/* For a file that we made under a name which the program has since changed. */
 void prf_remove_if_empty(const struct prf_call *call, struct prf_path *path);
 
-/* What a destination has been given since the last reset, and where that lies. */
+/* ---- A module's state ---- */
 
-/* Of the last store. Its process is zero if there is none that we could answer for. */
+/* Where a destination's counts last went. `process` is zero if that is unknown or was not us. */
 struct prf_last_write {
     struct prf_file_id file;
     uint64_t birth, fingerprint;
@@ -114,9 +99,8 @@ struct prf_last_write {
 
 struct prf_history {
     struct prf_last_write last_write;
-    /* The baseline, and what it was before the receipt's file got anything from this process. Those
-     * earlier counts are in another file of the destination, or are another process's to restore.
-     */
+    /* All that the destination has had, and what it had before this process first wrote to the last
+     * write's file. If that file is removed, only the difference is saved again. */
     struct prf_snapshot saved_here, saved_elsewhere;
     bool incomplete;     /* there was no memory for all of that */
     bool lacks_counters; /* nor even for the counters, which a live reset needs */
@@ -128,14 +112,14 @@ static inline const struct prf_snapshot *prf_baseline(const struct prf_history *
                                                        : &history->saved_here;
 }
 
-/* The receipt's file has lost what we gave it, which is therefore to be given again. */
+/* The last write's file has lost what we saved in it, so the next save includes that again. */
 static inline void prf_history_forget_saved(struct prf_history *history)
 {
     history->last_write.process = 0;
     prf_snapshot_free(&history->saved_here);
 }
 
-/* What was given stays given, but the next store is to another file or by another process. */
+/* What was saved stays saved, but the next write is to another file or by another process. */
 static inline void prf_history_change_file(struct prf_history *history)
 {
     if (!prf_snapshot_is_empty(&history->saved_here)) {
@@ -159,14 +143,6 @@ static inline void prf_history_forget(struct prf_history *history)
     history->incomplete = history->lacks_counters = false;
 }
 
-/* For two paths to one file. */
-static inline void prf_history_move(struct prf_history *to, struct prf_history *from)
-{
-    prf_history_forget(to);
-    prf_copy(to, from, sizeof *to);
-    prf_fill(from, 0, sizeof *from);
-}
-
 /* What a module has counted since its last checkpoint. All zeros is one that began at start-up. */
 struct prf_interval {
     struct prf_snapshot start, gains;
@@ -182,8 +158,6 @@ static inline void prf_interval_free(struct prf_interval *interval)
     prf_subset_free(&interval->functions);
 }
 
-/* One module's state in the file layer. All of it is used under the process's lock. */
-
 /* An expanded name, or a FILE. The files of %Nm, and those of %p, are one destination. */
 struct prf_destination {
     struct prf_destination *next; /* the one that was used before it */
@@ -195,11 +169,11 @@ struct prf_destination {
         PRF_STREAM  /* any other FILE, a pipe or a device */
     } kind;
     bool prepared;
-    bool created;               /* the file, when it was prepared */
+    bool created;               /* preparing it made the file */
     struct prf_kept_file *kept; /* on a pipe, during exit */
-    uint64_t kept_number;       /* of the name that keep=1 chose */
+    uint64_t name_number;       /* that keep=1 put in the name */
     uint64_t sibling;
-    uint32_t maker; /* of `made`, which is noted only where there are no locks */
+    uint32_t maker; /* the process that made `made`; matters only without locks */
     struct prf_file_id made;
     int64_t stream_position;
     struct prf_history history;
@@ -217,7 +191,7 @@ struct prf_live {
     struct prf_kept_file *kept;           /* has the slot's lock, where the mapping cannot */
     struct prf_span pages[PRF_ARRAYS];    /* the pages that the file is mapped over */
     struct prf_array section[PRF_ARRAYS]; /* the real sections, where a bias leads elsewhere */
-    struct prf_snapshot *baseline;        /* see live_offset.h; NULL if there is none */
+    struct prf_snapshot *baseline;        /* see prf_slot_baseline_array; may be NULL */
 };
 
 /* The program's FILE. */
@@ -287,14 +261,14 @@ static inline bool prf_has_profile(const struct prf_output *output)
     return prf_has_counters(output) || (output->state->writes_when_empty && !output->state->status);
 }
 
-/* Whether whole profiles go to a name with %m. Such a pool can vouch for the module's records. */
+/* Whether whole profiles go to a name with %m. Records that match such a pool need no check. */
 static inline bool prf_is_ordinary_pool(const struct prf_output *output)
 {
     return output->name && output->name->traits.pool && !output->stream.handle &&
            output->live.state == PRF_OFF && !output->options.sparse;
 }
 
-/* The raw version of a module's files, and what there is to say about it. */
+/* ---- version.c ---- */
 
 /* The version to write. The first time, says what it cannot hold. */
 const struct prf_format *prf_file_format(struct prf_output *output);
@@ -302,7 +276,7 @@ const struct prf_format *prf_file_format(struct prf_output *output);
 /* The module's own file, for messages. */
 const char *prf_module_name(const struct prf_output *output);
 
-/* The destinations that a module has used, and which is the current one. */
+/* ---- destination.c ---- */
 
 /* Makes `pattern` the name, or with NULL the default. */
 void prf_rename(const struct prf_call *call, struct prf_output *output, const char *pattern);
@@ -319,36 +293,27 @@ struct prf_destination *prf_current_destination(const struct prf_call *call,
 struct prf_path *prf_current_path(const struct prf_call *call, struct prf_output *output,
                                   struct prf_path *path);
 
-/* `path` itself for a number of zero, or else that sibling of it, which is put in `sibling`. */
-struct prf_path *prf_sibling_path(struct prf_path *path, uint64_t number, struct prf_path *sibling);
-
 /* Gets the current destination, whose file is `path`, ready: it is emptied if it is the first of a
  * run. Under keep=1, `path` may get a number. */
 void prf_prepare_destination(const struct prf_call *call, struct prf_output *output,
                              struct prf_path *path);
 
-/* Lets go of what the program has turned away from. `name` is the one that it had. */
+/* For a destination that the program has left, whose name was `name`: removes its file if we made
+ * it and it is empty, and limits the memory of idle destinations. */
 void prf_leave_destination(const struct prf_call *call, struct prf_output *output,
                            struct prf_destination *destination, const struct prf_name *name);
-
-/* For a module that is about to absorb its gaps. */
-void prf_spread_baselines(struct prf_output *output);
 
 void prf_forget_baselines(struct prf_output *output);
 void prf_free_destinations(const struct prf_call *call, struct prf_output *output);
 
-/* Getting counts into the current destination: its file, open and locked, and then its siblings.
- *
- *     while (prf_attempt_next(attempt))
- *         prf_attempt_store(attempt, counts, NULL);
- */
+/* ---- attempt.c ---- */
 
 struct prf_attempt {
     const struct prf_call *call;
     struct prf_output *output;
     struct prf_span scratch;
     bool claims, exiting;
-    bool just_checked; /* this is the second step of exit */
+    bool after_exit_save; /* the save before the destructors succeeded */
 
     uint32_t count;
     uint64_t sibling;
@@ -374,19 +339,16 @@ bool prf_attempt_next(struct prf_attempt *attempt);
 bool prf_attempt_store(struct prf_attempt *attempt, const struct prf_counts *counts,
                        const struct prf_array *clear_after);
 
-/* After a chroot the name means another place, and says nothing about a live file. */
+/* Tells of a chroot, after which a live file that is missing from its path has not been removed. */
 struct prf_file_id prf_root_directory(void);
 
-/* Finding out which function of another module a call target is. */
+/* ---- targets.c ---- */
 
-/* Comes with PRF_IDENTIFY. The member that has a function at the address fills in the rest, which
- * is good until the call ends. Copies of the runtime share this layout. */
+/* Comes with PRF_IDENTIFY. The module with a function at `address` fills in `name` and `record`. */
 struct prf_identity {
     uint64_t address, variant;
     struct prf_span name;
-    uint64_t name_hash, code_hash;
-    uint32_t counter_count, bitmap_size;
-    uint16_t sites[LIBPROFILE_VALUE_KINDS];
+    struct prf_record record; /* without its addresses */
 };
 
 static inline bool prf_names_targets(const struct prf_output *output)
@@ -397,36 +359,29 @@ static inline bool prf_names_targets(const struct prf_output *output)
 
 void prf_identify(struct prf_output *output, struct prf_identity *identity);
 
-/* Moves the calls into other modules from `value_list` to an annex. False if there is none. */
+/* Moves the calls into other modules from `values` to `external`. False if there are none. */
 bool prf_split_external_calls(const struct prf_call *call, struct prf_output *output,
-                              struct prf_value_list *value_list,
-                              struct prf_external_calls *external);
+                              struct prf_value_list *values, struct prf_external_calls *external);
 
-/* `leaving` is about to be unloaded, after which its addresses will mean nothing, or something
- * else. */
+/* Replaces call targets in `leaving` by callee ids, before dlclose makes their addresses stale. */
 void prf_keep_targets_in(const struct prf_call *call, struct prf_output *output,
                          struct prf_listed_module *leaving);
 
-void prf_free_targets(struct prf_output *output);
-
-/* Where an annex goes: after its module's profile, or for a pool into a file beside it. Stock cuts
- * a pool after its first profile. */
-
-/* Each different set of calls between modules has an annex, which must not go on for ever. */
+/* Each different set of external calls adds a profile. True once those have 64 MiB. */
 bool prf_external_calls_over_limit(const struct prf_attempt *attempt);
 
-/* For an attempt that has just stored the module's own counts. A failure is its outcome's error. */
+/* Stores them after the module's own profile, or for a pool in a file beside it, since stock cuts a
+ * pool after its first profile. A failure becomes the error of the attempt's outcome. */
 void prf_store_external_calls(struct prf_attempt *attempt,
                               const struct prf_external_calls *external);
 
-/* Destinations that can only be added to: pipes, devices, and the program's own FILE. */
+/* ---- stream.c ---- */
 
-/* Sends the counts, then the annex if there is one, and sets the outcome.
- */
+/* Sends the counts, then the external calls unless they are NULL, and sets the outcome. */
 void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_counts *counts,
                         const struct prf_external_calls *external);
 
-/* Giving the current destination whatever it has not had. */
+/* ---- save.c ---- */
 
 enum prf_save_reason {
     PRF_SNAPSHOT,
@@ -436,34 +391,30 @@ enum prf_save_reason {
     PRF_AFTER_DESTRUCTORS
 };
 
-/* Says what went wrong. PRF_AGAIN if the module has to be verified, its slot is lost, or the
- * directory of a relative name is out of reach. */
+/* Reports its own errors. PRF_AGAIN if all of the module's records must be checked first, its slot
+ * is lost, or the directory of a relative name is out of reach. */
 struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
                             enum prf_save_reason when);
 
-/* A slot may have counts that are not this process's, or lack some that are. That difference, its
- * offset, is taken off whenever the module's counters are read.
- *
- * Most runs never change the offset, so it starts as a packed copy of what the slot had. */
+/* ---- live_pages.c ---- */
 
-/* Its data is NULL if there is no offset. */
+/* A slot may have counts that are not this process's, or lack some that are. That difference, the
+ * slot baseline, is subtracted whenever the counters are read. Its data is NULL if there is
+ * none. */
 struct prf_array prf_slot_baseline_array(const struct prf_output *output, enum prf_array_kind kind);
 
-/* These two return false if there is no memory. The first makes the offset what `slot` has. The
- * second lays it out as the slot is, so that it can be changed, and needs memory only to make a
- * blank one where there is none. */
+/* The first makes a packed copy of `slot` the baseline, where there is none. The second unpacks it
+ * so that it can be changed, or makes an empty one. Both return false if there is no memory. */
 bool prf_slot_baseline_take(struct prf_output *output, const struct prf_array *slot,
                             struct prf_span scratch);
 bool prf_slot_baseline_unpack(struct prf_output *output);
 
 void prf_slot_baseline_drop(struct prf_output *output);
 
-/* The memory that a file is mapped over, so that a module's counters live in it. */
-
-/* Sets `output->live.window`. Returns NULL, or why there is none. */
+/* Sets `output->live.pages`. Returns NULL, or why the counters cannot be mapped. */
 const char *prf_find_live_pages(struct prf_output *output);
 
-/* Whether the raw version of the live file has a place for the area. */
+/* Whether the module has this array, and the live file's raw version has a place for it. */
 bool prf_is_mapped(const struct prf_output *output, enum prf_array_kind kind);
 
 /* Maps the slot that an attempt has claimed. On failure, the module has `own` in private memory. */
@@ -477,10 +428,7 @@ void prf_unmap_live_pages(struct prf_output *output, const struct prf_snapshot *
  * elsewhere. This moves its counts over. */
 void prf_gather_unbiased(const struct prf_output *output);
 
-/* Live mode: the counters and the bitmap are a slot of the file, mapped into the module.
- *
- * Increments take no lock, so each process has a slot to itself, and keeps it by a lock. A later
- * process takes a free slot over, counts and all. */
+/* ---- live.c ---- */
 
 /* Moves the counts into the current destination, or says once why not. */
 void prf_live_attach(const struct prf_call *call, struct prf_output *output);
@@ -494,14 +442,14 @@ enum prf_leave_reason {
 /* False, with a warning, if there is no memory to move them. */
 bool prf_live_can_leave(const struct prf_output *output);
 
-/* Moves them back to memory. */
+/* Moves the counts back to private memory, and gives up the slot. */
 void prf_live_detach(const struct prf_call *call, struct prf_output *output,
                      enum prf_leave_reason reason);
 
 /* If the program has cleared the counters itself, puts back in the file what that took out. */
 void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *output);
 
-/* To be called before a save. False if the file has left its name. */
+/* Call this before a save. False if the live file has been removed or renamed. */
 bool prf_live_check(const struct prf_call *call, struct prf_output *output);
 
 /* Zeroes the slot. What was saved in it, by us or by earlier runs, stays in the file. False, with a
@@ -511,16 +459,14 @@ bool prf_live_reset(const struct prf_call *call, struct prf_output *output);
 /* In a forked child: starts from zero in a slot of its own, or else shares the parent's. */
 void prf_live_forked(const struct prf_call *call, struct prf_output *output);
 
-/* For a module that is going away. */
 void prf_live_close(const struct prf_call *call, struct prf_output *output);
 
-/* Writing what all modules have run since the last checkpoint to one small file. */
+/* ---- checkpoint.c ---- */
 
-/* Comes with PRF_CHECKPOINT, once for each step. No interval ends until the file is whole. Copies
- * of the runtime share this layout. */
+/* Comes with PRF_CHECKPOINT, once for each step. No interval ends until the file is whole. */
 struct prf_checkpoint {
     uint32_t step, version; /* the newest raw version that a module writes */
-    int32_t descriptor, error;
+    int descriptor, error;
     uint64_t size;                 /* of the file so far */
     const char *obstacle, *module; /* why there can be no checkpoint, and whose fault that is */
 };
@@ -528,11 +474,11 @@ struct prf_checkpoint {
 /* Returns 0, or -1 after saying why. */
 int prf_make_checkpoint(const struct prf_call *call, struct prf_output *output, const char *path);
 
-/* One module's part in that. */
-void prf_take_part(const struct prf_call *call, struct prf_output *output,
-                   struct prf_checkpoint *checkpoint);
+/* Does one module's share of the current step. */
+void prf_checkpoint_step(const struct prf_call *call, struct prf_output *output,
+                         struct prf_checkpoint *checkpoint);
 
-/* The beginning and the end of a module's output. */
+/* ---- setup.c ---- */
 
 /* Adds the output to the process's list of modules, where it does what `act` does. */
 void prf_open_output(struct prf_process *process, const struct prf_module_info *info,
@@ -546,9 +492,10 @@ void prf_configure(struct prf_process *process, struct prf_output *output);
 
 void prf_close_output(const struct prf_call *call, struct prf_output *output);
 
-/* What a module's output does when it is told to, whether by the module or by another. */
+/* ---- actions.c ---- */
 
-/* Enters, and opens the module's output the first time. If NULL there is nothing to leave. */
+/* Calls prf_enter, and opens the output the first time. After NULL, do not call
+ * prf_leave_output. */
 struct prf_output *prf_enter_output(const struct prf_module_info *info, struct prf_entry *entry,
                                     enum prf_purpose purpose);
 void prf_leave_output(struct prf_output *output, const struct prf_entry *entry);
@@ -568,7 +515,7 @@ void prf_open_output_early(const struct prf_module_info *info);
 void prf_prepare_output(const struct prf_call *call, struct prf_output *output,
                         const struct prf_name *old_name);
 
-/* A save, with all that it may call for. These return 0, or -1 after saying why. */
+/* Calls prf_save, and again after dealing with any PRF_AGAIN. Returns 0, or -1 after saying why. */
 int prf_save_module(const struct prf_call *call, struct prf_output *output,
                     enum prf_save_reason when, bool dumps);
 

@@ -1,5 +1,6 @@
+/* A plain name, one without %m, is emptied once for each run and then added to. A run is a process
+ * and its descendants, which know of it by a variable in the environment, as with stock. */
 #include "output/output.h"
-#include "store/private.h"
 
 bool prf_begin_run(const struct prf_call *call, bool may_set, prf_getenv *programs_own)
 {
@@ -27,8 +28,8 @@ struct prf_reply prf_open_plain(const struct prf_call *call, struct prf_path *pa
                : reply;
 }
 
-/* Where a descriptor keeps a slot's lock, the program may have closed it and still have the slot
- * mapped. Cutting the file would bring it SIGBUS. If it is removed, it writes its counts again. */
+/* A program that closed its kept descriptor has lost its slot's lock, but still has the mapping,
+ * and ftruncate would bring it SIGBUS. So the file is removed, and that program saves again. */
 static bool remove_if_live(const struct prf_path *path, struct prf_opened *opened)
 {
     if (opened->info.size <= prf_os_page_size() || prf_mappings_keep_locks(opened) ||
@@ -56,7 +57,7 @@ enum emptying { EMPTIED, REMOVED, IN_USE };
 static enum emptying empty(const struct prf_call *call, const struct prf_path *path,
                            struct prf_opened *opened)
 {
-    if (prf_lock_for_writing(opened) == PRF_STUCK || prf_examine(opened) ||
+    if (prf_lock(opened, PRF_EXCLUSIVE) == PRF_STUCK || prf_examine(opened) ||
         prf_has_live_slot(call, opened))
         return IN_USE;
     if (remove_if_live(path, opened))
@@ -91,47 +92,41 @@ bool prf_empty_plain(const struct prf_call *call, struct prf_path *path,
     return opened.created;
 }
 
-static struct prf_path *numbered(const struct prf_call *call, const struct prf_path *path,
-                                 uint64_t number)
+/* Describes the file with `number` in its name. False if there is none. */
+static bool find_numbered(const struct prf_call *call, struct prf_path *path, uint64_t number,
+                          struct prf_file_info *info)
 {
-    prf_path_derive(call->spare, path, ".", number, true);
-    if (!number)
-        prf_copy(call->spare, path, sizeof *path);
-    return call->spare;
+    return !prf_os_path_info(prf_path_numbered(path, ".", number, call->spare)->text, true, info)
+                .error;
 }
 
-static bool is_used(const struct prf_call *call, const struct prf_path *path, uint64_t number)
-{
-    struct prf_file_info info;
-    return !prf_os_path_info(numbered(call, path, number)->text, true, &info).error && info.size;
-}
-
-bool prf_choose_unused(const struct prf_call *call, const struct prf_path *path,
-                       unsigned directory_mode, uint64_t *number)
+bool prf_choose_unused(const struct prf_call *call, struct prf_path *path, unsigned directory_mode,
+                       uint64_t *number)
 {
     /* The modules of one process share a file. */
     struct prf_run *const run = &call->process->run;
     struct prf_opened opened;
-    *number = run->kept_number;
-    if (!prf_os_path_info(numbered(call, path, *number)->text, true, &opened.info).error &&
+    *number = run->name_number;
+    if (find_numbered(call, path, *number, &opened.info) &&
         prf_same_file(opened.info.id, run->file))
         return false;
 
     /* Doubling and then halving finds the end of a long series in a few calls. */
     uint64_t low = 0, high = 0;
-    for (; is_used(call, path, high); high = 2 * high + 1)
+    for (; find_numbered(call, path, high, &opened.info) && opened.info.size; high = 2 * high + 1)
         low = high + 1;
     while (low < high) {
         const uint64_t middle = low + (high - low) / 2;
-        if (is_used(call, path, middle))
+        if (find_numbered(call, path, middle, &opened.info) && opened.info.size)
             low = middle + 1;
         else
             high = middle;
     }
-    if (!prf_open_plain(call, numbered(call, path, high), directory_mode, &opened).error) {
+    path = prf_path_numbered(path, ".", high, call->spare);
+    if (!prf_open_plain(call, path, directory_mode, &opened).error) {
         prf_examine(&opened);
         run->file = opened.info.id;
-        run->kept_number = high;
+        run->name_number = high;
         prf_close(&opened);
     }
     *number = high;
@@ -145,7 +140,7 @@ void prf_remove_if_empty(const struct prf_call *call, struct prf_path *path)
         prf_open(call, path, PRF_OPEN_EXISTING, 0, &opened).error)
         return;
     /* A writer that has opened the file notices this once it has the lock. */
-    if (prf_lock_for_writing(&opened) != PRF_STUCK && !prf_examine(&opened) && !opened.info.size)
+    if (prf_lock(&opened, PRF_EXCLUSIVE) != PRF_STUCK && !prf_examine(&opened) && !opened.info.size)
         prf_os_remove(path->text);
     prf_close(&opened);
 }

@@ -1,3 +1,5 @@
+/* Saves to the current destination the counts that it has not had, and remembers that it has
+ * them. */
 #include "output/output.h"
 
 struct save {
@@ -31,7 +33,8 @@ static bool find_difference(struct save *save)
     }
 }
 
-/* Puts them in `counts`, with the values. With no memory, they go straight from the module. */
+/* Puts the difference in `counts`. If there is no memory for a copy, the module's arrays are
+ * read. */
 static void gather_counts(struct save *save)
 {
     struct prf_output *const output = save->attempt->output;
@@ -68,10 +71,10 @@ static void gather_counts(struct save *save)
 static void deliver(struct save *save)
 {
     struct prf_attempt *const attempt = save->attempt;
-    const struct prf_value_list *const value_list = save->counts.value_list;
+    const struct prf_value_list *const values = save->counts.value_list;
     if (attempt->output->destinations->kind == PRF_STREAM) {
         prf_send_to_stream(attempt, &save->counts, save->has_external ? &save->external : NULL);
-    } else if (save->live && value_list && !value_list->count && !save->has_external) {
+    } else if (save->live && values && !values->count && !save->has_external) {
         attempt->outcome = prf_stored_unless(0);
     } else {
         while (prf_attempt_next(attempt)) {
@@ -103,22 +106,31 @@ static void remember(struct save *save)
     history->lacks_counters = !absorbed;
 }
 
-static void report(const struct prf_attempt *attempt, enum prf_save_reason when)
+static void report(const struct prf_attempt *attempt)
 {
     struct prf_output *const output = attempt->output;
     const int error = attempt->outcome.error;
-    /* A destructor is free to close a FILE that has had its profile. */
-    const bool is_late = when == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
     if (output->module->values->lost)
         prf_say(PRF_WARNING, "Unable to track new values: %s", prf_os_error_text(ENOMEM));
     output->module->values->lost = false;
-    if (error && error != output->exit_error && !(is_late && output->stream.handle))
+    /* A destructor is free to close a FILE that has had its profile. */
+    if (error && error != output->exit_error &&
+        !(attempt->after_exit_save && output->stream.handle))
         prf_say_write_failed(attempt->name, error);
     if (attempt->exiting)
         output->exit_error = error;
     if (!error && output->options.verbose)
         prf_say(PRF_VERBOSE, "Wrote raw version %u to \"%s\" for \"%s\"",
                 (unsigned)prf_file_format(output)->version, attempt->name, prf_module_name(output));
+}
+
+/* Whether the directory that a relative name was set in is gone, as after a chroot, while the
+ * working directory exists. */
+PRF_OWN_FRAME static bool directory_is_gone(const struct prf_name *name)
+{
+    struct prf_file_info info;
+    return prf_os_path_info(name->directory, true, &info).answer == PRF_ABSENT &&
+           !prf_os_path_info(".", true, &info).error && info.names;
 }
 
 struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *output,
@@ -134,7 +146,7 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
     }
     const bool is_second_step = when == PRF_AFTER_DESTRUCTORS && output->phase == PRF_EXITING;
     const bool has_moved_away = !handle && path->shown_at && output->live.state != PRF_ATTACHED;
-    if (has_moved_away && !is_second_step && prf_name_directory_is_gone(output->name))
+    if (has_moved_away && !is_second_step && directory_is_gone(output->name))
         return (struct prf_outcome){PRF_AGAIN, PRF_OUT_OF_REACH, 0};
     /* A FILE may be closed by now. And without a baseline all would be counted again. */
     if ((when == PRF_AFTER_DESTRUCTORS && handle && destination->kind == PRF_STREAM) ||
@@ -153,7 +165,7 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
     save->history = &destination->history;
     save->live = output->live.state == PRF_ATTACHED;
     attempt->exiting = when != PRF_SNAPSHOT;
-    attempt->just_checked = is_second_step;
+    attempt->after_exit_save = is_second_step;
     attempt->outcome = prf_stored_unless(0);
     if (find_difference(save) || !is_second_step ||
         prf_values_total(output->module->values) != prf_baseline(save->history)->value_total) {
@@ -166,7 +178,7 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
         if (attempt->outcome.verdict == PRF_STORED)
             remember(save);
         if (attempt->outcome.verdict != PRF_AGAIN)
-            report(attempt, when);
+            report(attempt);
     }
     prf_snapshot_free(&save->now);
     prf_value_list_free(&save->new_values);

@@ -1,3 +1,4 @@
+/* Opens a module's output, applies its options, and closes it when the module is unloaded. */
 #include "output/output.h"
 
 static bool is_switched_on(const char *variable)
@@ -63,10 +64,11 @@ void prf_open_output(struct prf_process *process, const struct prf_module_info *
     output->state = info->binary->state;
     output->module = &output->state->module;
     output->directory_mode = PRF_DEFAULT_DIRECTORY_MODE;
-    const char *const baked = info->default_options ? info->default_options() : NULL;
+    const char *const defaults = info->default_options ? info->default_options() : NULL;
     if (prf_is_main_program(info->binary->image))
-        process->program_options = baked;
-    prf_options_parse(&output->options, baked ? baked : process->program_options, baked != NULL);
+        process->program_options = defaults;
+    prf_options_parse(&output->options, defaults ? defaults : process->program_options,
+                      defaults != NULL);
     prf_configure(process, output);
     prf_recognise_by_sample(info->binary);
     if (output->options.verbose && prf_has_counters(output))
@@ -86,7 +88,8 @@ void prf_close_output(const struct prf_call *call, struct prf_output *output)
     prf_depart(call->process, &output->listed);
     prf_live_close(call, output);
     prf_free_destinations(call, output);
-    prf_free_targets(output);
+    prf_release(&output->functions);
+    prf_callees_free(&output->callees);
     prf_interval_free(&output->interval);
     prf_names_free(&output->name_index);
     prf_release(&output->trimmed.memory);

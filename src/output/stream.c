@@ -1,3 +1,5 @@
+/* Writes to destinations that cannot be read back: pipes, devices, and a FILE that does not
+ * merge. */
 #include "output/output.h"
 
 enum { READER_DELAY_US = 10000, READER_TRIES = 200 };
@@ -40,26 +42,24 @@ static bool put(struct prf_sink *sink, const void *data, size_t size)
 /* A pipe's reader is often started just before us, and may not have opened it yet. */
 static int open_device(struct prf_attempt *attempt)
 {
-    const struct prf_call *const call = attempt->call;
-    struct prf_reply reply;
-    int tries = 0;
-    while (
-        (reply = prf_open(call, attempt->first, PRF_OPEN_TO_WRITE, 0, &attempt->opened)).answer ==
-            PRF_ABSENT &&
-        tries++ < READER_TRIES && !prf_os_is_told_to_end() && prf_os_sleep(READER_DELAY_US)) {
+    for (int tries = 0;; tries++) {
+        const struct prf_reply reply =
+            prf_open(attempt->call, attempt->first, PRF_OPEN_TO_WRITE, 0, &attempt->opened);
+        if (reply.answer != PRF_ABSENT || tries == READER_TRIES || prf_os_is_told_to_end() ||
+            !prf_os_sleep(READER_DELAY_US))
+            return reply.error;
     }
-    return reply.error;
 }
 
 static void write_profile(struct stream_sink *stream, struct prf_output *output,
                           const struct prf_module *module, const struct prf_array *arrays,
-                          const struct prf_value_list *value_list)
+                          const struct prf_value_list *values)
 {
     struct prf_write_plan *const plan = &stream->plan;
     struct prf_subset ran = {0};
     prf_write_plan_init(plan, module, prf_file_format(output));
     plan->array = arrays;
-    plan->value_list = value_list;
+    plan->value_list = values;
     if (module == output->module && output->options.sparse &&
         prf_subset_that_ran(&ran, module, arrays))
         plan->subset = &ran;

@@ -1,3 +1,5 @@
+/* For scope=process: finds which function of another module a call target is, and stores those
+ * external calls as an extra profile. */
 #include "output/output.h"
 #include "support/table.h"
 
@@ -30,11 +32,11 @@ void prf_identify(struct prf_output *output, struct prf_identity *identity)
         return;
     const struct prf_record record = prf_record_at(&module->records, index);
     identity->name = prf_name_of(&output->name_index, module, record.name_hash);
-    identity->name_hash = record.name_hash;
-    identity->code_hash = record.code_hash;
-    identity->counter_count = record.counter_count;
-    identity->bitmap_size = record.bitmap_size;
-    prf_copy(identity->sites, record.sites, sizeof record.sites);
+    identity->record.name_hash = record.name_hash;
+    identity->record.code_hash = record.code_hash;
+    identity->record.counter_count = record.counter_count;
+    identity->record.bitmap_size = record.bitmap_size;
+    prf_copy(identity->record.sites, record.sites, sizeof record.sites);
 }
 
 struct lookup {
@@ -55,21 +57,16 @@ static uint64_t callee_id_of(void *context, uint64_t address)
     for (struct prf_listed_module *listed = lookup->first; listed && !identity.name.size;
          listed = lookup->alone ? NULL : listed->next)
         listed->act(lookup->call, listed, (struct prf_order){PRF_IDENTIFY, .identity = &identity});
-    struct prf_record record = {.name_hash = identity.name_hash,
-                                .code_hash = identity.code_hash,
-                                .counter_count = identity.counter_count,
-                                .bitmap_size = identity.bitmap_size};
-    prf_copy(record.sites, identity.sites, sizeof record.sites);
-    return identity.name.size ? prf_callee_id(&output->callees, &record, identity.name) : 0;
+    return identity.name.size ? prf_callee_id(&output->callees, &identity.record, identity.name)
+                              : 0;
 }
 
 bool prf_split_external_calls(const struct prf_call *call, struct prf_output *output,
-                              struct prf_value_list *value_list,
-                              struct prf_external_calls *external)
+                              struct prf_value_list *values, struct prf_external_calls *external)
 {
-    prf_identify_in_list(value_list, callee_id_of,
+    prf_identify_in_list(values, callee_id_of,
                          &(struct lookup){call, output, call->process->modules, false});
-    return prf_external_calls_make(external, value_list, output->module, prf_file_format(output),
+    return prf_external_calls_make(external, values, output->module, prf_file_format(output),
                                    &output->name_index, &output->callees);
 }
 
@@ -81,26 +78,12 @@ void prf_keep_targets_in(const struct prf_call *call, struct prf_output *output,
         return;
     prf_identify_in_module(output->module, callee_id_of, &lookup);
     output->module->values->callee_ids = (uint32_t)prf_callee_count(&output->callees);
-    /* What is subtracted from the module's values must go by the same names. */
+    /* The baselines need the same callee ids, or their calls would not be subtracted. */
     prf_identify_in_list(&output->interval.start.value_list, callee_id_of, &lookup);
     for (struct prf_destination *each = output->destinations; each; each = each->next) {
         prf_identify_in_list(&each->history.saved_here.value_list, callee_id_of, &lookup);
         prf_identify_in_list(&each->history.saved_elsewhere.value_list, callee_id_of, &lookup);
     }
-}
-
-void prf_free_targets(struct prf_output *output)
-{
-    prf_release(&output->functions);
-    prf_callees_free(&output->callees);
-}
-
-/* Those after the first are for when it cannot be used. */
-enum { MAX_FILES = 8 };
-
-static bool has_own_file(const struct prf_attempt *attempt)
-{
-    return attempt->output->destinations->kind == PRF_POOL;
 }
 
 static struct prf_path *path_of(const struct prf_attempt *attempt, uint64_t number)
@@ -116,7 +99,7 @@ bool prf_external_calls_over_limit(const struct prf_attempt *attempt)
     if (!prf_names_targets(attempt->output))
         return false;
     struct prf_file_info info;
-    if (has_own_file(attempt))
+    if (attempt->output->destinations->kind == PRF_POOL)
         return !prf_os_path_info(path_of(attempt, 1)->text, true, &info).error && info.size > most;
     return attempt->opened.info.size >
            most + 8 * (module->records.size + module->array[PRF_COUNTER_ARRAY].size);
@@ -133,6 +116,7 @@ static struct prf_outcome store_in(struct prf_opened *opened, const struct prf_r
 static struct prf_outcome store_beside(const struct prf_attempt *attempt,
                                        const struct prf_request *request)
 {
+    enum { MAX_FILES = 8 }; /* the later ones are for when the first cannot be used */
     struct prf_outcome outcome = {PRF_ELSEWHERE, PRF_NO_REASON, 0};
     for (uint64_t number = 1; outcome.verdict == PRF_ELSEWHERE && number <= MAX_FILES; number++) {
         struct prf_opened opened;
@@ -156,7 +140,8 @@ void prf_store_external_calls(struct prf_attempt *attempt,
                               const struct prf_external_calls *external)
 {
     struct prf_output *const output = attempt->output;
-    const bool is_beside = has_own_file(attempt), live = output->live.state == PRF_ATTACHED;
+    const bool is_beside = output->destinations->kind == PRF_POOL;
+    const bool live = output->live.state == PRF_ATTACHED;
     struct prf_span scratch = attempt->scratch;
     struct prf_request *const request = prf_scratch_take(&scratch, sizeof *request);
     request->module = &external->module;

@@ -1,3 +1,4 @@
+/* Finds the raw version to write, and reports what it cannot hold. */
 #include "output/output.h"
 
 const struct prf_format *prf_format_from_file(const struct prf_binary *binary,

@@ -1,3 +1,4 @@
+/* Messages on stderr, formatted without stdio. */
 #include "process/process.h"
 
 #include <stdarg.h>
@@ -38,11 +39,8 @@ static void add_formatted(struct prf_text *line, const char *format, va_list arg
 
 void prf_say(enum prf_level level, const char *format, ...)
 {
-    static const char *const prefixes[] = {[PRF_ERROR] = "LLVM Profile Error: ",
-                                           [PRF_WARNING] = "LLVM Profile Warning: ",
-                                           [PRF_NOTE] = "LLVM Profile Note: ",
-                                           [PRF_VERBOSE] = "LLVM Profile Note: "};
-    /* Counted apart, so that warnings cannot crowd out an error. */
+    static const char levels[][10] = {"Error: ", "Warning: ", "Note: ", "Note: "};
+    /* Each level has its own limit, so that many warnings cannot hide an error. */
     static uint32_t complaints[PRF_VERBOSE];
     const uint32_t number = level == PRF_VERBOSE ? 0 : PRF_ADD(&complaints[level], 1);
     if (number > MAX_COMPLAINTS)
@@ -50,7 +48,8 @@ void prf_say(enum prf_level level, const char *format, ...)
 
     char space[MAX_LINE];
     struct prf_text line = prf_text_in(space, sizeof space);
-    prf_text_add(&line, prefixes[level]);
+    prf_text_add(&line, "LLVM Profile ");
+    prf_text_add(&line, levels[level]);
     va_list arguments;
     va_start(arguments, format);
     add_formatted(&line, format, arguments);

@@ -1,3 +1,4 @@
+/* Parses LIBPROFILE_OPTIONS. */
 #include "format/format.h"
 #include "process/process.h"
 
@@ -16,77 +17,60 @@ bool prf_parse_number(const char *text, uint32_t *number)
     return digits && !text[digits + prf_count_among(text + digits, BLANKS)];
 }
 
-static bool parse_switch(char *word, uint32_t *value)
-{
-    static const char words[][6] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
-    uint32_t index = 0;
-    while (index < PRF_LENGTH(words) && !prf_same_string(word, words[index]))
-        index++;
-    *value = index % 2;
-    return index < PRF_LENGTH(words);
-}
-
-static bool parse_inverse(char *word, uint32_t *value)
-{
-    const bool valid = parse_switch(word, value);
-    *value = !*value;
-    return valid;
-}
-
-static bool parse_version(char *word, uint32_t *value)
-{
-    return prf_parse_number(word + (*word == 'v'), value) && (!*value || prf_format_of(*value));
-}
-
-static bool parse_scope(char *word, uint32_t *value)
-{
-    *value = prf_same_string(word, "process");
-    return *value || prf_same_string(word, "module");
-}
-
 /* "10", "usr1", "sigusr1" or "rtmin+3". */
-static bool parse_signal(char *word, uint32_t *value)
+static bool parse_signal(const char *word, uint32_t *value)
 {
     if (!prf_parse_number(word, value)) {
-        char *const name = word + (__builtin_memcmp(word, "sig", 3) == 0 ? 3 : 0);
-        char *const sign = name + prf_count_before(name, "+_");
-        const char direction = *sign;
+        const char *const name = word + (__builtin_memcmp(word, "sig", 3) == 0 ? 3 : 0);
+        const char *const sign = name + prf_count_before(name, "+_");
         uint32_t offset = 0;
-        if (direction && !prf_parse_number(sign + 1, &offset))
+        if (*sign && !prf_parse_number(sign + 1, &offset))
             return false;
         const uint32_t base = (uint32_t)prf_os_signal_named(
-            (struct prf_span){(uint8_t *)name, (size_t)(sign - name)});
-        *value = direction == '+' ? base + offset : base - offset;
+            (struct prf_span){(uint8_t *)(uintptr_t)name, (size_t)(sign - name)});
+        *value = *sign == '+' ? base + offset : base - offset;
         if (!base || !*value)
             return false;
     }
     return !*value || prf_os_signal_is_usable((int)*value);
 }
 
-#define FIELD(name) offsetof(struct prf_options, name)
-#define SWITCH parse_switch, "0", "0 or 1"
+enum type { SWITCH, INVERTED_SWITCH, VERSION, SCOPE, SIGNAL };
 
+static bool parse_value(enum type type, const char *word, uint32_t *value)
+{
+    static const char switches[][6] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+    if (type == SIGNAL)
+        return parse_signal(word, value);
+    if (type == VERSION)
+        return prf_parse_number(word + (*word == 'v'), value) && (!*value || prf_format_of(*value));
+    if (type == SCOPE)
+        return (*value = prf_same_string(word, "process")) || prf_same_string(word, "module");
+    uint32_t index = 0;
+    while (index < PRF_LENGTH(switches) && !prf_same_string(word, switches[index]))
+        index++;
+    *value = (index + (type == INVERTED_SWITCH)) % 2;
+    return index < PRF_LENGTH(switches);
+}
+
+#define FIELD(name) offsetof(struct prf_options, name)
+
+/* The names are arrays, as each pointer would cost a relocation in every binary. */
 static const struct option {
-    const char *name;
-    size_t field;
-    bool (*parse)(char *word, uint32_t *value);
-    const char *initial, *expects, *help;
+    char name[12];
+    uint8_t field, type;
 } table[] = {
-    {"help", FIELD(help), SWITCH, "print this table and go on"},
-    {"verbose", FIELD(verbose), SWITCH, "say which version was recognised and which file written"},
-    {"raw_version", FIELD(raw_version), parse_version, "0", "a number from 5 to 11",
-     "write this raw version (5 to 11) instead of the compiler's"},
-    {"live", FIELD(live), SWITCH, "keep the counters in the file, as %c does"},
-    {"scope", FIELD(whole_process), parse_scope, "module", "module or process",
-     "with process, write, dump, reset and set-filename calls reach every module"},
-    {"sparse", FIELD(sparse), SWITCH, "leave out functions that did not run"},
-    {"trim", FIELD(trim), SWITCH, "as sparse, and leave out those functions' names too"},
-    {"keep", FIELD(keep), SWITCH, "never replace an earlier run's file"},
-    {"environment", FIELD(leaves_environment), parse_inverse, "1", "0 or 1",
-     "set the variable that tells child processes to add to the profile"},
-    {"atomic", FIELD(atomic), SWITCH, "count value profiles exactly under threads"},
-    {"dump_signal", FIELD(dump_signal), parse_signal, "0", "a signal that can be caught",
-     "write a snapshot on this signal (number or name)"},
+    {"help", FIELD(help), SWITCH},
+    {"verbose", FIELD(verbose), SWITCH},
+    {"raw_version", FIELD(raw_version), VERSION},
+    {"live", FIELD(live), SWITCH},
+    {"scope", FIELD(whole_process), SCOPE},
+    {"sparse", FIELD(sparse), SWITCH},
+    {"trim", FIELD(trim), SWITCH},
+    {"keep", FIELD(keep), SWITCH},
+    {"environment", FIELD(leaves_environment), INVERTED_SWITCH},
+    {"atomic", FIELD(atomic), SWITCH},
+    {"dump_signal", FIELD(dump_signal), SIGNAL},
 };
 
 struct word {
@@ -106,7 +90,7 @@ static const char *take_word(const char *text, const char *stops, struct word *w
     return text + size;
 }
 
-static bool apply(struct prf_options *options, const struct word *key, struct word *value,
+static bool apply(struct prf_options *options, const struct word *key, const struct word *value,
                   bool complain)
 {
     const struct option *option = table;
@@ -119,12 +103,15 @@ static bool apply(struct prf_options *options, const struct word *key, struct wo
         return false;
     }
     /* A switch that is merely named is on. */
-    const bool is_switch = option->parse == parse_switch || option->parse == parse_inverse;
-    uint32_t parsed = option->parse == parse_switch;
-    if (value->text ? !option->parse(value->folded, &parsed) : !is_switch) {
+    uint32_t parsed;
+    if (!parse_value(option->type, value->text ? value->folded : "on", &parsed)) {
         if (complain)
             prf_say(PRF_WARNING, "LIBPROFILE_OPTIONS: bad value \"%.*s\" for %s; expected %s",
-                    value->size, value->text ? value->text : "", option->name, option->expects);
+                    value->size, value->text ? value->text : "", option->name,
+                    option->type == SIGNAL    ? "a signal that can be caught"
+                    : option->type == SCOPE   ? "module or process"
+                    : option->type == VERSION ? "a number from 5 to 11"
+                                              : "0 or 1");
         return false;
     }
     prf_store_u32((uint8_t *)options + option->field, parsed);
@@ -152,20 +139,19 @@ size_t prf_options_parse(struct prf_options *options, const char *text, bool com
 
 void prf_options_print_help(void)
 {
-    enum { HELP_COLUMN = 18 };
-    static const char title[] = "LIBPROFILE_OPTIONS=name=value:name=value, with these defaults:\n";
-    prf_os_print_error(title, sizeof title - 1);
-    for (const struct option *option = table; option < table + PRF_LENGTH(table); option++) {
-        char space[128];
-        struct prf_text line = prf_text_in(space, sizeof space);
-        prf_text_add(&line, "  ");
-        prf_text_add(&line, option->name);
-        prf_text_add(&line, "=");
-        prf_text_add(&line, option->initial);
-        while (line.size < HELP_COLUMN)
-            prf_text_add(&line, " ");
-        prf_text_add(&line, option->help);
-        prf_text_add(&line, "\n");
-        prf_os_print_error(line.data, line.size);
-    }
+    static const char help[] =
+        "LIBPROFILE_OPTIONS=name=value:name=value, with these defaults:\n"
+        "  help=0          print this table and go on\n"
+        "  verbose=0       say which version was recognised and which file written\n"
+        "  raw_version=0   write this raw version (5 to 11) instead of the compiler's\n"
+        "  live=0          keep the counters in the file, as %c does\n"
+        "  scope=module    with process, write, dump, reset and set-filename calls reach every "
+        "module\n"
+        "  sparse=0        leave out functions that did not run\n"
+        "  trim=0          as sparse, and leave out those functions' names too\n"
+        "  keep=0          never replace an earlier run's file\n"
+        "  environment=1   set the variable that tells child processes to add to the profile\n"
+        "  atomic=0        count value profiles exactly under threads\n"
+        "  dump_signal=0   write a snapshot on this signal (number or name)\n";
+    prf_os_print_error(help, sizeof help - 1);
 }

@@ -1,15 +1,16 @@
+/* The state that all copies of the runtime in a process share: its lock and its list of modules. */
 #include "process/process.h"
 
 PRF_IN_DATA static struct {
-    /* This copy holds on to the process only while it has members there. */
+    /* NULL unless this copy has a listed module or a call in progress: another may free it. */
     struct prf_process *process;
     uint32_t modules, threads_inside, filters;
     bool watches_forks;
     struct prf_listed_module sentinel;
 } own;
 
-/* The main program outlasts every module, so it can hold the process without a mapping. A member
- * that never departs, the keeper, stops any copy of the runtime from releasing that. */
+/* The main program is never unloaded, so it can have the shared state in its data and save an mmap.
+ * The sentinel stays in the list of modules, so that no copy of the runtime tries to unmap that. */
 PRF_IN_DATA static struct prf_process resident;
 _Static_assert(sizeof resident <= PRF_OWN_MAPPING, "a library maps this much for it");
 
@@ -35,7 +36,6 @@ static int ignore(const struct prf_call *call, struct prf_listed_module *listed,
     return 0;
 }
 
-/* A mapping of its own outlasts the module that made it. */
 static void release(struct prf_process *process)
 {
     prf_release(&(struct prf_span){(uint8_t *)process, PRF_OWN_MAPPING});
@@ -60,25 +60,8 @@ static struct prf_process *find_process(void)
     return known;
 }
 
-enum locking { LOCKED, BUSY, REENTERED };
-
-static enum locking try_lock(struct prf_process *process, bool abandoned)
-{
-    const uintptr_t thread = (uintptr_t)&errno;
-    const uint32_t owner = PRF_LOAD(&process->owner);
-    uint32_t seen = PRF_LOAD(&process->locked_in);
-    if (seen == owner && PRF_LOAD(&process->holder) == thread)
-        return REENTERED;
-    const bool vacant = seen != owner || abandoned || prf_os_is_sole_survivor();
-    const bool taken = vacant && PRF_SWAP_IF(&process->locked_in, &seen, owner);
-    if (taken)
-        PRF_STORE(&process->holder, thread);
-    PRF_STORE(&process->contended, !taken);
-    return taken ? LOCKED : BUSY;
-}
-
-/* Takes the lock and holds off signals, which still get through while it waits. False if this
- * thread has the lock already. */
+/* Takes the lock and blocks signals, but not while it waits. False if this thread has it
+ * already. */
 static bool lock(const struct prf_call *call, struct prf_signal_mask *mask)
 {
     enum { DELAY_US = 20, LONGEST_DELAY_US = 2000, LONGEST_CALL_US = 12000000 };
@@ -93,23 +76,31 @@ static bool lock(const struct prf_call *call, struct prf_signal_mask *mask)
     if (PRF_LOAD(&process->contended))
         prf_os_sleep(DELAY_US);
 
+    const uintptr_t thread = (uintptr_t)&errno;
     bool abandoned = false;
     for (uint64_t waited = 0;;) {
         prf_os_block_signals(mask);
-        const enum locking locking = try_lock(process, abandoned);
-        if (locking == LOCKED)
+        const uint32_t current = PRF_LOAD(&process->owner);
+        uint32_t seen = PRF_LOAD(&process->locked_in);
+        const bool reentered = seen == current && PRF_LOAD(&process->holder) == thread;
+        if (!reentered && (seen != current || abandoned || prf_os_is_sole_survivor()) &&
+            PRF_SWAP_IF(&process->locked_in, &seen, current)) {
+            PRF_STORE(&process->holder, thread);
+            PRF_STORE(&process->contended, false);
             return true;
+        }
         prf_os_restore_signals(mask);
-        if (locking == REENTERED)
+        if (reentered)
             return false;
+        PRF_STORE(&process->contended, true);
         abandoned = cloned && (waited > LONGEST_CALL_US || prf_os_has_own_memory());
         const uint32_t slept = prf_os_sleep(waited < 100000 ? DELAY_US : LONGEST_DELAY_US);
         waited += slept ? slept : 1;
     }
 }
 
-/* A system call filter that is there when the first module starts is a container's, which refuses
- * calls. One that the program adds later may kill for them. */
+/* True if the program has added a seccomp filter since the first module started. Such a filter may
+ * kill for a call that stock does not make, where a container's only refuses it. */
 static bool notice_sandbox(struct prf_process *process)
 {
     if (prf_os_is_sandboxed())
@@ -122,8 +113,8 @@ static bool notice_sandbox(struct prf_process *process)
     return filters != process->filters;
 }
 
-/* For a module that will not enter until later, as when the program does its own start-up. This
- * runs after the first constructor of any other. */
+/* Notes the start-up filters for a module whose first call comes later, as when the program does
+ * its own initialisation. Any other module has found the shared state by now. */
 __attribute__((constructor(102))) static void note_filters(void)
 {
     if (!own.process)
@@ -207,7 +198,7 @@ void prf_depart(struct prf_process *process, struct prf_listed_module *listed)
             /* A module that is starting may have joined in front. */
             if (!PRF_SWAP_IF(link, &(struct prf_listed_module *){listed}, listed->next))
                 continue;
-            /* Only this copy's members can share its anchor. The others' are slow to reach. */
+            /* Only this copy's modules can share the anchor, so the rest need not be walked. */
             if (own.modules == 1 && !listed->signal)
                 break;
             continue;
@@ -235,21 +226,20 @@ int prf_broadcast(const struct prf_call *call, struct prf_order order)
     return result;
 }
 
-int prf_enter_and_broadcast(enum prf_action action)
+void prf_enter_and_broadcast(enum prf_action action)
 {
     struct prf_entry entry;
     if (!prf_enter(&entry, PRF_RUNNING))
-        return -1;
+        return;
     struct prf_process *const process = entry.call.process;
     const bool announced = action == PRF_FORKED && process->forked_in == entry.call.process_id;
     if (action == PRF_FORKED && !announced) {
         process->forked_in = entry.call.process_id;
         process->search_from = 0;
     }
-    const int result =
-        announced ? 0 : prf_broadcast(&entry.call, (struct prf_order){.action = action});
+    if (!announced)
+        prf_broadcast(&entry.call, (struct prf_order){.action = action});
     prf_leave(&entry);
-    return result;
 }
 
 static void on_signal(int signal)

@@ -1,13 +1,10 @@
-/* Living in the program's process: its shared state, messages and options. */
+/* Living in the program's process: the state that its modules share, messages and options. */
 #ifndef PRF_PROCESS_H
 #define PRF_PROCESS_H
 
 #include "os/features.h"
 
-/* What all modules of a process share, whichever copy of the runtime serves them: one lock and a
- * list of members. */
-
-/* A member ignores the actions that are not for it. */
+/* What one module can ask of the others. Each ignores the actions that are not for it. */
 enum prf_action {
     PRF_WRITE,
     PRF_DUMP,
@@ -53,11 +50,11 @@ struct prf_process {
     struct prf_listed_module *modules;
     struct prf_kept_file *kept_files;
     uint64_t calls;
-    const char *program_options; /* the executable's defaults, for modules that are loaded later */
+    const char *program_options; /* the executable's defaults, for later modules */
     bool options_announced;
-    uint32_t filters;   /* at the first start-up */
+    uint32_t filters;   /* prf_os_filters() when the first module started */
     uint32_t forked_in; /* several copies of the runtime may each announce one fork */
-    size_t search_from; /* see prf_request */
+    size_t search_from; /* where the next search of a plain file starts */
     prf_signal_handler *displaced_handler;
     struct prf_disposition displaced;
 
@@ -65,7 +62,7 @@ struct prf_process {
         bool known;
         uint32_t starter;        /* zero if the run was going on before this process */
         struct prf_file_id file; /* the last that we emptied, or chose under keep=1 */
-        uint64_t kept_number;    /* in the name of that file */
+        uint64_t name_number;    /* in the name of that file */
     } run;
 };
 
@@ -75,7 +72,7 @@ struct prf_path {
     char text[PRF_MAX_PATH + 1];
 };
 
-/* One call from the program. Nothing in its buffers outlasts it. */
+/* One call from the program into the runtime. Its buffers are reused by the next. */
 struct prf_call {
     struct prf_process *process;
     uint64_t number;
@@ -86,7 +83,7 @@ struct prf_call {
     struct prf_path *path, *sibling, *spare;
 };
 
-/* What becomes of the SIGKILL that PR_SET_PDEATHSIG sends when the parent dies. */
+/* Decides what becomes of the SIGKILL that PR_SET_PDEATHSIG sends when the parent dies. */
 enum prf_purpose {
     PRF_STARTING, /* nothing is being saved, so it is left alone */
     PRF_RUNNING,  /* it waits for the call to end */
@@ -100,33 +97,31 @@ struct prf_entry {
     enum prf_purpose purpose;
 };
 
-/* Every call lies between these two. They hold off signals, so a handler never finds its own thread
- * inside, and a parent's death. If entering fails there is nothing to leave. */
+/* Every call lies between these two. They take the process's lock, block signals, and put off the
+ * parent-death signal. If prf_enter fails, prf_leave must not be called. */
 bool prf_enter(struct prf_entry *entry, enum prf_purpose purpose);
 void prf_leave(const struct prf_entry *entry);
 
-/* A member's copy of the runtime may not be the one that was entered. Calling this first tells it
- * about the program's sandbox and signals. */
+/* A listed module may belong to another copy of the runtime than the one that was entered. It calls
+ * this first, so that its copy knows of the seccomp filter and the program's signal mask. */
 void prf_follow_call(const struct prf_call *call);
 
 /* The shared state without its lock, for a module's first constructor, which the loader keeps from
- * running beside a dlclose. NULL if there is no memory. The module has to join. */
+ * running beside a dlclose. NULL if there is no memory. The caller must then call prf_join. */
 struct prf_process *prf_find_process(void);
 
 void prf_join(struct prf_process *process, struct prf_listed_module *listed);
 void prf_depart(struct prf_process *process, struct prf_listed_module *listed);
 
-/* Returns -1 if any member fails. The second is for use from outside. */
+/* Gives an order to every listed module, and returns -1 if any fails. The second takes the lock. */
 int prf_broadcast(const struct prf_call *call, struct prf_order order);
-int prf_enter_and_broadcast(enum prf_action action);
+void prf_enter_and_broadcast(enum prf_action action);
 
-/* Makes a signal write every member's profile. */
+/* Installs a handler for `signal` that writes every listed module's profile. */
 void prf_write_on_signal(struct prf_process *process, struct prf_listed_module *listed, int signal);
 
-/* Makes forked children tell every member. */
+/* Makes each forked child send PRF_FORKED to every listed module. */
 void prf_watch_forks(void);
-
-/* One line on stderr, in one write. Formats know only %s, %.*s, %u and %%. */
 
 enum prf_level {
     PRF_ERROR,
@@ -135,14 +130,12 @@ enum prf_level {
     PRF_VERBOSE /* asked for, and so never capped */
 };
 
+/* One line on stderr, in one write. Formats know only %s, %.*s, %u and %%. */
 __attribute__((format(printf, 2, 3))) void prf_say(enum prf_level level, const char *format, ...);
 
-/* The message for any write that fails. */
 void prf_say_write_failed(const char *name, int error);
 
-/* LIBPROFILE_OPTIONS. */
-
-/* Zero is every option's default. */
+/* LIBPROFILE_OPTIONS. Zero is every option's default. */
 struct prf_options {
     uint32_t help, verbose, raw_version, live, whole_process, sparse, trim, keep, atomic,
         dump_signal;

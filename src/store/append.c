@@ -1,7 +1,12 @@
+/* Appends a profile so that the file stays readable if we are killed at any moment.
+ *
+ * Readers skip zeros between profiles and bytes that a profile calls padding, and a write within
+ * one page happens whole or not at all. So a tiny profile, the placeholder, goes first and claims
+ * the space as padding. The body is written there, and the real first page then replaces it. */
 #include "store/private.h"
 
-/* Readers before LLVM 16 fail on a later profile with no records. Their cover has one function
- * that never ran: the sizes of a names section, a name, and the first half of its MD5. */
+/* Readers before LLVM 16 fail on a later profile with no records, so their placeholder has one
+ * function that never ran. These are its names section, and the first half of the name's MD5. */
 static const char placeholder_names[] = "\x15\0libprofile.unfinished";
 #define PLACEHOLDER_NAME_HASH UINT64_C(0x0560AD5304AE9701)
 
@@ -12,56 +17,43 @@ bool prf_is_placeholder(const struct prf_profile *profile)
     return !profile->records.count && !profile->layout.part[PRF_COUNTERS].size;
 }
 
-void prf_make_placeholder(struct prf_placeholder *placeholder, const struct prf_write_plan *plan)
+/* Encodes the placeholder that has a function, and returns its size. Header padding would lie
+ * before the name, so it is the last value block that claims the space of the real profile. */
+static size_t encode_with_function(struct prf_layout *layout, const struct prf_write_plan *plan,
+                                   uint8_t *bytes)
 {
-    const struct prf_format *const format = plan->format;
-    struct prf_layout *const layout = &placeholder->layout;
-    prf_layout_init(layout, format, plan->module->variant);
-    if (format->skips_empty_profiles || plan->start == 0) {
-        placeholder->size = format->header_size;
-        placeholder->length_at = format->field_at[PRF_PADDING_AFTER_COUNTERS];
-        placeholder->length_size = sizeof(uint64_t);
-        prf_store_u64(placeholder->full_length, plan->size - placeholder->size);
-        prf_layout_encode(layout, placeholder->bytes);
-        return;
-    }
-    /* Padding would lie before the name. A value block comes last, and can have slack. */
     const struct prf_record record = {
         .name_hash = PLACEHOLDER_NAME_HASH, .counter_count = 1, .sites = {1}};
     layout->field[PRF_RECORD_COUNT] = 1;
     layout->field[PRF_COUNTER_COUNT] = record.counter_count;
     layout->field[PRF_NAMES_SIZE] = sizeof placeholder_names - 1;
     prf_layout_pad(layout, 8, 0);
-    prf_layout_encode(layout, placeholder->bytes);
-    prf_record_encode(&(struct prf_records){.format = format}, 0, &record,
-                      placeholder->bytes + layout->part[PRF_RECORDS].at);
-    prf_copy(placeholder->bytes + layout->part[PRF_NAMES].at, placeholder_names,
-             sizeof placeholder_names - 1);
-    const uint32_t block[] = {PRF_BLOCK_HEADER_SIZE + (uint32_t)prf_kind_prefix_size(1), 1,
+    prf_layout_encode(layout, bytes);
+    prf_record_encode(&(struct prf_records){.format = plan->format}, 0, &record,
+                      bytes + layout->part[PRF_RECORDS].at);
+    prf_copy(bytes + layout->part[PRF_NAMES].at, placeholder_names, sizeof placeholder_names - 1);
+    const uint32_t block[] = {(uint32_t)(plan->size - layout->values_at), 1,
                               LIBPROFILE_CALL_TARGETS, 1};
-    prf_copy(placeholder->bytes + layout->values_at, block, sizeof block);
-    placeholder->size = layout->values_at + block[0];
-    placeholder->length_at = layout->values_at;
-    placeholder->length_size = sizeof(uint32_t);
-    prf_store_u32(placeholder->full_length, (uint32_t)(plan->size - layout->values_at));
+    prf_copy(bytes + layout->values_at, block, sizeof block);
+    return layout->values_at + PRF_BLOCK_HEADER_SIZE + prf_kind_prefix_size(1);
 }
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, MAX_PLACEHOLDER_SIZE = 256 };
 
 /* The page cache takes a whole aligned window faster than a few pages of it, and a wide one faster
  * still. Only a long profile repays the memory for that. */
 enum { WINDOW = 64 * 1024, WIDE_WINDOW = 256 * 1024, WORTH_WIDENING = 4 * 1024 * 1024 };
 enum { MAX_RANGES = 64 };
 
-/* Holds the first page back, skips zeros that have their space, and gathers small pieces. Places
- * are the file's. */
+/* Keeps the first page in `head`, skips zeros whose space is reserved, and gathers small pieces
+ * into large writes. Offsets are the file's. */
 struct body_sink {
     struct prf_sink sink;
     const struct prf_file *file;
     struct prf_span head;
-    uint8_t *buffer; /* zeros, but for the stretches */
+    uint8_t *buffer; /* zeros, except in `ranges` */
     size_t window, start, at;
-    size_t opened; /* where the buffer starts; it ends with that window */
+    size_t buffer_at; /* where the buffer starts; it ends with that window */
     size_t count;
     struct range {
         uint32_t begin, end;
@@ -82,19 +74,19 @@ static void flush(struct body_sink *body)
     size_t begin = all->begin, end = body->count ? all[body->count - 1].end : begin;
     if (!body->reserved || end - begin >= body->window / 4) {
         begin = 0;
-        end = body->at - body->opened;
+        end = body->at - body->buffer_at;
     }
-    write_part(body, body->opened + begin, body->buffer + begin, end - begin);
+    write_part(body, body->buffer_at + begin, body->buffer + begin, end - begin);
     for (size_t i = 0; i < body->count; i++)
         prf_fill(body->buffer + all[i].begin, 0, all[i].end - all[i].begin);
-    body->opened = body->at;
+    body->buffer_at = body->at;
     body->count = 0;
 }
 
 static void gather(struct body_sink *body, const uint8_t *data, size_t size)
 {
     enum { NEARBY = 512 };
-    const size_t place = body->at - body->opened;
+    const size_t place = body->at - body->buffer_at;
     if (!body->count ||
         (body->count < MAX_RANGES && place > body->ranges[body->count - 1].end + NEARBY))
         body->ranges[body->count++].begin = (uint32_t)place;
@@ -108,14 +100,14 @@ static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
     for (size_t done = 0, part; done < size; done += part) {
         const uint8_t *const data = piece ? (const uint8_t *)piece + done : NULL;
         const bool is_long = size - done >= body->window;
-        if (body->at < body->opened) {
-            part = prf_min(size - done, body->opened - body->at);
+        if (body->at < body->buffer_at) {
+            part = prf_min(size - done, body->buffer_at - body->at);
             prf_copy_or_zero(body->head.data + (body->at - body->start), data, part);
             body->at += part;
         } else if (data && is_long) {
             flush(body);
             write_part(body, body->at, data, part = size - done);
-            body->opened = body->at += part;
+            body->buffer_at = body->at += part;
         } else {
             part = prf_min(size - done, body->window - (body->at & (body->window - 1)));
             if (data)
@@ -127,8 +119,8 @@ static bool put_body(struct prf_sink *sink, const void *piece, size_t size)
     return !body->error;
 }
 
-/* Makes the file reach past the draft and its room. Reserved blocks are quicker to write, but are
- * real at once, and a file that is soon emptied then pays to give them back. */
+/* Extends the file past the new profile and its room. Blocks from fallocate are quicker to write,
+ * but slow to free, which a file that the next run empties would pay for. */
 static int make_space(struct body_sink *body, const struct prf_file_end *end, size_t size,
                       const struct prf_write_plan *plan)
 {
@@ -136,24 +128,31 @@ static int make_space(struct body_sink *body, const struct prf_file_end *end, si
     const size_t reach = plan->start + plan->size;
     body->reserved = plan->size >= (end->persistent ? WORTH_RESERVING : ALWAYS_WORTH_RESERVING) &&
                      prf_os_reserve(body->file, size, reach + end->room - size);
-    /* Stock does not resize a plain file, so a program's filter may kill for that. */
+    /* Stock calls no ftruncate on a plain file, so a seccomp filter may kill for one. */
     return body->reserved ? 0 : prf_os_write(body->file, reach - 1, NULL, 1 + end->room);
 }
 
-PRF_OWN_FRAME static int write_placeholder(struct body_sink *body, const struct prf_file_end *end,
-                                           const struct prf_write_plan *plan,
-                                           struct prf_span scratch)
+PRF_OWN_FRAME static void write_placeholder(struct body_sink *body, const struct prf_file_end *end,
+                                            const struct prf_write_plan *plan,
+                                            struct prf_span scratch)
 {
-    struct prf_placeholder *const placeholder = prf_scratch_take(&scratch, sizeof *placeholder);
-    prf_make_placeholder(placeholder, plan);
-    /* Zeros may follow a profile, but may not open a file. */
-    int error = end->size ? 0 : prf_os_write(body->file, 0, placeholder->bytes, placeholder->size);
-    if (!error)
-        error = make_space(body, end, end->size ? end->size : placeholder->size, plan);
-    prf_copy(placeholder->bytes + placeholder->length_at, placeholder->full_length,
-             placeholder->length_size);
-    return error ? error
-                 : prf_os_write(body->file, plan->start, placeholder->bytes, placeholder->size);
+    struct prf_layout *const layout = prf_scratch_take(&scratch, sizeof *layout);
+    uint8_t *const bytes = prf_scratch_take(&scratch, MAX_PLACEHOLDER_SIZE);
+    size_t size = plan->format->header_size;
+    prf_layout_init(layout, plan->format, plan->module->variant);
+    if (plan->format->skips_empty_profiles || !end->size) {
+        prf_layout_encode(layout, bytes);
+        /* Readers refuse a file that starts with zeros, so a header goes in before it grows. */
+        if (!end->size)
+            write_part(body, 0, bytes, size);
+        prf_store_u64(bytes + plan->format->field_at[PRF_PADDING_AFTER_COUNTERS],
+                      plan->size - size);
+    } else {
+        size = encode_with_function(layout, plan, bytes);
+    }
+    if (!body->error)
+        body->error = make_space(body, end, end->size ? end->size : size, plan);
+    write_part(body, plan->start, bytes, size);
 }
 
 int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_write_plan *plan,
@@ -161,7 +160,7 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
 {
     const size_t size = end.size;
     plan->start = prf_round_up(size, 8);
-    if (plan->start % PAGE + PRF_MAX_PLACEHOLDER_SIZE > PAGE)
+    if (plan->start % PAGE + MAX_PLACEHOLDER_SIZE > PAGE)
         plan->start = prf_round_up(size, PAGE);
     prf_lay_out(plan);
     const size_t head_size = prf_min(plan->size, PAGE - plan->start % PAGE);
@@ -172,12 +171,12 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
     body->window = wide.data ? WIDE_WINDOW : WINDOW;
     const size_t buffer_size = prf_min(plan->size - head_size, body->window);
     body->at = body->start = plan->start;
-    body->opened = plan->start + head_size;
+    body->buffer_at = plan->start + head_size;
     if (plan->size > head_size)
-        body->error = write_placeholder(body, &end, plan, scratch);
+        write_placeholder(body, &end, plan, scratch);
     else if (end.room)
         body->error = prf_extend(file, size, plan->start + plan->size + end.room);
-    /* Only now, as the cover lay in the scratch too. */
+    /* Taken only now, as write_placeholder used the same scratch. */
     body->head = (struct prf_span){prf_scratch_take(&scratch, head_size), head_size};
     if (buffer_size == body->window)
         prf_prefault(wide.data ? wide : prf_span_from(scratch, scratch.size - WINDOW), buffer_size);
@@ -185,8 +184,7 @@ int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_
     if (!body->error && prf_write(plan, &body->sink))
         flush(body);
     prf_release(&wide);
-    if (!body->error)
-        body->error = prf_os_write(file, plan->start, body->head.data, head_size);
+    write_part(body, plan->start, body->head.data, head_size);
     if (body->error)
         prf_os_resize(file, size);
     return body->error;

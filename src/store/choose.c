@@ -1,3 +1,4 @@
+/* Walks a file's profiles, checks them, and chooses the one that a request's counts go to. */
 #include "store/private.h"
 
 enum { FIRST_FEW = 32 };
@@ -37,7 +38,8 @@ static void consider(const struct prf_search *search, struct prf_choice *choice,
         prf_value_list_missing(&choice->values, profile->value_data, prf_value_limit(module));
     const size_t reach = prf_growth_reach(profile, missing);
     if (missing && (search->request->unlocked || (next < file_size(search) && at + reach > next))) {
-        /* Doubling keeps the number of such repeats logarithmic. */
+        /* The values cannot grow here, so a new profile is appended. Twice the room makes that
+         * rare. */
         choice->room = prf_max(choice->room, 2 * (reach - profile->layout.part[PRF_NAMES].at));
         return;
     }
@@ -110,13 +112,6 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
     return next;
 }
 
-static size_t first_to_visit(const struct prf_search *search, struct prf_choice *choice)
-{
-    const size_t lead = prf_search_start_of(search->request);
-    choice->far = lead && open_at(search, &choice->current, lead);
-    return choice->far ? lead : 0;
-}
-
 void prf_choose(const struct prf_search *search, struct prf_choice *choice)
 {
     const struct prf_request *const request = search->request;
@@ -128,8 +123,10 @@ void prf_choose(const struct prf_search *search, struct prf_choice *choice)
             visit(search, choice, request->last_written_at);
         return;
     }
-    for (size_t at = first_to_visit(search, choice), seen = 0;
-         at < file_size(search) && !choice->refusal; seen++) {
+    const size_t start = prf_search_start_of(request);
+    choice->far = start && open_at(search, profile, start);
+    for (size_t at = choice->far ? start : 0, seen = 0; at < file_size(search) && !choice->refusal;
+         seen++) {
         if (!request->pool && (choice->far || seen >= FIRST_FEW) && choice->found)
             break;
         choice->far |= !request->pool && seen == FIRST_FEW;

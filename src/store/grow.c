@@ -1,3 +1,9 @@
+/* Makes a profile's value data longer, so that a kill at any moment leaves the old data or the new.
+ * It works in place, since live counters may be mapped from the file.
+ *
+ * The profile from its names on is written again further along, hidden as slack of the last value
+ * block. Raising the padding before the names switches to that copy in one store. The same steps
+ * then bring it back to where it belongs. */
 #include "store/private.h"
 
 size_t prf_growth_reach(const struct prf_profile *profile, size_t pairs)
@@ -22,7 +28,7 @@ static int end_block_at(const struct prf_growth *growth, size_t block_at, size_t
         return EFBIG;
     const struct prf_view *const view = growth->view;
     const int error = prf_os_write(view->file, block_at, &size, sizeof size);
-    /* A copy may yet be committed, and must not bring the old size back. */
+    /* The view's copy may be written back later, and must not restore the old size. */
     if (!error && !view->mapped && block_at < view->bytes.size)
         prf_store_u32(view->bytes.data + block_at, size);
     return error;
@@ -39,7 +45,7 @@ static void shrink_block(const struct prf_growth *growth, size_t block_at, size_
 }
 
 int prf_growth_prepare(struct prf_growth *growth, const struct prf_view *view,
-                       const struct prf_profile *profile, const struct prf_value_list *value_list,
+                       const struct prf_profile *profile, const struct prf_value_list *values,
                        size_t pairs, size_t limit)
 {
     const struct prf_layout *const layout = &profile->layout;
@@ -56,12 +62,13 @@ int prf_growth_prepare(struct prf_growth *growth, const struct prf_view *view,
     if (!growth->memory.data)
         return ENOMEM;
     growth->values = (struct prf_span){
-        growth->memory.data, prf_value_list_make_room(value_list, old, limit, growth->memory.data)};
-    prf_value_list_add(value_list, growth->values, limit);
+        growth->memory.data, prf_value_list_make_room(values, old, limit, growth->memory.data)};
+    prf_value_list_add(values, growth->values, limit);
 
     const size_t names_size = growth->values_at - growth->names_at;
     const size_t last_block_at = growth->values_at + last_block_in(old);
     growth->copy_at = growth->values_at + prf_max(old.size, growth->values.size);
+    growth->new_padding = growth->old_padding + growth->copy_at - growth->names_at;
     growth->end = growth->copy_at + names_size + growth->values.size;
     int error = prf_view_prepare(view, growth->padding);
     if (!error && growth->end > view->bytes.size)
@@ -82,12 +89,7 @@ int prf_growth_prepare(struct prf_growth *growth, const struct prf_view *view,
     return error;
 }
 
-void prf_growth_switch(const struct prf_growth *growth)
-{
-    prf_store_u64(growth->padding.data, growth->old_padding + growth->copy_at - growth->names_at);
-}
-
-static void move_back(const struct prf_growth *growth)
+void prf_growth_move_back(const struct prf_growth *growth)
 {
     const struct prf_file *const file = growth->view->file;
     const size_t last_block_at = growth->values_at + last_block_in(growth->values);
@@ -96,11 +98,4 @@ static void move_back(const struct prf_growth *growth)
         !prf_os_write(file, prf_view_offset(growth->view, growth->padding.data),
                       &growth->old_padding, sizeof growth->old_padding))
         shrink_block(growth, last_block_at, growth->values_at + growth->values.size);
-}
-
-void prf_growth_finish(struct prf_growth *growth, bool switched)
-{
-    if (switched)
-        move_back(growth);
-    prf_release(&growth->memory);
 }

@@ -1,10 +1,10 @@
-/* The steps of prf_store. */
+/* The steps of prf_store, by source file. */
 #ifndef PRF_STORE_PRIVATE_H
 #define PRF_STORE_PRIVATE_H
 
 #include "store/store.h"
 
-/* Stepping through the profiles of a file, and telling what each is. Nothing is changed. */
+/* ---- scan.c ---- */
 
 enum prf_finding { PRF_DAMAGED, PRF_UNEXAMINED, PRF_FOREIGN, PRF_OWN, PRF_OWN_SPARSE };
 
@@ -26,29 +26,12 @@ bool prf_is_slot(const struct prf_layout *layout, size_t at, size_t page_size);
 enum { PRF_NAMES_SAMPLE = 256 };
 uint64_t prf_fingerprint(struct prf_span names);
 
-/* The tiny profile that stands in for one that is being appended. It counts nothing. */
-
-enum { PRF_MAX_PLACEHOLDER_SIZE = 256 };
-
-struct prf_placeholder {
-    struct prf_layout layout;
-    uint8_t bytes[PRF_MAX_PLACEHOLDER_SIZE];
-    size_t size;
-    size_t length_at, length_size; /* the field that makes it longer */
-    uint8_t full_length[8];        /* that field, once the cover is as long as the draft */
-};
-
-/* `placeholder` starts as zeros, and the draft has been planned. */
-void prf_make_placeholder(struct prf_placeholder *placeholder, const struct prf_write_plan *plan);
-
-/* Whether a killed writer left this, or a module with no counters. */
+/* Whether this is the placeholder of an append that was killed, or a module with no counters. */
 bool prf_is_placeholder(const struct prf_profile *profile);
 
-/* Comparing a large pool's records with the module's would cost every process more than all else.
- * So a writer that has compared them leaves a seal on the file, which spares later runs of the
- * same build. Any change to the file breaks the seal, as it holds the time of the last change. */
+/* ---- seal.c ---- */
 
-/* As stored, and small enough for an ext4 inode. Another layout needs another name. */
+/* An extended attribute, small enough for an ext4 inode. Another layout needs another name. */
 struct prf_seal {
     uint64_t modified, size; /* of the file */
     uint64_t profile_at;     /* the profile that has the module's records and names */
@@ -66,13 +49,13 @@ bool prf_seal_read(struct prf_seal *seal, const struct prf_module *module,
 /* Seals the file as it is now. A failure only costs the next run a comparison. */
 void prf_seal_write(struct prf_seal *seal, size_t profile_at, const struct prf_file *file);
 
-/* Checking a file, and choosing the profile in it that a request's counts go to. */
+/* ---- choose.c ---- */
 
 struct prf_search {
     const struct prf_request *request;
     const struct prf_subset *ran; /* the request's functions if it is sparse, else NULL */
     struct prf_opened *opened;
-    const struct prf_view *view; /* if a tail, it starts with the profile at prf_search_start_of */
+    const struct prf_view *view; /* may begin at prf_search_start_of */
     size_t sealed_at;
 };
 
@@ -90,7 +73,7 @@ struct prf_choice {
     size_t sparse_bytes;  /* in this module's sparse profiles */
 };
 
-/* Where the search starts in a plain file of many profiles, if one is there: see prf_request. */
+/* Where the search starts in a plain file of many profiles, if a profile begins there. */
 static inline size_t prf_search_start_of(const struct prf_request *request)
 {
     return request->pool || !request->search_from    ? 0
@@ -98,7 +81,7 @@ static inline size_t prf_search_start_of(const struct prf_request *request)
                                                      : request->last_written_at;
 }
 
-/* `choice` starts as zeros. */
+/* Checks the file, and looks for a profile that can take the counts. `choice` starts as zeros. */
 void prf_choose(const struct prf_search *search, struct prf_choice *choice);
 
 static inline size_t prf_value_limit(const struct prf_module *module)
@@ -106,39 +89,32 @@ static inline size_t prf_value_limit(const struct prf_module *module)
     return module->values->limit ? module->values->limit : PRF_MAX_SITE_VALUES;
 }
 
-/* Making a profile's value data longer, in place, so that a kill at any moment leaves the old
- * data or the new. Live counters may be mapped from the file, so it cannot be replaced.
- *
- * The tail of the profile, from the names on, is written again further along, hidden as slack of
- * the last value block. Raising the padding before the names switches to that copy in one store.
- * The same steps then bring the tail back to where it belongs. */
+/* ---- grow.c ---- */
 
 struct prf_growth {
     const struct prf_view *view;
-    struct prf_span memory, values; /* the new value data */
-    struct prf_span padding;        /* the header field, in the view */
-    uint64_t old_padding;
+    struct prf_span memory, values;           /* the new value data */
+    struct prf_span padding;                  /* the header field, in the view */
+    uint64_t old_padding, new_padding;        /* storing the second there switches to the copy */
     size_t names_at, values_at, copy_at, end; /* file offsets */
 };
 
 /* How far past the profile's header the file must be free, to add `pairs` pairs. */
 size_t prf_growth_reach(const struct prf_profile *profile, size_t pairs);
 
-/* Writes the hidden copy, with the tally added. After a failure the file reads as before. */
+/* Writes the hidden copy, with `values` added. After a failure the file reads as before. Either way
+ * the caller releases `growth->memory`. */
 int prf_growth_prepare(struct prf_growth *growth, const struct prf_view *view,
-                       const struct prf_profile *profile, const struct prf_value_list *value_list,
+                       const struct prf_profile *profile, const struct prf_value_list *values,
                        size_t pairs, size_t limit);
 
-/* Switches to the copy in the view. The caller commits `growth->padding`. */
-void prf_growth_switch(const struct prf_growth *growth);
+/* After the switch, moves the data back to its place. A failure only wastes disk space. */
+void prf_growth_move_back(const struct prf_growth *growth);
 
-/* Moves the tail back if `switched`, and frees the memory. A failure only wastes disk space. */
-void prf_growth_finish(struct prf_growth *growth, bool switched);
+/* ---- patch.c ---- */
 
-/* The profile that this process last stored to in a file, reached without a view of the file. */
-
-/* Destructors count in a few places, and reading and writing those costs a fraction of mapping the
- * file. Adds such a request to its trusted profile. PRF_AGAIN, and no change, for any other. */
+/* Adds what destructors counted to the profile that was just written, with a few reads and writes,
+ * which cost less than a mapping. PRF_AGAIN, and no change, for any other request. */
 struct prf_outcome prf_patch(const struct prf_opened *opened, const struct prf_request *request,
                              struct prf_span scratch);
 

@@ -1,3 +1,4 @@
+/* Steps through the profiles of a file, and tells whose each is. Nothing is changed. */
 #include "store/private.h"
 
 bool prf_scan_open(struct prf_profile *profile, struct prf_span file, size_t at)

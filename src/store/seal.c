@@ -1,3 +1,5 @@
+/* Comparing a large pool's records with the module's is most of a merge's cost. A writer that has
+ * done so seals the file for later runs of the same build, until its modification time changes. */
 #include "store/private.h"
 
 static const char attribute[] = "user.libprofile.seal";
@@ -36,8 +38,8 @@ void prf_seal_write(struct prf_seal *seal, size_t profile_at, const struct prf_f
     struct prf_file_info info;
     if (prf_os_file_info(file, &info))
         return;
-    /* The clock for files is coarse, so another write could get the time that ours got. None can
-     * get an earlier one. */
+    /* File times are coarse, so a later write could get the same time as ours, but no earlier
+     * one. */
     seal->modified = info.modified - 1;
     seal->size = info.size;
     seal->profile_at = profile_at;

@@ -1,3 +1,4 @@
+/* Adds a request's counts to the profile that prf_choose finds, or else appends a new one. */
 #include "store/private.h"
 
 struct job {
@@ -14,8 +15,8 @@ struct job {
     struct prf_seal seal;
 };
 
-static void place(const struct job *job, size_t at, const struct prf_layout *layout,
-                  struct prf_span names)
+static void note_placement(const struct job *job, size_t at, const struct prf_layout *layout,
+                           struct prf_span names)
 {
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
         if (job->request->clear_after)
@@ -27,19 +28,10 @@ static void place(const struct job *job, size_t at, const struct prf_layout *lay
     job->placement->search_from = job->choice.far ? at : job->request->search_from;
 }
 
-/* Prepares a part that is about to change, and widens `changed` to take it in. */
-static int prepare(const struct job *job, struct prf_span part, struct prf_span *changed)
-{
-    if (part.size && !changed->size)
-        changed->data = part.data;
-    if (part.size)
-        changed->size = (size_t)(part.data + part.size - changed->data);
-    return prf_view_prepare(&job->view, part);
-}
-
-/* Parts that lie close together are prepared as one, when the next is not. */
-static int prepare_soon(const struct job *job, struct prf_span part, struct prf_span *pending,
-                        struct prf_span *changed)
+/* Calls prf_view_prepare for parts that are about to change, once for all that lie close together,
+ * and widens `changed` to take them in. An empty part ends the series. */
+static int prepare(const struct job *job, struct prf_span part, struct prf_span *pending,
+                   struct prf_span *changed)
 {
     enum { NEARBY = 32 * 1024 };
     if (part.size && pending->size && part.data <= pending->data + pending->size + NEARBY) {
@@ -48,7 +40,11 @@ static int prepare_soon(const struct job *job, struct prf_span part, struct prf_
     }
     const struct prf_span due = *pending;
     *pending = part;
-    return prepare(job, due, changed);
+    if (due.size && !changed->size)
+        changed->data = due.data;
+    if (due.size)
+        changed->size = (size_t)(due.data + due.size - changed->data);
+    return prf_view_prepare(&job->view, due);
 }
 
 static int prepare_arrays(const struct job *job, struct prf_span *changed)
@@ -58,7 +54,7 @@ static int prepare_arrays(const struct job *job, struct prf_span *changed)
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS && !error; kind++) {
         const struct prf_span part = prf_profile_part(&job->choice.chosen, prf_part_of_array(kind));
         if (job->choice.found_sparse || (job->request->claim && !job->view.mapped)) {
-            error = prepare_soon(job, part, &pending, changed);
+            error = prepare(job, part, &pending, changed);
             continue;
         }
         /* The system prepares whole pages, so the rest of a chunk is not looked at. */
@@ -66,11 +62,11 @@ static int prepare_arrays(const struct job *job, struct prf_span *changed)
              !error && prf_next_range(&job->request->counts.array[kind], &range, part.size);) {
             const size_t end = prf_round_up(range.at + range.size, PRF_CHUNK_SIZE);
             range.size = prf_min(end, part.size) - range.at;
-            error = prepare_soon(job, (struct prf_span){part.data + range.at, range.size}, &pending,
-                                 changed);
+            error = prepare(job, (struct prf_span){part.data + range.at, range.size}, &pending,
+                            changed);
         }
     }
-    return error ? error : prepare(job, pending, changed);
+    return error ? error : prepare(job, (struct prf_span){0}, &pending, changed);
 }
 
 static int prepare_values(const struct job *job, struct prf_span *changed)
@@ -84,14 +80,13 @@ static int prepare_values(const struct job *job, struct prf_span *changed)
          entry++) {
         for (; number < prf_block_of(entry); number++)
             block += prf_block_size(block);
-        error =
-            prepare_soon(job, (struct prf_span){block, prf_block_size(block)}, &pending, changed);
+        error = prepare(job, (struct prf_span){block, prf_block_size(block)}, &pending, changed);
     }
-    return error ? error : prepare(job, pending, changed);
+    return error ? error : prepare(job, (struct prf_span){0}, &pending, changed);
 }
 
-/* Recent readers refuse a whole file for one counter of 2^56. A merge must not cost more as the
- * module grows, so each looks at one stretch of a large pool, and a short one if that is sealed. */
+/* Recent LLVM tools refuse a whole file for one counter of 2^56, so such a one is set to 2^55. To
+ * bound the cost, each merge checks one random range, and a shorter one if the pool is sealed. */
 static bool cap_counters(const struct job *job)
 {
     enum { LONG = 512 * 1024, SHORT = 32 * 1024 };
@@ -110,7 +105,8 @@ static bool cap_counters(const struct job *job)
     return true;
 }
 
-/* Another runtime's pool would have readers count this run twice too. */
+/* Where stock made the pool, two records may point at the same counters, and readers would count
+ * them twice. This writes our corrected records over those. */
 PRF_OWN_FRAME static void unshare_counters(const struct job *job)
 {
     const struct prf_records *const records = &job->choice.chosen.records;
@@ -125,27 +121,27 @@ PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
 {
     const struct prf_request *const request = job->request;
     const struct prf_profile *const profile = &job->choice.chosen;
-    const struct prf_value_list *const value_list =
-        job->choice.has_values ? &job->choice.values : NULL;
+    const struct prf_value_list *const values = job->choice.has_values ? &job->choice.values : NULL;
     const size_t missing = job->choice.missing_pairs, limit = prf_value_limit(request->module);
     struct prf_span changed = {job->view.bytes.data, 0};
     int error = prepare_arrays(job, &changed);
     /* If the value data cannot grow, all but the new values are still worth saving. */
-    int values_error = value_list || !request->module->traits.has_sites ? 0 : ENOMEM;
+    int values_error = values || !request->module->traits.has_sites ? 0 : ENOMEM;
     if (!error && missing)
         values_error =
-            prf_growth_prepare(&job->growth, &job->view, profile, value_list, missing, limit);
+            prf_growth_prepare(&job->growth, &job->view, profile, values, missing, limit);
     const bool grows = !error && missing && !values_error;
-    if (!error && !grows && value_list)
+    if (!error && !grows && values)
         error = prepare_values(job, &changed);
-    /* Writing a copy as it is fills its holes, so that a full disk cannot cut the commit short. */
+    /* Writing the unchanged copy fills the file's holes, so ENOSPC cannot cut the real write
+     * short. */
     if (!error && job->search.opened->info.has_holes)
         error = prf_view_commit(&job->view, changed);
     if (!error) {
-        if (!grows && value_list)
-            prf_value_list_add(value_list, profile->value_data, limit);
+        if (!grows && values)
+            prf_value_list_add(values, profile->value_data, limit);
         if (grows)
-            prf_growth_switch(&job->growth);
+            prf_store_u64(job->growth.padding.data, job->growth.new_padding);
         if (job->choice.found_sparse)
             prf_subset_merge_out(&job->ran, request->module, request->counts.array, profile);
         else
@@ -153,11 +149,11 @@ PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
         error = prf_view_commit(&job->view, changed);
     }
     if (!error)
-        place(job, prf_view_offset(&job->view, profile->bytes.data), &profile->layout,
-              prf_profile_part(profile, PRF_NAMES));
-    if (!error && grows)
-        values_error = prf_view_commit(&job->view, job->growth.padding);
-    prf_growth_finish(&job->growth, !error && grows && !values_error);
+        note_placement(job, prf_view_offset(&job->view, profile->bytes.data), &profile->layout,
+                       prf_profile_part(profile, PRF_NAMES));
+    if (!error && grows && !(values_error = prf_view_commit(&job->view, job->growth.padding)))
+        prf_growth_move_back(&job->growth);
+    prf_release(&job->growth.memory);
     if (error)
         return prf_stored_unless(error);
     if (!job->choice.found_sparse)
@@ -169,7 +165,7 @@ PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
     return (struct prf_outcome){PRF_STORED, PRF_NO_REASON, values_error};
 }
 
-static void make_plan(struct job *job)
+static struct prf_outcome append(struct job *job)
 {
     const struct prf_request *const request = job->request;
     const struct prf_module *const module = request->module;
@@ -183,35 +179,27 @@ static void make_plan(struct job *job)
         plan->subset = job->search.ran;
     if (plan->subset && request->trim)
         plan->names = prf_trim_names(request->trim, module, plan->subset, &job->trimmed);
-}
 
-static struct prf_outcome append(struct job *job)
-{
     const struct prf_file *const file = job->view.file;
     const size_t end = job->choice.end;
-    struct prf_write_plan *const plan = &job->plan;
-    make_plan(job);
     int error = 0;
     if (end < job->search.opened->info.size) {
         /* Not every system can cut a file that is mapped. */
         prf_view_close(&job->view);
         error = prf_os_resize(file, end);
     }
+    const struct prf_file_end file_end = {end, job->choice.room, request->persistent};
     if (!error)
-        error =
-            job->request->unlocked
-                ? prf_append_at_once(file, end, plan, job->scratch)
-                : prf_append(file,
-                             (struct prf_file_end){end, job->choice.room, job->request->persistent},
-                             plan, job->scratch);
+        error = request->unlocked ? prf_append_at_once(file, end, plan, job->scratch)
+                                  : prf_append(file, file_end, plan, job->scratch);
     job->placement->appended = !error;
     if (!error)
-        place(job, plan->start, &plan->layout, plan->names);
+        note_placement(job, plan->start, &plan->layout, plan->names);
     return prf_stored_unless(error);
 }
 
 /* With no view of the file, its first header is all that can be checked. */
-static enum prf_reason refusal_at_sight(const struct job *job)
+static enum prf_reason check_first_header(const struct job *job)
 {
     uint64_t start[2] = {0};
     if (job->request->append_only || prf_os_read(job->view.file, 0, start, sizeof start))
@@ -224,10 +212,10 @@ static enum prf_reason refusal_at_sight(const struct job *job)
 /* As many modules append to one file, each needs to see only the last few profiles. */
 static bool view_tail(struct job *job, const struct prf_opened *opened)
 {
-    const size_t lead = prf_search_start_of(job->request);
-    if (!lead || opened->info.size - lead >= PRF_OWN_MAPPING || opened->file.write_only)
+    const size_t start = prf_search_start_of(job->request);
+    if (!start || opened->info.size - start >= PRF_OWN_MAPPING || opened->file.write_only)
         return false;
-    if (!prf_view_open_tail(&job->view, opened, lead) && job->view.bytes.data &&
+    if (!prf_view_open_tail(&job->view, opened, start) && job->view.bytes.data &&
         prf_scan_open(&job->choice.current, job->view.bytes, 0))
         return true;
     prf_view_close(&job->view);
@@ -267,7 +255,7 @@ static struct prf_outcome choose_and_store(struct job *job, struct prf_opened *o
     if (job->view.bytes.data)
         prf_choose(&job->search, &job->choice);
     else if ((job->choice.end = (size_t)opened->info.size))
-        job->choice.refusal = refusal_at_sight(job);
+        job->choice.refusal = check_first_header(job);
 
     if (request->module->sampled && (job->choice.refusal || !job->choice.found))
         return (struct prf_outcome){PRF_AGAIN, PRF_ONLY_SAMPLED, 0};

@@ -5,14 +5,12 @@
 #include "file/file.h"
 #include "profile/profile.h"
 
-/* What a store is asked to do, and what comes of it. */
-
 #define PRF_NOWHERE SIZE_MAX
 
 struct prf_counts {
     struct prf_array array[PRF_ARRAYS];
-    const struct prf_value_list
-        *value_list; /* if NULL, the values that the module has; only an append takes those */
+    /* If NULL, the module's own values, which only an append can take. */
+    const struct prf_value_list *value_list;
 };
 
 struct prf_request {
@@ -28,15 +26,14 @@ struct prf_request {
      * goes on from the profile that the last one chose. */
     size_t search_from;
 
-    const struct prf_array
-        *clear_after;  /* if set, areas to clear the moment that the counts are stored */
-    bool claim;        /* the profile is to be a slot that nobody has */
-    bool pool;         /* the file outlasts runs, so all of it is checked */
-    bool persistent;   /* no run has had to empty it */
+    const struct prf_array *clear_after; /* zeroed as soon as the counts are stored; may be NULL */
+    bool claim;                          /* the profile is to be a slot that nobody has */
+    bool pool;                           /* the file outlasts runs, so all of it is checked */
+    bool persistent;   /* this run did not have to empty it, so the next may not */
     bool one_module;   /* other modules' profiles are a reason to refuse */
-    bool just_checked; /* the known profile was checked moments ago */
+    bool just_checked; /* the profile at `last_written_at` was checked moments ago */
     bool append_only;  /* append, whatever the file holds */
-    bool unlocked;     /* others may be appending, so only the known profile is touched */
+    bool unlocked;     /* others may be appending: touch only `last_written_at` */
     bool sparse, may_map, may_seal;
     struct prf_names *trim; /* if set, a sparse profile has only its own functions' names */
 };
@@ -83,13 +80,10 @@ struct prf_placement {
     bool capped; /* a counter was beyond what readers take */
 };
 
-/* Putting counts in one open file. Nothing here knows of names or options.
- *
- * Every file, plain, pool or live, is a series of profiles. Counts are added in place to a profile
- * of their module that can take them, and otherwise are appended as a new one. */
-
-/* `opened` is locked or ours alone, unless the request is unguarded, and its `info` is up to date.
- * A module that is unverified is only ever added. */
+/* Every file is a series of profiles. The counts are added in place to one of their module that can
+ * take them, or else appended as a new one. `opened` is locked or ours alone, unless the request
+ * says `unlocked`, and its `info` is up to date. If only a sample of the module's records has been
+ * checked, nothing is appended: the reason is then PRF_ONLY_SAMPLED. */
 struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request *request,
                              struct prf_placement *placement);
 
@@ -100,25 +94,17 @@ bool prf_may_have_slot(struct prf_span file, size_t page_size);
 bool prf_is_still_there(const struct prf_opened *opened, size_t at, uint64_t fingerprint,
                         struct prf_span scratch);
 
-/* Adding a profile to the end of a file, which stays readable if we are killed at any moment.
- *
- * Readers skip zeros between profiles and bytes that a profile calls padding, and a write within
- * one page happens whole or not at all. So a tiny profile, the cover, goes first and is stretched
- * over the space; the body is written underneath; and the real first page replaces the cover. */
-
 struct prf_file_end {
     size_t size;     /* of the file so far */
     size_t room;     /* zeros to leave after the profile */
     bool persistent; /* the next run is not expected to empty the file */
 };
 
-/* Plans the draft, which gets its start, and writes it. On failure the file is cut back to its
- * size.  */
+/* Lays the plan out at the file's end, and writes it. On failure the file is cut back. */
 int prf_append(const struct prf_file *file, struct prf_file_end end, struct prf_write_plan *plan,
                struct prf_span scratch);
 
-/* The same for a file without locks: one write to wherever its end is by then, which a kill can
- * cut. */
+/* The same for a file without locks: one write in append mode, which a kill can cut short. */
 int prf_append_at_once(const struct prf_file *file, size_t size, struct prf_write_plan *plan,
                        struct prf_span scratch);
 
