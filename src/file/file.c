@@ -75,13 +75,14 @@ void prf_unlock(struct prf_opened *opened)
     opened->locked = false;
 }
 
-int prf_close(struct prf_opened *opened)
+int prf_close(struct prf_opened *opened, int error)
 {
     /* Closing does not unlock a file that a mapping, or a child forked by another thread, keeps
      * open. */
     if (opened->stays_open || opened->mapped || opened->file.borrowed || !prf_os_closing_unlocks())
         prf_unlock(opened);
-    return opened->stays_open ? 0 : prf_os_close(&opened->file);
+    const int close_error = opened->stays_open ? 0 : prf_os_close(&opened->file);
+    return error ? error : close_error;
 }
 
 static bool leads_to(const struct prf_path *path, bool follow, const struct prf_opened *opened)
@@ -121,8 +122,7 @@ struct prf_reply prf_write_atomically(const struct prf_call *call, const struct 
         prf_open(call, temporary, PRF_OPEN_NEW, PRF_DEFAULT_DIRECTORY_MODE, &opened).error)
         return (struct prf_reply){PRF_FORBIDDEN, EPERM};
     const int error = prf_os_write(&opened.file, 0, contents.data, contents.size);
-    const int close_error = prf_close(&opened);
-    struct prf_reply reply = {PRF_TROUBLE, error ? error : close_error};
+    struct prf_reply reply = {PRF_TROUBLE, prf_close(&opened, error)};
     if (!reply.error) {
         reply = replace ? (struct prf_reply){.error = prf_os_rename(temporary->text, path->text)}
                         : prf_os_link(temporary->text, path->text);

@@ -118,7 +118,8 @@ int prf_open_borrowed(const struct prf_call *call, int descriptor, struct prf_fi
 bool prf_has_live_slot(const struct prf_call *call, struct prf_opened *opened);
 
 void prf_unlock(struct prf_opened *opened);
-int prf_close(struct prf_opened *opened);
+/* Returns `error`, or if that is zero the error of closing. */
+int prf_close(struct prf_opened *opened, int error);
 
 /* Whether the file was removed from `path` after it was opened. Some never had a name: `/dev/fd/N`
  * can lead to one. */
@@ -147,11 +148,10 @@ struct prf_view {
     bool mapped;
 };
 
-/* Fails only if the file cannot be read. */
+/* Fails only if the file cannot be read. The caller releases `view->bytes`. */
 int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool map);
 /* The same for a copy of the file from `start` on. */
 int prf_view_open_tail(struct prf_view *view, const struct prf_opened *opened, size_t start);
-void prf_view_close(struct prf_view *view);
 
 /* Call the first before changing a part of the view: it fails where a store would raise SIGBUS.
  * Call the second afterwards: it writes a copy back. */

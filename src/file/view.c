@@ -20,11 +20,6 @@ int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool m
     return view->mapped ? 0 : prf_view_open_tail(view, opened, 0);
 }
 
-void prf_view_close(struct prf_view *view)
-{
-    prf_release(&view->bytes);
-}
-
 int prf_view_prepare(const struct prf_view *view, struct prf_span part)
 {
     return !view->mapped || !part.size || prf_os_can_store(part) ? 0 : ENOSPC;

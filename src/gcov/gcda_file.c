@@ -225,8 +225,7 @@ static int attempt(const struct prf_call *call, const struct prf_gcda *gcda)
         error = merge_into(call, gcda, &opened, foreign);
     else if (opened.created)
         prf_os_remove(call->path->text);
-    const int close_error = prf_close(&opened);
-    return error ? error : close_error;
+    return prf_close(&opened, error);
 }
 
 int prf_gcda_store(const struct prf_call *call, const struct prf_gcda *gcda)

@@ -49,25 +49,14 @@ static int act(const struct prf_call *call, struct prf_listed_module *listed,
     return 0;
 }
 
-static void release(struct prf_gcov *gcov)
-{
-    prf_release(&gcov->objects.memory);
-    prf_release(&gcov->arcs.memory);
-    prf_release(&gcov->gcda.bytes.memory);
-    prf_release(&gcov->origin.strings);
-    prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
-}
-
 static struct prf_gcov *state_of(struct prf_gcov_info *info, const struct prf_call *call)
 {
     enum { SET_ASIDE = 64 * 1024 };
     if (info->state)
         return info->state;
     struct prf_gcov *const gcov = (void *)prf_allocate(sizeof *gcov).data;
-    if (!gcov)
-        return NULL;
-    if (!prf_gcda_note_origin(call, &gcov->origin)) {
-        release(gcov);
+    if (!gcov || !prf_gcda_note_origin(call, &gcov->origin)) {
+        prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
         return NULL;
     }
     gcov->listed = (struct prf_listed_module){.act = act, .anchor = info->anchor};
@@ -112,8 +101,13 @@ void prf_gcov_finish(struct prf_gcov_info *info)
     act(&entry.call, &gcov->listed, (struct prf_order){.action = PRF_GCOV_WRITE});
     prf_depart(entry.call.process, &gcov->listed);
     info->state = NULL;
-    if (!prf_os_runs_in_main_program())
-        release(gcov);
+    if (!prf_os_runs_in_main_program()) {
+        prf_release(&gcov->objects.memory);
+        prf_release(&gcov->arcs.memory);
+        prf_release(&gcov->gcda.bytes.memory);
+        prf_release(&gcov->origin.strings);
+        prf_release(&(struct prf_span){(uint8_t *)gcov, sizeof *gcov});
+    }
     prf_leave(&entry);
 }
 

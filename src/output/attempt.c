@@ -192,7 +192,7 @@ PRF_OWN_FRAME static void close_file(struct prf_attempt *attempt)
     else if (outcome->verdict == PRF_FAILED && attempt->opened.created &&
              !attempt->opened.info.size && !attempt->unlocked && !attempt->placement.appended)
         prf_os_remove(attempt->path->text);
-    const int error = prf_close(&attempt->opened);
+    const int error = prf_close(&attempt->opened, 0);
     if (outcome->verdict == PRF_STORED && !outcome->error)
         outcome->error = error;
     attempt->is_open = false;

@@ -128,8 +128,7 @@ static void write_file(const struct prf_call *call, struct prf_output *output,
         if (checkpoint->error)
             prf_os_resize(&opened.file, 0);
     }
-    const int close_error = prf_close(&opened);
-    checkpoint->error = checkpoint->error ? checkpoint->error : close_error;
+    checkpoint->error = prf_close(&opened, checkpoint->error);
 }
 
 int prf_make_checkpoint(const struct prf_call *call, struct prf_output *output, const char *path)

@@ -7,7 +7,9 @@ static bool owns_slot(const struct prf_call *call, const struct prf_output *outp
     return output->live.state == PRF_ATTACHED && output->live.owner == call->process_id;
 }
 
-static bool freeze(struct prf_output *output, struct prf_snapshot *own, struct prf_span scratch)
+/* Copies this process's counts to `own`. False if there is no memory. */
+static bool copy_counts(struct prf_output *output, struct prf_snapshot *own,
+                        struct prf_span scratch)
 {
     prf_gather_unbiased(output);
     prf_snapshot_scan(own, output->module->array, output->info->binary->image, NULL, scratch);
@@ -43,18 +45,17 @@ static void add_own_counts(struct prf_output *output, struct prf_snapshot *own,
                            const struct prf_array *saved)
 {
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
-        const struct prf_array baseline = prf_slot_baseline_array(output, kind);
-        uint8_t *const slot = output->module->array[kind].data;
+        uint8_t *const baseline = output->live.baseline.array[kind].data;
+        const struct prf_array *const slot = &output->module->array[kind];
         if (!prf_is_mapped(output, kind))
             continue;
-        if (baseline.rule == PRF_ADD_WORDS &&
+        if (slot->rule == PRF_ADD_WORDS &&
             (own->array[kind].subtracted = saved->data ? saved : NULL))
             for (struct prf_counted_range part = {0}; prf_next_range(saved, &part, saved->size);)
-                for (size_t i = 0; i < part.size; i += sizeof(uint64_t))
-                    prf_store_u64(baseline.data + part.at + i,
-                                  prf_load_u64(baseline.data + part.at + i) -
-                                      prf_load_u64(part.data + i));
-        prf_array_merge_out(&own->array[kind], 0, own->array[kind].size, slot);
+                for (size_t at = part.at; at < part.at + part.size; at += sizeof(uint64_t))
+                    prf_store_u64(baseline + at, prf_load_u64(baseline + at) -
+                                                     prf_load_u64(part.data + (at - part.at)));
+        prf_array_merge_out(&own->array[kind], 0, own->array[kind].size, slot->data);
     }
 }
 
@@ -86,7 +87,7 @@ static int occupy(struct prf_attempt *attempt)
     attempt->opened.mapped = true;
     int error = lock_slot(attempt, &kept) ? 0 : ENOLCK;
     /* A forked child brings nothing along: those counts are in its parent's slot. */
-    if (!error && live->state != PRF_ATTACHED && !freeze(output, own, attempt->scratch))
+    if (!error && live->state != PRF_ATTACHED && !copy_counts(output, own, attempt->scratch))
         error = ENOMEM;
     if (!error && prf_baseline_compare(own, prf_baseline(history), false,
                                        output->state->program_may_write) == PRF_CLEARED)
@@ -163,12 +164,13 @@ void prf_live_attach(const struct prf_call *call, struct prf_output *output)
 static bool add_saved_to_baseline(struct prf_output *output)
 {
     const struct prf_snapshot *const saved = prf_baseline(&output->live.destination->history);
-    if ((saved->copy.data || output->live.baseline) && !prf_slot_baseline_unpack(output))
+    const struct prf_snapshot *const baseline = &output->live.baseline;
+    if ((saved->copy.data || baseline->copy.data) && !prf_slot_baseline_unpack(output))
         return false;
-    for (enum prf_array_kind kind = 0; output->live.baseline && kind < PRF_ARRAYS; kind++)
+    for (enum prf_array_kind kind = 0; baseline->copy.data && kind < PRF_ARRAYS; kind++)
         if (prf_is_mapped(output, kind))
             prf_array_merge_out(&saved->array[kind], 0, saved->array[kind].size,
-                                prf_slot_baseline_array(output, kind).data);
+                                baseline->array[kind].data);
     return true;
 }
 
@@ -176,15 +178,14 @@ static bool add_saved_to_baseline(struct prf_output *output)
 static void rewind_slot(const struct prf_output *output)
 {
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
-        const struct prf_array baseline = prf_slot_baseline_array(output, kind),
-                               *const slot = &output->module->array[kind];
-        if (!baseline.data)
+        const struct prf_array *const baseline = &output->live.baseline.array[kind];
+        const struct prf_array *const slot = &output->module->array[kind];
+        if (!baseline->data)
             prf_array_clear(slot);
-        for (size_t at = 0; baseline.data && at < baseline.size; at += PRF_CHUNK_SIZE) {
-            const struct prf_span chunk = {baseline.data + at,
-                                           prf_min(baseline.size - at, PRF_CHUNK_SIZE)};
-            if (!prf_span_equal(chunk, (struct prf_span){slot->data + at, chunk.size}))
-                prf_copy(slot->data + at, chunk.data, chunk.size);
+        for (size_t at = 0; baseline->data && at < baseline->size; at += PRF_CHUNK_SIZE) {
+            const size_t size = prf_min(baseline->size - at, PRF_CHUNK_SIZE);
+            if (__builtin_memcmp(slot->data + at, baseline->data + at, size) != 0)
+                prf_copy(slot->data + at, baseline->data + at, size);
         }
     }
 }
@@ -199,8 +200,7 @@ static bool has_same_root(const struct prf_output *output)
 static bool move_baseline_out(const struct prf_call *call, struct prf_output *output,
                               bool clear_after)
 {
-    const struct prf_array baseline[] = {prf_slot_baseline_array(output, 0),
-                                         prf_slot_baseline_array(output, 1)};
+    const struct prf_array *const baseline = output->live.baseline.array;
     if (prf_array_is_uncounted(&baseline[0], 0, baseline[0].size) &&
         prf_array_is_uncounted(&baseline[1], 0, baseline[1].size)) {
         prf_slot_baseline_drop(output);
@@ -261,7 +261,7 @@ void prf_live_detach(const struct prf_call *call, struct prf_output *output,
     struct prf_span scratch = call->scratch;
     struct prf_snapshot *const own = prf_scratch_take(&scratch, sizeof *own);
     const bool owns = owns_slot(call, output);
-    if (output->live.state == PRF_ATTACHED && (!owns || freeze(output, own, scratch))) {
+    if (output->live.state == PRF_ATTACHED && (!owns || copy_counts(output, own, scratch))) {
         if (reason != PRF_SLOT_GONE && owns && add_saved_to_baseline(output))
             rewind_slot(output);
         if (reason != PRF_LEAVING)
@@ -296,9 +296,8 @@ void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *ou
     if (!owns_slot(call, output) || !was_cleared_by_hand(output) || !add_saved_to_baseline(output))
         return;
     prf_history_forget_arrays(&output->live.destination->history);
-    if (!move_baseline_out(call, output, false) && output->live.baseline)
-        prf_array_merge_in(output->module->array,
-                           prf_slot_baseline_array(output, PRF_COUNTER_ARRAY).data);
+    if (!move_baseline_out(call, output, false) && output->live.baseline.copy.data)
+        prf_array_merge_in(output->module->array, output->live.baseline.array->data);
 }
 
 bool prf_live_check(const struct prf_call *call, struct prf_output *output)

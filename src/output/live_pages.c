@@ -1,68 +1,53 @@
 /* Finds the pages that a live file can be mapped over, maps them, and keeps the slot's baseline. */
 #include "output/output.h"
 
-struct prf_array prf_slot_baseline_array(const struct prf_output *output, enum prf_array_kind kind)
+/* Makes zeroed memory an uncounted `array`. One-byte counters start as another value. */
+static void init_zeroed(const struct prf_array *array, uint8_t *data)
 {
-    const struct prf_array *const array = &output->module->array[kind];
-    return output->live.baseline ? output->live.baseline->array[kind]
-                                 : (struct prf_array){NULL, array->size, .rule = array->rule};
+    if (prf_uncounted_byte(array->rule))
+        prf_fill(data, prf_uncounted_byte(array->rule), array->size);
 }
 
 void prf_slot_baseline_drop(struct prf_output *output)
 {
-    struct prf_snapshot *const old = output->live.baseline;
-    output->live.baseline = NULL;
     output->module->array[PRF_COUNTER_ARRAY].subtracted = NULL;
-    if (old)
-        prf_snapshot_free(old);
-    prf_release(&(struct prf_span){(uint8_t *)old, sizeof *old});
+    prf_snapshot_free(&output->live.baseline);
 }
 
-/* For a module with no slot baseline. Frees `baseline` if there was no memory for its counts. */
-static bool adopt(struct prf_output *output, struct prf_snapshot *baseline)
+/* Starts subtracting a new slot baseline, or drops it if there was no memory for its counts. */
+static bool adopt_baseline(struct prf_output *output)
 {
     struct prf_array *const counters = &output->module->array[PRF_COUNTER_ARRAY];
-    output->live.baseline = baseline;
-    if (!baseline || !baseline->copy.data)
+    if (!output->live.baseline.copy.data)
         prf_slot_baseline_drop(output);
     else if (counters->rule == PRF_ADD_WORDS)
-        counters->subtracted = &baseline->array[PRF_COUNTER_ARRAY];
-    return output->live.baseline != NULL;
+        counters->subtracted = &output->live.baseline.array[PRF_COUNTER_ARRAY];
+    return output->live.baseline.copy.data != NULL;
 }
 
 bool prf_slot_baseline_take(struct prf_output *output, const struct prf_array *slot,
                             struct prf_span scratch)
 {
-    struct prf_snapshot *const baseline = (void *)prf_allocate(sizeof *baseline).data;
-    if (baseline) {
-        prf_snapshot_scan(baseline, slot, NULL, NULL, scratch);
-        prf_snapshot_freeze(baseline, true);
-    }
-    return adopt(output, baseline);
-}
-
-static bool make_uncounted(struct prf_output *output)
-{
-    const struct prf_array *const arrays = output->module->array;
-    struct prf_snapshot *const baseline = (void *)prf_allocate(sizeof *baseline).data;
-    if (baseline)
-        baseline->copy =
-            prf_allocate(arrays[PRF_COUNTER_ARRAY].size + arrays[PRF_BITMAP_ARRAY].size);
-    uint8_t *data = baseline ? baseline->copy.data : NULL;
-    for (enum prf_array_kind kind = 0; data && kind < PRF_ARRAYS; data += arrays[kind++].size) {
-        baseline->array[kind] =
-            (struct prf_array){data, arrays[kind].size, .rule = arrays[kind].rule};
-        if (prf_uncounted_byte(arrays[kind].rule))
-            prf_fill(data, prf_uncounted_byte(arrays[kind].rule), arrays[kind].size);
-    }
-    return adopt(output, baseline);
+    prf_snapshot_scan(&output->live.baseline, slot, NULL, NULL, scratch);
+    prf_snapshot_freeze(&output->live.baseline, true);
+    return adopt_baseline(output);
 }
 
 bool prf_slot_baseline_unpack(struct prf_output *output)
 {
-    struct prf_snapshot *const baseline = output->live.baseline;
-    if (!baseline)
-        return make_uncounted(output);
+    struct prf_snapshot *const baseline = &output->live.baseline;
+    const struct prf_array *const arrays = output->module->array;
+    if (!baseline->copy.data) {
+        baseline->copy =
+            prf_allocate(arrays[PRF_COUNTER_ARRAY].size + arrays[PRF_BITMAP_ARRAY].size);
+        uint8_t *data = baseline->copy.data;
+        for (enum prf_array_kind kind = 0; data && kind < PRF_ARRAYS; data += arrays[kind++].size) {
+            baseline->array[kind] =
+                (struct prf_array){data, arrays[kind].size, .rule = arrays[kind].rule};
+            init_zeroed(&arrays[kind], data);
+        }
+        return adopt_baseline(output);
+    }
     struct prf_array *const counters = &baseline->array[PRF_COUNTER_ARRAY];
     uint8_t *const reserve = baseline->copy.data + baseline->used;
     if (counters->packed) {
@@ -150,8 +135,7 @@ static void apply_bias(struct prf_output *output, enum prf_array_kind kind)
     uint8_t *const pages = output->live.pages[kind].data;
     if (!pages || pages == array->data)
         return;
-    if (prf_uncounted_byte(array->rule))
-        prf_fill(pages, prf_uncounted_byte(array->rule), array->size);
+    init_zeroed(array, pages);
     output->live.section[kind] = *array;
     *bias_of(output->info, kind) = (intptr_t)((uintptr_t)pages - (uintptr_t)array->data);
     array->data = pages;
@@ -239,8 +223,7 @@ void prf_unmap_live_pages(struct prf_output *output, const struct prf_snapshot *
         if (!prf_is_mapped(output, kind) || prf_os_map_zeros(output->live.pages[kind]))
             continue;
         prf_copy(rest.data, scratch.data, rest.size);
-        if (prf_uncounted_byte(array->rule))
-            prf_fill(array->data, prf_uncounted_byte(array->rule), array->size);
+        init_zeroed(array, array->data);
         prf_array_merge_out(&own->array[kind], 0, own->array[kind].size, array->data);
     }
 }
@@ -249,9 +232,9 @@ void prf_gather_unbiased(const struct prf_output *output)
 {
     for (size_t kind = 0; kind < PRF_ARRAYS; kind++) {
         const struct prf_array *const section = &output->live.section[kind];
-        if (!section->data)
-            continue;
-        prf_array_merge_in(&output->module->array[kind], section->data);
-        prf_array_clear(section);
+        if (section->data) {
+            prf_array_merge_in(&output->module->array[kind], section->data);
+            prf_array_clear(section);
+        }
     }
 }

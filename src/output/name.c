@@ -12,17 +12,6 @@ static void add_hex(struct prf_text *name, struct prf_span bytes)
     }
 }
 
-static void add_pool(struct prf_text *name, const struct prf_pattern_inputs *inputs,
-                     const char *digits)
-{
-    uint32_t size = 0;
-    for (; *digits != 'm'; digits++)
-        size = size * 10 + (uint32_t)(*digits - '0');
-    prf_text_add_number(name, inputs->signature);
-    prf_text_add(name, "_");
-    prf_text_add_number(name, size && !inputs->first_of_pool ? inputs->process % size : 0);
-}
-
 /* Expands what follows a percent sign. Returns how many of those characters it used. */
 static size_t expand_one(const char *specifier, const struct prf_pattern_inputs *inputs,
                          struct prf_text *name, struct prf_pattern_traits *traits)
@@ -68,7 +57,12 @@ static size_t expand_one(const char *specifier, const struct prf_pattern_inputs 
         traits->fault = PRF_PATTERN_TWO_POOLS;
     traits->pool = true;
     traits->by_process |= digits != 0;
-    add_pool(name, inputs, specifier);
+    uint32_t size = 0;
+    for (size_t i = 0; i < digits; i++)
+        size = size * 10 + (uint32_t)(specifier[i] - '0');
+    prf_text_add_number(name, inputs->signature);
+    prf_text_add(name, "_");
+    prf_text_add_number(name, size && !inputs->first_of_pool ? inputs->process % size : 0);
     return digits + 1;
 }
 

@@ -69,11 +69,9 @@ static int open_beside(const struct prf_call *call, struct prf_output *output, c
     return error;
 }
 
-/* Closes the file if it was opened, and reports the first error. */
-static int finish_beside(const struct prf_call *call, struct prf_opened *opened, int error)
+static int report(const struct prf_call *call, int error)
 {
-    const int close_error = opened ? prf_close(opened) : 0;
-    if (error || (error = close_error))
+    if (error)
         prf_say_write_failed(prf_path_shown(call->spare), error);
     return error ? -1 : 0;
 }
@@ -93,7 +91,7 @@ int prf_write_order_file(const struct prf_module_info *info, struct prf_bounds b
         if (is_open && !(error = prf_os_write(&opened.file, 0, contents.data, contents.size)) &&
             !(error = prf_examine(&opened)) && opened.info.size > contents.size)
             error = prf_os_resize(&opened.file, contents.size);
-        result = finish_beside(call, is_open ? &opened : NULL, error);
+        result = report(call, is_open ? prf_close(&opened, error) : error);
     }
     return result;
 }
@@ -107,11 +105,11 @@ static int write_custom(const struct prf_call *call, struct prf_output *output, 
     plan.value_list = &(struct prf_value_list){0};
     int error = open_beside(call, output, target, "", &opened);
     if (error)
-        return finish_beside(call, NULL, error);
+        return report(call, error);
     prf_lock(&opened, PRF_EXCLUSIVE);
     if (!(error = prf_os_resize(&opened.file, 0)))
         error = prf_append(&opened.file, (struct prf_file_end){0}, &plan, call->scratch);
-    return finish_beside(call, &opened, error);
+    return report(call, prf_close(&opened, error));
 }
 
 int prf_write_custom_profile(const struct prf_module_info *info, const char *target,

@@ -191,7 +191,9 @@ struct prf_live {
     struct prf_kept_file *kept;           /* has the slot's lock, where the mapping cannot */
     struct prf_span pages[PRF_ARRAYS];    /* the pages that the file is mapped over */
     struct prf_array section[PRF_ARRAYS]; /* the real sections, where a bias leads elsewhere */
-    struct prf_snapshot *baseline;        /* see prf_slot_baseline_array; may be NULL */
+    /* The slot may have counts that are not this process's, or lack some that are. This difference
+     * is subtracted whenever the counters are read. All zeros if there is none. */
+    struct prf_snapshot baseline;
 };
 
 /* The program's FILE. */
@@ -397,11 +399,6 @@ struct prf_outcome prf_save(const struct prf_call *call, struct prf_output *outp
                             enum prf_save_reason when);
 
 /* ---- live_pages.c ---- */
-
-/* A slot may have counts that are not this process's, or lack some that are. That difference, the
- * slot baseline, is subtracted whenever the counters are read. Its data is NULL if there is
- * none. */
-struct prf_array prf_slot_baseline_array(const struct prf_output *output, enum prf_array_kind kind);
 
 /* The first makes a packed copy of `slot` the baseline, where there is none. The second unpacks it
  * so that it can be changed, or makes an empty one. Both return false if there is no memory. */

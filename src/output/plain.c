@@ -39,7 +39,7 @@ static bool remove_if_live(const struct prf_path *path, struct prf_opened *opene
     struct prf_view view;
     const bool live =
         prf_view_open(&view, opened, true) || prf_may_have_slot(view.bytes, prf_os_page_size());
-    prf_view_close(&view);
+    prf_release(&view.bytes);
     return live && prf_path_relation(path, opened) == PRF_OWN_NAME && !prf_os_remove(path->text);
 }
 
@@ -79,13 +79,13 @@ bool prf_empty_plain(const struct prf_call *call, struct prf_path *path,
         run->file = found->id;
     if (found && found->size && !prf_open_plain(call, path, directory_mode, &opened).error) {
         emptying = empty(call, path, &opened);
-        prf_close(&opened);
+        prf_close(&opened, 0);
     }
     if (emptying == REMOVED &&
         !prf_open(call, path, PRF_OPEN_EITHER, directory_mode, &opened).error) {
         if (!prf_examine(&opened))
             run->file = opened.info.id;
-        prf_close(&opened);
+        prf_close(&opened, 0);
     }
     if (emptying != IN_USE)
         remove_siblings(path, call->spare);
@@ -127,7 +127,7 @@ bool prf_choose_unused(const struct prf_call *call, struct prf_path *path, unsig
         prf_examine(&opened);
         run->file = opened.info.id;
         run->name_number = high;
-        prf_close(&opened);
+        prf_close(&opened, 0);
     }
     *number = high;
     return opened.created;
@@ -142,5 +142,5 @@ void prf_remove_if_empty(const struct prf_call *call, struct prf_path *path)
     /* A writer that has opened the file notices this once it has the lock. */
     if (prf_lock(&opened, PRF_EXCLUSIVE) != PRF_STUCK && !prf_examine(&opened) && !opened.info.size)
         prf_os_remove(path->text);
-    prf_close(&opened);
+    prf_close(&opened, 0);
 }

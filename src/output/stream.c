@@ -101,7 +101,7 @@ void prf_send_to_stream(struct prf_attempt *attempt, const struct prf_counts *co
         /* The reader would take our close for the end, and miss what the destructors count. */
         if (attempt->exiting && !stream->error && !prf_examine(&attempt->opened))
             prf_keep_open(attempt->call, &attempt->opened, &output->destinations->kept);
-        prf_close(&attempt->opened);
+        prf_close(&attempt->opened, 0);
     }
     attempt->outcome = prf_stored_unless(stream->error);
 }

@@ -130,8 +130,7 @@ static struct prf_outcome store_beside(const struct prf_attempt *attempt,
             continue;
         }
         outcome = store_in(&opened, request);
-        const int error = prf_close(&opened);
-        outcome.error = outcome.error ? outcome.error : error;
+        outcome.error = prf_close(&opened, outcome.error);
     }
     return outcome;
 }

@@ -185,7 +185,7 @@ static struct prf_outcome append(struct job *job)
     int error = 0;
     if (end < job->search.opened->info.size) {
         /* Not every system can cut a file that is mapped. */
-        prf_view_close(&job->view);
+        prf_release(&job->view.bytes);
         error = prf_os_resize(file, end);
     }
     const struct prf_file_end file_end = {end, job->choice.room, request->persistent};
@@ -218,7 +218,7 @@ static bool view_tail(struct job *job, const struct prf_opened *opened)
     if (!prf_view_open_tail(&job->view, opened, start) && job->view.bytes.data &&
         prf_scan_open(&job->choice.current, job->view.bytes, 0))
         return true;
-    prf_view_close(&job->view);
+    prf_release(&job->view.bytes);
     return false;
 }
 
@@ -285,7 +285,7 @@ struct prf_outcome prf_store(struct prf_opened *opened, const struct prf_request
                                       sealed ? (size_t)job->seal.profile_at : PRF_NOWHERE};
     const struct prf_outcome outcome = choose_and_store(job, opened);
     const bool compared = !request->just_checked && (job->view.bytes.data || !opened->info.size);
-    prf_view_close(&job->view);
+    prf_release(&job->view.bytes);
     prf_subset_free(&job->ran);
     prf_value_list_free(&job->choice.values);
     prf_release(&job->trimmed.memory);

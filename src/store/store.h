@@ -38,14 +38,15 @@ struct prf_request {
     struct prf_names *trim; /* if set, a sparse profile has only its own functions' names */
 };
 
-enum prf_verdict {
+/* These two are one byte each, so that an outcome is returned in one register. */
+enum __attribute__((packed)) prf_verdict {
     PRF_STORED,
     PRF_AGAIN,     /* with no reason, the file has changed; with one, the caller has work to do */
     PRF_ELSEWHERE, /* this file cannot take the counts */
     PRF_FAILED
 };
 
-enum prf_reason {
+enum __attribute__((packed)) prf_reason {
     PRF_NO_REASON,
     PRF_FILE_DAMAGED,
     PRF_OTHER_VERSION, /* no reader takes two versions in one file */
