@@ -102,9 +102,8 @@ static bool apply(struct prf_options *options, const struct word *key, const str
                     key->size, key->text);
         return false;
     }
-    /* A switch that is merely named is on. */
     uint32_t parsed;
-    if (!parse_value(option->type, value->text ? value->folded : "on", &parsed)) {
+    if (!parse_value(option->type, value->folded, &parsed)) {
         if (complain)
             prf_say(PRF_WARNING, "LIBPROFILE_OPTIONS: bad value \"%.*s\" for %s; expected %s",
                     value->size, value->text ? value->text : "", option->name,
@@ -122,7 +121,7 @@ size_t prf_options_parse(struct prf_options *options, const char *text, bool com
 {
     size_t refused = 0;
     while (text && *(text += prf_count_among(text, SEPARATORS))) {
-        struct word key, value = {0};
+        struct word key, value = {.folded = "on"}; /* a switch that is merely named is on */
         text = take_word(text + prf_count_among(text, "-"), "=" SEPARATORS, &key);
         const char *const equals = text + prf_count_among(text, BLANKS);
         if (*equals == '=') {
