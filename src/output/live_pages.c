@@ -1,72 +1,53 @@
+/* Finds the pages that a live file can be mapped over, maps them, and keeps the slot's baseline. */
 #include "output/output.h"
 
-struct prf_array prf_slot_baseline_array(const struct prf_output *output, enum prf_array_kind kind)
+/* Makes zeroed memory an uncounted `array`. One-byte counters start as another value. */
+static void init_zeroed(const struct prf_array *array, uint8_t *data)
 {
-    const struct prf_array *const array = &output->module->array[kind];
-    return output->live.baseline ? output->live.baseline->array[kind]
-                                 : (struct prf_array){NULL, array->size, .rule = array->rule};
+    if (prf_uncounted_byte(array->rule))
+        prf_fill(data, prf_uncounted_byte(array->rule), array->size);
 }
 
-static void release(struct prf_snapshot *baseline)
+void prf_slot_baseline_drop(struct prf_output *output)
 {
-    if (baseline)
-        prf_snapshot_free(baseline);
-    prf_release(&(struct prf_span){(uint8_t *)baseline, sizeof *baseline});
+    output->module->array[PRF_COUNTER_ARRAY].subtracted = NULL;
+    prf_snapshot_free(&output->live.baseline);
 }
 
-static void replace(struct prf_output *output, struct prf_snapshot *baseline)
+/* Starts subtracting a new slot baseline, or drops it if there was no memory for its counts. */
+static bool adopt_baseline(struct prf_output *output)
 {
     struct prf_array *const counters = &output->module->array[PRF_COUNTER_ARRAY];
-    struct prf_snapshot *const old = output->live.baseline;
-    output->live.baseline = baseline;
-    counters->subtracted =
-        baseline && counters->rule == PRF_ADD_WORDS ? &baseline->array[PRF_COUNTER_ARRAY] : NULL;
-    release(old);
-}
-
-static bool adopt(struct prf_output *output, struct prf_snapshot *baseline)
-{
-    const bool whole = baseline && baseline->copy.data;
-    if (whole)
-        replace(output, baseline);
-    else
-        release(baseline);
-    return whole;
+    if (!output->live.baseline.copy.data)
+        prf_slot_baseline_drop(output);
+    else if (counters->rule == PRF_ADD_WORDS)
+        counters->subtracted = &output->live.baseline.array[PRF_COUNTER_ARRAY];
+    return output->live.baseline.copy.data != NULL;
 }
 
 bool prf_slot_baseline_take(struct prf_output *output, const struct prf_array *slot,
                             struct prf_span scratch)
 {
-    struct prf_snapshot *const baseline = (void *)prf_allocate(sizeof *baseline).data;
-    if (baseline) {
-        prf_snapshot_scan(baseline, slot, NULL, NULL, scratch);
-        prf_snapshot_freeze(baseline, true);
-    }
-    return adopt(output, baseline);
-}
-
-static bool make_uncounted(struct prf_output *output)
-{
-    const struct prf_array *const arrays = output->module->array;
-    struct prf_snapshot *const baseline = (void *)prf_allocate(sizeof *baseline).data;
-    if (baseline)
-        baseline->copy =
-            prf_allocate(arrays[PRF_COUNTER_ARRAY].size + arrays[PRF_BITMAP_ARRAY].size);
-    uint8_t *data = baseline ? baseline->copy.data : NULL;
-    for (enum prf_array_kind kind = 0; data && kind < PRF_ARRAYS; data += arrays[kind++].size) {
-        baseline->array[kind] =
-            (struct prf_array){data, arrays[kind].size, .rule = arrays[kind].rule};
-        if (prf_uncounted_byte(arrays[kind].rule))
-            prf_fill(data, prf_uncounted_byte(arrays[kind].rule), arrays[kind].size);
-    }
-    return adopt(output, baseline);
+    prf_snapshot_scan(&output->live.baseline, slot, NULL, NULL, scratch);
+    prf_snapshot_freeze(&output->live.baseline, true);
+    return adopt_baseline(output);
 }
 
 bool prf_slot_baseline_unpack(struct prf_output *output)
 {
-    struct prf_snapshot *const baseline = output->live.baseline;
-    if (!baseline)
-        return make_uncounted(output);
+    struct prf_snapshot *const baseline = &output->live.baseline;
+    const struct prf_array *const arrays = output->module->array;
+    if (!baseline->copy.data) {
+        baseline->copy =
+            prf_allocate(arrays[PRF_COUNTER_ARRAY].size + arrays[PRF_BITMAP_ARRAY].size);
+        uint8_t *data = baseline->copy.data;
+        for (enum prf_array_kind kind = 0; data && kind < PRF_ARRAYS; data += arrays[kind++].size) {
+            baseline->array[kind] =
+                (struct prf_array){data, arrays[kind].size, .rule = arrays[kind].rule};
+            init_zeroed(&arrays[kind], data);
+        }
+        return adopt_baseline(output);
+    }
     struct prf_array *const counters = &baseline->array[PRF_COUNTER_ARRAY];
     uint8_t *const reserve = baseline->copy.data + baseline->used;
     if (counters->packed) {
@@ -74,11 +55,6 @@ bool prf_slot_baseline_unpack(struct prf_output *output)
         *counters = (struct prf_array){reserve, counters->size, .rule = counters->rule};
     }
     return true;
-}
-
-void prf_slot_baseline_drop(struct prf_output *output)
-{
-    replace(output, NULL);
 }
 
 /* Whether `size` bytes from the section's start are whole pages with nobody else's data. */
@@ -103,15 +79,15 @@ static int64_t *bias_of(const struct prf_module_info *info, enum prf_array_kind 
     return info->bias[kind] == info->binary->image ? NULL : info->bias[kind];
 }
 
-/* What follows an area in its last page. */
+/* What follows a count array in its last page. */
 static struct prf_span page_rest_of(const struct prf_array *array)
 {
     const size_t size = array->size + array->gap.size;
     return (struct prf_span){array->data + size, prf_round_up(size, prf_os_page_size()) - size};
 }
 
-/* Without fences, a linker that aligns the next section too leaves the pages to the area. */
-static bool is_left_alone(const struct prf_binary *binary, const struct prf_array *array)
+/* With no page markers, the pages are still the array's if the linker put nothing after it. */
+static bool has_empty_page_rest(const struct prf_binary *binary, const struct prf_array *array)
 {
     return !binary->page_markers->gap.end && (uintptr_t)array->data % prf_os_page_size() == 0 &&
            !prf_os_occupied(binary->image, page_rest_of(array));
@@ -133,7 +109,7 @@ static bool can_map_page_rest(const struct prf_output *output, const struct prf_
            prf_os_occupied(binary->image, rest) == known;
 }
 
-/* A file cannot be mapped around a gap, so from now on it counts as part of the area. */
+/* A mapping cannot skip a gap in a count array, so from now on the gap is part of the array. */
 static bool absorb_gaps(struct prf_output *output)
 {
     struct prf_module *const module = output->module;
@@ -142,19 +118,24 @@ static bool absorb_gaps(struct prf_output *output)
     if (!prf_snapshot_spread(&output->interval.start, module->array))
         return false;
     prf_subset_free(&output->interval.functions);
-    prf_spread_baselines(output);
+    for (struct prf_destination *each = output->destinations; each; each = each->next) {
+        if (!prf_snapshot_spread(&each->history.saved_here, module->array) ||
+            !prf_snapshot_spread(&each->history.saved_elsewhere, module->array)) {
+            prf_history_forget(&each->history);
+            each->history.incomplete = true;
+        }
+    }
     prf_module_switch_layout(module);
     return true;
 }
 
-static void redirect(struct prf_output *output, enum prf_array_kind kind)
+static void apply_bias(struct prf_output *output, enum prf_array_kind kind)
 {
     struct prf_array *const array = &output->module->array[kind];
     uint8_t *const pages = output->live.pages[kind].data;
     if (!pages || pages == array->data)
         return;
-    if (prf_uncounted_byte(array->rule))
-        prf_fill(pages, prf_uncounted_byte(array->rule), array->size);
+    init_zeroed(array, pages);
     output->live.section[kind] = *array;
     *bias_of(output->info, kind) = (intptr_t)((uintptr_t)pages - (uintptr_t)array->data);
     array->data = pages;
@@ -174,7 +155,7 @@ const char *prf_find_live_pages(struct prf_output *output)
         const bool owns =
             !array->size ||
             owns_pages(sections[kind], &binary->page_markers[kind], pages[kind].size) ||
-            (!biased && is_left_alone(binary, array));
+            (!biased && has_empty_page_rest(binary, array));
         if (!owns && !biased)
             return prf_os_live_obstacle();
         output->live.maps_page_rest[kind] = !owns && can_map_page_rest(output, array);
@@ -189,9 +170,9 @@ const char *prf_find_live_pages(struct prf_output *output)
             return prf_os_error_text(ENOMEM);
     for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
         output->live.pages[kind] = pages[kind];
-        redirect(output, kind);
+        apply_bias(output, kind);
     }
-    /* Without fences, a bias is the only way. */
+    /* With no page markers a bias is the only way, and the warning's advice would not help. */
     if (binary->page_markers->gap.end && (output->live.section[PRF_COUNTER_ARRAY].data ||
                                           output->live.section[PRF_BITMAP_ARRAY].data))
         prf_say(PRF_WARNING,
@@ -242,8 +223,7 @@ void prf_unmap_live_pages(struct prf_output *output, const struct prf_snapshot *
         if (!prf_is_mapped(output, kind) || prf_os_map_zeros(output->live.pages[kind]))
             continue;
         prf_copy(rest.data, scratch.data, rest.size);
-        if (prf_uncounted_byte(array->rule))
-            prf_fill(array->data, prf_uncounted_byte(array->rule), array->size);
+        init_zeroed(array, array->data);
         prf_array_merge_out(&own->array[kind], 0, own->array[kind].size, array->data);
     }
 }
@@ -252,9 +232,9 @@ void prf_gather_unbiased(const struct prf_output *output)
 {
     for (size_t kind = 0; kind < PRF_ARRAYS; kind++) {
         const struct prf_array *const section = &output->live.section[kind];
-        if (!section->data)
-            continue;
-        prf_array_merge_in(&output->module->array[kind], section->data);
-        prf_array_clear(section);
+        if (section->data) {
+            prf_array_merge_in(&output->module->array[kind], section->data);
+            prf_array_clear(section);
+        }
     }
 }

@@ -1,3 +1,4 @@
+/* Checks and expands file name patterns such as "%t/run-%p-%4m.profraw". */
 #include "output/output.h"
 
 enum { MAX_POOL_DIGITS = 9 };
@@ -9,17 +10,6 @@ static void add_hex(struct prf_text *name, struct prf_span bytes)
         prf_text_add_part(name, &digits[bytes.data[i] >> 4], 1);
         prf_text_add_part(name, &digits[bytes.data[i] & 15], 1);
     }
-}
-
-static void add_pool(struct prf_text *name, const struct prf_pattern_inputs *inputs,
-                     const char *digits)
-{
-    uint32_t size = 0;
-    for (; *digits != 'm'; digits++)
-        size = size * 10 + (uint32_t)(*digits - '0');
-    prf_text_add_number(name, inputs->signature);
-    prf_text_add(name, "_");
-    prf_text_add_number(name, size && !inputs->first_of_pool ? inputs->process % size : 0);
 }
 
 /* Expands what follows a percent sign. Returns how many of those characters it used. */
@@ -58,9 +48,7 @@ static size_t expand_one(const char *specifier, const struct prf_pattern_inputs 
         traits->has_capital_c |= *specifier == 'C';
         break;
     }
-    size_t digits = 0;
-    while (digits < MAX_POOL_DIGITS && specifier[digits] >= '0' && specifier[digits] <= '9')
-        digits++;
+    const size_t digits = prf_min(prf_count_among(specifier, "0123456789"), MAX_POOL_DIGITS);
     if (specifier[digits] != 'm') {
         prf_text_add(name, "%");
         return 0;
@@ -69,7 +57,12 @@ static size_t expand_one(const char *specifier, const struct prf_pattern_inputs 
         traits->fault = PRF_PATTERN_TWO_POOLS;
     traits->pool = true;
     traits->by_process |= digits != 0;
-    add_pool(name, inputs, specifier);
+    uint32_t size = 0;
+    for (size_t i = 0; i < digits; i++)
+        size = size * 10 + (uint32_t)(specifier[i] - '0');
+    prf_text_add_number(name, inputs->signature);
+    prf_text_add(name, "_");
+    prf_text_add_number(name, size && !inputs->first_of_pool ? inputs->process % size : 0);
     return digits + 1;
 }
 
@@ -79,10 +72,9 @@ struct prf_pattern_traits prf_pattern_expand(const char *pattern,
 {
     struct prf_pattern_traits traits = {0};
     while (*pattern && !name->overflowed) {
-        const char *const plain = pattern;
-        while (*pattern && *pattern != '%')
-            pattern++;
-        prf_text_add_part(name, plain, (size_t)(pattern - plain));
+        const size_t size = prf_count_before(pattern, "%");
+        prf_text_add_part(name, pattern, size);
+        pattern += size;
         if (*pattern && !name->overflowed)
             pattern += 1 + expand_one(pattern + 1, inputs, name, &traits);
     }
@@ -175,13 +167,6 @@ void prf_name_set(const struct prf_call *call, struct prf_name *name, const char
     } else if (name->traits.has_capital_c) {
         prf_say(PRF_WARNING, "%%C in %s stays in the file name; live mode is %%c", pattern);
     }
-}
-
-bool prf_name_directory_is_gone(const struct prf_name *name)
-{
-    struct prf_file_info info;
-    return prf_os_path_info(name->directory, true, &info).answer == PRF_ABSENT &&
-           !prf_os_path_info(".", true, &info).error && info.names;
 }
 
 /* Hashes a path's components, so that "./" and repeated slashes make no difference. */
