@@ -1,3 +1,4 @@
+/* Reads, merges and clears count arrays, skipping the cache lines that have no counts. */
 #include "counts/counts.h"
 
 static uint64_t bit_of(size_t at)
@@ -20,19 +21,12 @@ uint8_t *prf_array_find(const struct prf_array *array, size_t at)
     return array->data && counted ? address_of(array, at) : NULL;
 }
 
-/* The first place from `at` on whose line is among `lines`, or the end of the chunk. */
+/* The first offset from `at` on whose line is among `lines`, or the end of the chunk. */
 static inline size_t first_among(uint64_t lines, size_t at)
 {
     lines &= -bit_of(at);
     const size_t line = lines ? prf_lowest_bit(lines) : 64;
     return prf_max(at, at - at % PRF_CHUNK_SIZE + line * PRF_LINE_SIZE);
-}
-
-static size_t start_of_range(const struct prf_array *array, size_t at, size_t end)
-{
-    for (size_t from = SIZE_MAX; at < end && at != from;)
-        from = at, at = first_among(array->chunks[at / PRF_CHUNK_SIZE].counted, at);
-    return at;
 }
 
 static size_t end_of_range(const struct prf_array *array, size_t start, size_t end)
@@ -48,8 +42,8 @@ static size_t end_of_range(const struct prf_array *array, size_t start, size_t e
 bool prf_next_range(const struct prf_array *array, struct prf_counted_range *range, size_t end)
 {
     size_t at = range->at + range->size;
-    if (array->chunks)
-        at = start_of_range(array, at, end);
+    for (size_t from = SIZE_MAX; array->chunks && at < end && at != from;)
+        from = at, at = first_among(array->chunks[at / PRF_CHUNK_SIZE].counted, at);
     if (at >= end || !array->data)
         return false;
     if (at < array->gap.at)
@@ -60,10 +54,10 @@ bool prf_next_range(const struct prf_array *array, struct prf_counted_range *ran
     return true;
 }
 
-/* Stores a stretch's counts, less what is to be subtracted, in `to`, or adds them to it. With NULL
- * it only tells whether there are any. */
-static bool take_net(const struct prf_array *array, const struct prf_counted_range *range,
-                     uint8_t *to, bool add)
+/* Stores a range's counts minus `array->subtracted` in `to`, or adds them to it. Returns whether
+ * any are left, which is all that it does if `to` is NULL. */
+static bool read_difference(const struct prf_array *array, const struct prf_counted_range *range,
+                            uint8_t *to, bool add)
 {
     uint64_t any = 0;
     for (size_t i = 0; i < range->size && (to || !any);) {
@@ -95,7 +89,7 @@ bool prf_array_is_uncounted(const struct prf_array *array, size_t at, size_t siz
     for (struct prf_counted_range range = {.at = at}; prf_next_range(array, &range, at + size);)
         if (subtracts_nothing(array, &range)
                 ? !prf_is_filled(range.data, range.size, prf_uncounted_byte(array->rule))
-                : take_net(array, &range, NULL, false))
+                : read_difference(array, &range, NULL, false))
             return false;
     return true;
 }
@@ -107,11 +101,11 @@ uint64_t prf_array_find_counts(const struct prf_array *array, size_t at)
     if ((!array->subtracted || !prf_counted_lines(array->subtracted, at)) && !has_gap)
         return prf_differing_lines(address_of(array, at), NULL, end - at);
     uint64_t counted = 0;
-    if (!prf_array_is_uncounted(array, at, end - at))
-        for (; at < end; at += PRF_LINE_SIZE)
-            counted |= prf_array_is_uncounted(array, at, prf_min(PRF_LINE_SIZE, end - at))
-                           ? 0
-                           : bit_of(at);
+    if (prf_array_is_uncounted(array, at, end - at))
+        return 0;
+    for (; at < end; at += PRF_LINE_SIZE)
+        if (!prf_array_is_uncounted(array, at, prf_min(PRF_LINE_SIZE, end - at)))
+            counted |= bit_of(at);
     return counted;
 }
 
@@ -120,16 +114,10 @@ void prf_array_read(const struct prf_array *array, size_t at, size_t size, uint8
     for (struct prf_counted_range range = {.at = at}; prf_next_range(array, &range, at + size);) {
         uint8_t *const place = to + (range.at - at);
         if (array->subtracted)
-            take_net(array, &range, place, false);
+            read_difference(array, &range, place, false);
         else
             prf_copy(place, range.data, range.size);
     }
-}
-
-void prf_array_spread(const struct prf_array *array, struct prf_gap gap, uint8_t *to)
-{
-    prf_array_read(array, 0, gap.at, to);
-    prf_array_read(array, gap.at, array->size - gap.at, to + gap.at + gap.size);
 }
 
 void prf_array_pack_chunk(const struct prf_array *from, size_t at, uint8_t *to, uint64_t lines)
@@ -159,14 +147,14 @@ void prf_array_merge_out(const struct prf_array *array, size_t at, size_t size, 
          prf_next_range(array, &range, at + size);) {
         uint8_t *const place = into + (range.at - at);
         if (array->subtracted)
-            take_net(array, &range, place, true);
+            read_difference(array, &range, place, true);
         else
             prf_combine(place, range.data, range.size, array->rule);
     }
 }
 
-/* Merges the lines of `from` that have a count, or with no `from` clears those of the area. Others
- * are not written to, as a page that never is costs no memory now and no time at exit. */
+/* Merges the counted lines of `from` into the array, or with NULL clears the array's own. Other
+ * lines are not written to: an untouched page costs no memory, and the scan at exit skips it. */
 static void change_counted_lines(const struct prf_array *array, const uint8_t *from)
 {
     const uint8_t uncounted = prf_uncounted_byte(array->rule);

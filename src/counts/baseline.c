@@ -1,5 +1,5 @@
+/* Compares counts with a baseline, the snapshot that was last saved, and brings it up to date. */
 #include "counts/counts.h"
-#include "os/features.h"
 
 static enum prf_change compare_line(const struct prf_array *now, const struct prf_array *old,
                                     size_t at, bool program_may_write)
@@ -57,22 +57,9 @@ static void move_arrays(struct prf_snapshot *to, struct prf_snapshot *from)
     prf_snapshot_forget_arrays(from);
 }
 
-/* A chunk that gains lines moves to the end of the copy. Once only the reserve is left there, it
- * gets all its lines, and so never moves again. */
-static void widen(struct prf_snapshot *baseline, size_t at, uint64_t lines)
-{
-    const struct prf_array *const counters = &baseline->array[PRF_COUNTER_ARRAY];
-    uint8_t *const place = baseline->copy.data + baseline->used;
-    if (baseline->copy.size - baseline->used < prf_reserve_for(counters) + PRF_CHUNK_SIZE)
-        lines = UINT64_MAX;
-    prf_array_pack_chunk(counters, at, place, lines);
-    baseline->used += prf_count_bits(lines) * PRF_LINE_SIZE;
-    *prf_chunk_at(baseline, at) = (struct prf_chunk){lines, (size_t)(place - counters->data)};
-}
-
 PRF_OWN_FRAME static bool repack(struct prf_snapshot *baseline, bool with_reserve)
 {
-    /* A child that is forked meanwhile must not find it half moved. */
+    /* A child that another thread forks meanwhile finds an empty baseline, not a half-moved one. */
     struct prf_snapshot moving = {0};
     move_arrays(&moving, baseline);
     const bool moved = prf_snapshot_freeze(&moving, with_reserve);
@@ -86,16 +73,24 @@ void prf_baseline_shrink(struct prf_snapshot *baseline)
         repack(baseline, false);
 }
 
-static bool take_in_lines(struct prf_snapshot *baseline, const struct prf_array *now)
+/* Makes room for the lines that `now` has counted. A chunk that gains lines moves to the end of the
+ * copy. Once only the reserve is left there, it gets all its lines, and so never moves again. */
+static bool add_new_lines(struct prf_snapshot *baseline, const struct prf_array *now)
 {
     const struct prf_array *const counters = &baseline->array[PRF_COUNTER_ARRAY];
+    const size_t reserve = prf_round_up(counters->size, PRF_CHUNK_SIZE);
     for (size_t at = 0; counters->packed && at < counters->size; at += PRF_CHUNK_SIZE) {
-        const uint64_t lines = prf_counted_lines(counters, at) | prf_counted_lines(now, at);
+        uint64_t lines = prf_counted_lines(counters, at) | prf_counted_lines(now, at);
         if (lines == prf_counted_lines(counters, at))
             continue;
         if (baseline->copy.size - baseline->used < PRF_CHUNK_SIZE && !repack(baseline, true))
             return false;
-        widen(baseline, at, lines);
+        if (baseline->copy.size - baseline->used < reserve + PRF_CHUNK_SIZE)
+            lines = UINT64_MAX;
+        uint8_t *const place = baseline->copy.data + baseline->used;
+        prf_array_pack_chunk(counters, at, place, lines);
+        baseline->used += prf_count_bits(lines) * PRF_LINE_SIZE;
+        *prf_chunk_at(baseline, at) = (struct prf_chunk){lines, (size_t)(place - counters->data)};
     }
     return true;
 }
@@ -109,11 +104,11 @@ bool prf_baseline_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now
     now->value_list = old;
     if (!counters->data)
         return true;
-    if (!baseline->copy.data && now->copy.data)
+    if (!baseline->copy.data && now->copy.data) {
         move_arrays(baseline, now);
-    if (!baseline->copy.data || !counters->data)
-        return baseline->copy.data != NULL;
-    if (!take_in_lines(baseline, counters))
+        return true;
+    }
+    if (!baseline->copy.data || !add_new_lines(baseline, counters))
         return false;
     for (size_t kind = 0; kind < PRF_ARRAYS; kind++) {
         const struct prf_array *const from = &now->array[kind], *const to = &baseline->array[kind];
@@ -126,14 +121,14 @@ bool prf_baseline_absorb(struct prf_snapshot *baseline, struct prf_snapshot *now
     return true;
 }
 
-/* False if the counters have gained nothing. */
+/* Stores `counts` minus `start` in `gains`. False if that is all zeros. */
 static bool subtract(uint8_t *gains, const uint8_t *counts, uint8_t *start, size_t size,
                      bool program_may_write)
 {
     uint64_t any = 0;
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
         const uint64_t now = prf_load_u64(counts + at), before = prf_load_u64(start + at);
-        /* Racing threads can make a counter go back too, though never to zero. */
+        /* It fell: the program cleared it if it can, and otherwise threads raced on it. */
         if (now < before)
             prf_store_u64(start + at, program_may_write ? 0 : now);
         const uint64_t gain = now - prf_load_u64(start + at);
@@ -155,11 +150,10 @@ static uint64_t measure_chunk(const struct prf_array *counters, size_t at, uint8
     }
     uint64_t gained = 0;
     for (uint64_t rest = prf_differing_lines(now, start, size); rest; rest &= rest - 1) {
-        const uint64_t line = rest & -rest;
         const size_t offset = prf_lowest_bit(rest) * PRF_LINE_SIZE;
         if (subtract(gains, now + offset, start + offset, prf_min(size - offset, PRF_LINE_SIZE),
                      program_may_write)) {
-            gained |= line;
+            gained |= rest & -rest;
             gains += PRF_LINE_SIZE;
         }
     }
@@ -175,7 +169,7 @@ static bool allocate_once(struct prf_span *memory, size_t size)
     return memory->data != NULL;
 }
 
-/* An unpacked baseline has no use for the places of its chunks, and keeps their sums there. */
+/* An unpacked baseline needs no prf_chunk array, so `chunks` holds each chunk's sum instead. */
 static uint64_t *sum_of(const struct prf_snapshot *baseline, size_t at)
 {
     return (uint64_t *)(void *)baseline->chunks.data + at / PRF_CHUNK_SIZE;
@@ -202,7 +196,7 @@ bool prf_baseline_subtract(struct prf_snapshot *gains, const struct prf_array *c
         !allocate_once(&gains->chunks, chunks * sizeof(struct prf_chunk)))
         return false;
 
-    /* Counters that only ever rise have changed if their sum has, which takes half the reading. */
+    /* Counters that only rise have changed only if their sum has, so the baseline is not read. */
     const bool only_rise = !program_may_write && prf_array_is_plain(counters);
     gains->used = 0;
     for (size_t at = 0; at < size; at += PRF_CHUNK_SIZE) {

@@ -1,17 +1,17 @@
+/* Takes a snapshot: finds the cache lines of a module that have counts, and copies them. */
 #include "counts/counts.h"
-#include "os/features.h"
 
-/* Below these sizes, finding what to skip costs more than it saves. */
+/* Below these sizes, a scan and prf_find_written_pages cost more than they save. */
 enum { WORTH_SCANNING = PRF_CHUNK_SIZE, WORTH_ASKING = 256 * PRF_CHUNK_SIZE };
 
-/* A chunk with more busy lines is quicker to take whole. */
+/* A chunk with more counted lines than this is quicker to copy whole. */
 enum { MANY_LINES = 32 };
 
 static void flag_range(void *context, size_t at, size_t size)
 {
     const struct prf_snapshot *const snapshot = context;
     const struct prf_array *const counters = &snapshot->array[PRF_COUNTER_ARRAY];
-    /* A range after the gap lies that much lower in the area. Flagging both places is harmless. */
+    /* A range after the gap has a lower offset in the array. Flagging both places is harmless. */
     const size_t first = at - prf_min(at, counters->gap.size);
     const size_t last = prf_min(at + size - 1, counters->size - 1);
     for (struct prf_chunk *chunk = prf_chunk_at(snapshot, first);
@@ -19,16 +19,14 @@ static void flag_range(void *context, size_t at, size_t size)
         chunk->counted = UINT64_MAX;
 }
 
-/* Where nearly all ran, the start of a chunk is enough to tell. */
+/* After a dense chunk, one whose first eight lines all have counts is taken whole, unread. */
 static bool starts_counted(const struct prf_array *counters, size_t at)
 {
-    enum { LINES = 8 };
     return prf_is_plain_chunk(counters, at) &&
-           prf_count_bits(prf_differing_lines(counters->data + at, NULL, LINES * PRF_LINE_SIZE)) ==
-               LINES;
+           prf_differing_lines(counters->data + at, NULL, 8 * PRF_LINE_SIZE) == 0xFF;
 }
 
-/* Asking which pages were written is of no use if nearly all were. These few pages say. */
+/* Samples a few pages. If all have counts, prf_find_written_pages would rule out too few. */
 static bool seems_written_all_over(const struct prf_array *counters)
 {
     enum { SAMPLES = 8 };
@@ -54,10 +52,11 @@ void prf_snapshot_scan(struct prf_snapshot *snapshot, const struct prf_array *ar
     prf_snapshot_forget_arrays(snapshot);
     prf_copy(snapshot->array, arrays, sizeof snapshot->array);
     struct prf_array *const counters = &snapshot->array[PRF_COUNTER_ARRAY];
-    /* Byte counters are few, and their blanks are not zeros. */
-    if (counters->size < WORTH_SCANNING || counters->rule != PRF_ADD_WORDS || !counters->data ||
-        !(snapshot->chunks = prf_allocate(prf_array_chunks(counters) * sizeof *counters->chunks))
-             .data)
+    /* Byte counters are few, and start as 0xFF, while the scan looks for zeros. */
+    if (counters->size < WORTH_SCANNING || counters->rule != PRF_ADD_WORDS || !counters->data)
+        return;
+    snapshot->chunks = prf_allocate(prf_array_chunks(counters) * sizeof *counters->chunks);
+    if (!snapshot->chunks.data)
         return;
     prf_prefault(snapshot->chunks, snapshot->chunks.size);
     const struct prf_span section = {counters->data, counters->size + counters->gap.size};
@@ -93,8 +92,8 @@ bool prf_snapshot_freeze(struct prf_snapshot *snapshot, bool with_reserve)
     struct prf_array *const bitmap = &snapshot->array[PRF_BITMAP_ARRAY];
     const size_t counters_at = prf_round_up(bitmap->size, PRF_LINE_SIZE);
     const size_t used = counters_at + packed_size(counters);
-    const size_t room =
-        with_reserve && counters->chunks ? prf_reserve_for(counters) + PRF_LONG_RANGE : 0;
+    const size_t reserve = prf_round_up(counters->size, PRF_CHUNK_SIZE) + PRF_LONG_RANGE;
+    const size_t room = with_reserve && counters->chunks ? reserve : 0;
     const size_t size =
         prf_worth_allocating(used) > used ? prf_worth_allocating(used + room) : used + room + !used;
     struct prf_span old = snapshot->copy, copy = prf_allocate(counters->size ? size : 0);
@@ -133,10 +132,12 @@ bool prf_snapshot_spread(struct prf_snapshot *snapshot, const struct prf_array *
     if (!copy.data)
         return false;
     for (size_t kind = 0, at = 0; kind < PRF_ARRAYS; at += snapshot->array[kind++].size) {
-        const struct prf_array *const array = &arrays[kind];
-        prf_array_spread(&snapshot->array[kind], array->gap, copy.data + at);
-        snapshot->array[kind] =
-            (struct prf_array){copy.data + at, array->size + array->gap.size, .rule = array->rule};
+        struct prf_array *const array = &snapshot->array[kind];
+        const struct prf_gap gap = arrays[kind].gap;
+        prf_array_read(array, 0, gap.at, copy.data + at);
+        prf_array_read(array, gap.at, array->size - gap.at, copy.data + at + gap.at + gap.size);
+        *array = (struct prf_array){copy.data + at, arrays[kind].size + gap.size,
+                                    .rule = arrays[kind].rule};
     }
     snapshot->copy = copy;
     snapshot->used = size;

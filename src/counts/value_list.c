@@ -1,18 +1,19 @@
+/* Allocates, subtracts and trims lists of value counts. */
 #include "counts/counts.h"
 
-bool prf_value_list_reserve(struct prf_value_list *value_list, size_t entries)
+bool prf_value_list_reserve(struct prf_value_list *list, size_t entries)
 {
-    *value_list = (struct prf_value_list){0};
+    *list = (struct prf_value_list){0};
     if (entries)
-        value_list->memory = prf_allocate(entries * sizeof *value_list->entries);
-    value_list->entries = (struct prf_value_entry *)(void *)value_list->memory.data;
-    return value_list->entries || !entries;
+        list->memory = prf_allocate(entries * sizeof *list->entries);
+    list->entries = (struct prf_value_entry *)(void *)list->memory.data;
+    return list->entries || !entries;
 }
 
-void prf_value_list_free(struct prf_value_list *value_list)
+void prf_value_list_free(struct prf_value_list *list)
 {
-    prf_release(&value_list->memory);
-    *value_list = (struct prf_value_list){0};
+    prf_release(&list->memory);
+    *list = (struct prf_value_list){0};
 }
 
 bool prf_value_list_difference(struct prf_value_list *difference, const struct prf_value_list *now,
@@ -38,28 +39,28 @@ bool prf_value_list_difference(struct prf_value_list *difference, const struct p
     return true;
 }
 
-static size_t count_above(const struct prf_value_list *value_list, uint64_t threshold)
+static size_t count_above(const struct prf_value_list *list, uint64_t threshold)
 {
     size_t above = 0;
-    for (size_t i = 0; i < value_list->count; i++)
-        above += value_list->entries[i].count > threshold;
+    for (size_t i = 0; i < list->count; i++)
+        above += list->entries[i].count > threshold;
     return above;
 }
 
-void prf_value_list_trim(struct prf_value_list *value_list, size_t room)
+void prf_value_list_trim(struct prf_value_list *list, size_t room)
 {
     /* The least count that no more than `room` entries exceed. */
     uint64_t threshold = UINT64_MAX;
     for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1)
-        if (count_above(value_list, threshold - bit) <= room)
+        if (count_above(list, threshold - bit) <= room)
             threshold -= bit;
-    size_t ties = room - count_above(value_list, threshold), kept = 0;
-    for (size_t i = 0; i < value_list->count; i++) {
-        const uint64_t count = value_list->entries[i].count;
+    size_t ties = room - count_above(list, threshold), kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const uint64_t count = list->entries[i].count;
         const bool takes_tie = count == threshold && ties;
         ties -= takes_tie;
         if (count > threshold || takes_tie)
-            value_list->entries[kept++] = value_list->entries[i];
+            list->entries[kept++] = list->entries[i];
     }
-    value_list->count = kept;
+    list->count = kept;
 }

@@ -1,3 +1,4 @@
+/* Counts values at their sites without locks: allocates nodes, links them and indexes them. */
 #include "counts/values.h"
 
 enum {
@@ -21,7 +22,7 @@ static struct prf_span next_spare(struct prf_values *values)
     return (struct prf_span){0};
 }
 
-static void *take(struct prf_values *values, struct prf_arena **current, size_t size)
+static void *allocate(struct prf_values *values, struct prf_arena **current, size_t size)
 {
     size = prf_round_up(size, 8);
     for (struct prf_arena *arena = PRF_LOAD(current);;) {
@@ -30,7 +31,7 @@ static void *take(struct prf_values *values, struct prf_arena **current, size_t 
             if (used <= arena->size)
                 return (uint8_t *)arena->memory + used - size;
         }
-        /* Indexes are a luxury, so they leave the spares to the nodes. */
+        /* Counting works without indexes, so the spare memory is kept for nodes. */
         struct prf_span memory = {arena ? NULL : values->index_pool, PRF_INDEX_POOL_SIZE};
         if (current == &values->node_arena)
             memory = next_spare(values);
@@ -47,41 +48,29 @@ static void *take(struct prf_values *values, struct prf_arena **current, size_t 
     }
 }
 
-/* Without -vp-static-alloc the compiler leaves the site pointers to us. */
-static uintptr_t *make_heads(struct prf_values *values, const struct prf_format *format,
-                             uint8_t *record)
-{
-    const size_t sites = prf_count_sites(format, record);
-    uintptr_t *const heads = take(values, &values->node_arena, sites * sizeof *heads);
-    uintptr_t *theirs = NULL;
-    values->heads_allocated = true;
-    return PRF_SWAP_IF((uintptr_t **)(void *)(record + format->record.values), &theirs, heads)
-               ? heads
-               : theirs;
-}
-
+/* Without -vp-static-alloc the compiler leaves the site pointers for us to allocate. */
 uintptr_t *prf_values_heads(struct prf_values *values, const struct prf_format *format,
                             uint8_t *record)
 {
-    uintptr_t *const heads = prf_site_heads(format, record);
-    return heads ? heads : make_heads(values, format, record);
+    uintptr_t *heads = prf_site_heads(format, record);
+    if (heads)
+        return heads;
+    uintptr_t **const field = (uintptr_t **)(void *)(record + format->record.values);
+    uintptr_t *const fresh =
+        allocate(values, &values->node_arena, prf_count_sites(format, record) * sizeof *fresh);
+    values->heads_allocated = true;
+    return PRF_SWAP_IF(field, &heads, fresh) ? fresh : heads;
 }
 
-/* A node is dated after it is linked, by whoever sees it first. So a walk either meets it, or
- * began before its date. */
-static uint32_t sequence_of(struct prf_values *values, struct prf_node *node)
+/* A node gets its sequence number after it is linked, from the first thread to see it. So a walk
+ * that misses the node began at a lower number, and a second walk will leave it out too. */
+uint32_t prf_node_sequence(struct prf_values *values, struct prf_node *node)
 {
-    uint32_t birth = PRF_LOAD(&node->birth);
-    if (birth)
-        return birth;
+    uint32_t sequence = PRF_LOAD(&node->sequence);
+    if (sequence)
+        return sequence;
     const uint32_t now = PRF_ADD(&values->clock, 1);
-    return PRF_SWAP_IF(&node->birth, &birth, now) ? now : birth;
-}
-
-struct prf_node *prf_node_born_by(struct prf_values *values, struct prf_node *node,
-                                  uint32_t sequence)
-{
-    return node && sequence_of(values, node) <= sequence ? node : NULL;
+    return PRF_SWAP_IF(&node->sequence, &sequence, now) ? now : sequence;
 }
 
 /* Points the slots at their nodes. False if two nodes want one slot. */
@@ -105,31 +94,24 @@ static struct prf_index *index_of(uintptr_t head)
     return head & PRF_INDEX_TAG ? (struct prf_index *)(head - PRF_INDEX_TAG) : NULL;
 }
 
-/* Tables are large enough that about one multiplier in ten, or more, has no collision. */
-static uint32_t index_bits(size_t length)
-{
-    return length <= 4 ? 3 : length <= 10 ? 5 : length <= 24 ? 7 : 9;
-}
-
 static void reindex(struct prf_values *values, uintptr_t *site, size_t length)
 {
-    const uint32_t bits = index_bits(length);
+    /* Large enough that at least one multiplier in ten or so gives no collision. */
+    const uint32_t bits = length <= 4 ? 3 : length <= 10 ? 5 : length <= 24 ? 7 : 9;
     struct prf_index *index = index_of(PRF_LOAD(site));
     if (!index || 32 - index->shift < bits) {
-        index = take(values, &values->index_arena, sizeof *index + (sizeof(void *) << bits));
+        index = allocate(values, &values->index_arena, sizeof *index + (sizeof(void *) << bits));
         if (!index)
             return;
         *index = (struct prf_index){0x9E3779B1, 32 - bits, prf_first_node(site, 0)};
         for (size_t slot = 0; slot < (size_t)1 << bits; slot++)
             index->slots[slot] = index->list;
     }
-    /* A perfect table means a branch that is always predicted. Long lists cannot have one. */
+    /* With no collision, the hook's branch is always predicted. A long list will have some. */
     uint32_t multiplier = index->multiplier;
-    for (int tries = length <= 48 ? MULTIPLIERS_TO_TRY : 1; tries--;) {
-        if (fill_slots(index, multiplier))
-            break;
+    for (int tries = length <= 48 ? MULTIPLIERS_TO_TRY : 1;
+         tries-- && !fill_slots(index, multiplier);)
         multiplier = (multiplier * 0x2C9277B5 + 0x6D2B79F6) | 1;
-    }
     PRF_STORE(site, (uintptr_t)index + PRF_INDEX_TAG);
 }
 
@@ -149,7 +131,8 @@ static void add_to_node(const struct prf_values *values, struct prf_node *node, 
         node->count += count;
 }
 
-/* Links `fresh` after `last`, or first. Returns the node that has the place afterwards. */
+/* Links `fresh` after `last`, or first. Returns it, or the node that another thread linked
+ * there. */
 static struct prf_node *link_node(uintptr_t *site, struct prf_node *last, struct prf_node *fresh)
 {
     uintptr_t no_head = 0;
@@ -159,9 +142,9 @@ static struct prf_node *link_node(uintptr_t *site, struct prf_node *last, struct
     return PRF_SWAP_IF(site, &no_head, (uintptr_t)fresh) ? fresh : prf_first_node(site, 0);
 }
 
-static void enrol(struct prf_values *values, struct prf_node *node)
+static void add_to_all_nodes(struct prf_values *values, struct prf_node *node)
 {
-    sequence_of(values, node);
+    prf_node_sequence(values, node);
     node->older = PRF_LOAD(&values->newest);
     while (!PRF_SWAP_IF(&values->newest, &node->older, node)) {
     }
@@ -187,13 +170,13 @@ static bool add_to_site(struct prf_values *values, uintptr_t *site, uint64_t val
             return true;
         }
         if (!node) {
-            if (!fresh && !(fresh = take(values, &values->node_arena, sizeof *fresh)))
+            if (!fresh && !(fresh = allocate(values, &values->node_arena, sizeof *fresh)))
                 return false;
             fresh->value = value;
             fresh->count = count;
             node = link_node(site, last, fresh);
             if (node == fresh) {
-                enrol(values, fresh);
+                add_to_all_nodes(values, fresh);
                 if (length)
                     reindex(values, site, length + 1);
                 return true;
@@ -204,7 +187,7 @@ static bool add_to_site(struct prf_values *values, uintptr_t *site, uint64_t val
             cache(site, node);
             return true;
         }
-        /* An unloaded module's targets take no place from those that are loaded. */
+        /* Callee ids stand for targets in unloaded modules, and do not count against the limit. */
         const bool is_callee_id = PRF_CALLEE_ID(0) - node->value < values->callee_ids;
         callee_ids += is_callee_id;
         if ((!is_callee_id || callee_ids > PRF_MAX_SITE_VALUES / 2) &&

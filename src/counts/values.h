@@ -13,7 +13,7 @@ struct prf_node {
     prf_aligned_u64 count;
     struct prf_node *next;
     struct prf_node *older; /* all nodes of the module, so that a reset visits no empty site */
-    uint32_t birth;         /* see prf_node_born_by */
+    uint32_t sequence;      /* see prf_node_sequence */
 };
 
 struct prf_index {
@@ -30,12 +30,10 @@ struct prf_arena {
     prf_aligned_u64 memory[];
 };
 
-/* In a value, a token takes the place of a callee's address: see annex.h. No code lies that high.
- */
+/* A callee id replaces the address of a call target in another module. No code lies that high. */
 #define PRF_CALLEE_ID(number) ((uint64_t)UINTPTR_MAX - (number))
 
-/* The end of a module's static pool is for indexes. Unlike allocated memory, it always goes with
- * the module. */
+/* This much of a module's static pool is for indexes. Unlike allocated memory, dlclose frees it. */
 #if __STDC_HOSTED__ && !defined(__wasm__)
 enum { PRF_INDEX_POOL_SIZE = 64 * 1024 };
 #else
@@ -50,9 +48,9 @@ struct prf_values {
     uint32_t allocating;
     struct prf_arena *node_arena, *index_arena;
     struct prf_node *newest;
-    uint32_t clock;
+    uint32_t clock;      /* the last node's sequence number */
     uint32_t limit;      /* values per site; zero for the default */
-    uint32_t callee_ids; /* how many there are that nodes may have */
+    uint32_t callee_ids; /* how many callee ids have been given out */
     bool heads_allocated;
     bool atomic;
     bool lost; /* a value was dropped for lack of memory */
@@ -63,14 +61,16 @@ static inline uint32_t prf_index_slot(uint64_t value, uint32_t multiplier, uint3
     return (uint32_t)value * multiplier >> shift;
 }
 
-/* What a site's pointer is, given a record's field that leads to them all. */
+/* A site's pointer, or zero. `heads_field` is the record's field that points to the array of
+ * them. */
 static inline uintptr_t prf_site_head(const uint8_t *heads_field, uint32_t site)
 {
     const uintptr_t *const heads = PRF_LOAD((uintptr_t *const *)(const void *)heads_field);
     return __builtin_expect(heads != NULL, 1) ? PRF_LOAD(&heads[site]) : 0;
 }
 
-/* The node that a first look expects `value` in. `head` has PRF_INDEX_TAG. */
+/* The node that an index has for `value`, which may hold another value. `head` has
+ * PRF_INDEX_TAG. */
 static inline struct prf_node *prf_indexed_node(uintptr_t head, uint64_t value)
 {
     const struct prf_index *const index = (const struct prf_index *)(head - PRF_INDEX_TAG);
@@ -123,21 +123,20 @@ static inline bool prf_are_untouched(const uintptr_t *heads, size_t sites)
     return true;
 }
 
-/* A moment, and an upper bound on the number of nodes that exist at it. */
+/* The current sequence number, which is also an upper bound on the number of nodes. */
 static inline uint32_t prf_values_now(const struct prf_values *values)
 {
     return PRF_LOAD(&values->clock);
 }
 
-/* `node` if it existed at `sequence`, else NULL. The answer never changes, so a profile keeps its
- * size between being measured and being written, while other threads add values. */
-struct prf_node *prf_node_born_by(struct prf_values *values, struct prf_node *node,
-                                  uint32_t sequence);
+/* The node's place in the order of creation. A walk that stops at a given number always meets the
+ * same nodes, so a profile keeps its measured size while other threads add values. */
+uint32_t prf_node_sequence(struct prf_values *values, struct prf_node *node);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `node` is declared here. */
 #define PRF_FOR_EACH_NODE(node, values, heads, site, sequence)                                     \
-    for (struct prf_node *node = prf_node_born_by(values, prf_first_node(heads, site), sequence);  \
-         node; node = prf_node_born_by(values, PRF_LOAD(&node->next), sequence))
+    for (struct prf_node *node = prf_first_node(heads, site);                                      \
+         node && prf_node_sequence(values, node) <= (sequence); node = PRF_LOAD(&node->next))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void prf_values_clear(struct prf_values *values);

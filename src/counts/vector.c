@@ -1,37 +1,5 @@
+/* The loops that scan, add and compare whole sections, a cache line at a time. */
 #include "counts/counts.h"
-
-bool prf_is_filled_portable(const uint8_t *data, size_t size, uint8_t byte)
-{
-    const uint64_t word = byte * UINT64_C(0x0101010101010101);
-    size_t at = 0;
-    while (size - at >= 8 && prf_load_u64(data + at) == word)
-        at += 8;
-    while (at < size && data[at] == byte)
-        at++;
-    return at == size;
-}
-
-void prf_combine_portable(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge_rule rule)
-{
-    if (rule == PRF_ADD_WORDS) {
-        for (size_t at = 0; size - at >= 8; at += 8)
-            prf_store_u64(into + at, prf_load_u64(into + at) + prf_load_u64(from + at));
-        return;
-    }
-    for (size_t at = 0; at < size; at++)
-        into[at] = rule == PRF_AND_BYTES ? into[at] & from[at] : into[at] | from[at];
-}
-
-bool prf_equal_under_portable(const uint8_t *a, const uint8_t *b, size_t size, struct prf_span mask)
-{
-    for (size_t at = 0, phase = 0; at < size; at++) {
-        if ((a[at] ^ b[at]) & mask.data[phase])
-            return false;
-        if (++phase == mask.size)
-            phase = 0;
-    }
-    return true;
-}
 
 #if defined(__SSE2__) || defined(__ARM_NEON) || defined(__VX__) || defined(__VSX__)
 enum { HAVE_VECTORS = true };
@@ -42,8 +10,8 @@ enum { HAVE_VECTORS = false };
 typedef uint64_t vector __attribute__((vector_size(16), aligned(1), may_alias));
 enum { LINE = PRF_LINE_SIZE, VECTORS_PER_LINE = LINE / sizeof(vector) };
 
-/* A core fetches memory a third faster along several streams than along one. So a long range is
- * cut into lanes, which advance together. Lanes within a page or two are slower than none. */
+/* A core fetches memory a third faster along several streams than along one. So a long range is cut
+ * into lanes, which advance together. Lanes less than a page or two apart would be slower. */
 enum { LANES = 4 };
 
 static size_t lane_size(size_t size, size_t lanes, size_t unit)
@@ -58,37 +26,26 @@ static bool is_zero(vector bits)
     return !(bits[0] | bits[1]);
 }
 
-static vector vector_of(uint8_t byte)
+/* How much of `size` the vector loops take. Plain loops do the rest. */
+static size_t whole_lines(size_t size)
 {
-    const uint64_t word = byte * UINT64_C(0x0101010101010101);
-    return (vector){word, word};
-}
-
-INLINE bool lanes_are_filled(const uint8_t *data, size_t lanes, size_t size, vector filled)
-{
-    for (size_t at = 0; at < size; at += LINE) {
-        vector difference = {0, 0};
-#pragma GCC unroll 4
-        for (size_t lane = 0; lane < lanes; lane++) {
-            const vector *const line = (const vector *)(data + lane * size + at);
-            difference |=
-                (line[0] ^ filled) | (line[1] ^ filled) | (line[2] ^ filled) | (line[3] ^ filled);
-        }
-        if (!is_zero(difference))
-            return false;
-    }
-    return true;
+    return HAVE_VECTORS ? size / LINE * LINE : 0;
 }
 
 bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte)
 {
-    if (!HAVE_VECTORS || size < LINE)
-        return prf_is_filled_portable(data, size, byte);
-    const size_t lane = lane_size(size, LANES, LINE), laned = LANES * lane,
-                 lined = size / LINE * LINE;
-    return lanes_are_filled(data, LANES, lane, vector_of(byte)) &&
-           lanes_are_filled(data + laned, 1, lined - laned, vector_of(byte)) &&
-           prf_is_filled_portable(data + lined, size - lined, byte);
+    const uint64_t word = byte * UINT64_C(0x0101010101010101);
+    size_t at = 0;
+    for (; at < whole_lines(size); at += LINE) {
+        const vector *const line = (const vector *)(data + at);
+        if (!is_zero((line[0] ^ word) | (line[1] ^ word) | (line[2] ^ word) | (line[3] ^ word)))
+            return false;
+    }
+    while (size - at >= 8 && prf_load_u64(data + at) == word)
+        at += 8;
+    while (at < size && data[at] == byte)
+        at++;
+    return at == size;
 }
 
 INLINE vector line_difference(const uint8_t *a, const uint8_t *b, size_t at)
@@ -100,8 +57,8 @@ INLINE vector line_difference(const uint8_t *a, const uint8_t *b, size_t at)
     return (x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]);
 }
 
-/* There is no branch to mispredict, so the next lines are fetched meanwhile. The bits of two lines
- * at a time enter a vector from the top. */
+/* The loop has no branch on the data to mispredict, so the processor fetches ahead. Each step
+ * shifts the bits for two lines into `pairs` from the top. */
 INLINE uint64_t differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
 {
     const size_t paired = HAVE_VECTORS ? size / (2 * LINE) * 2 : 0;
@@ -129,22 +86,8 @@ uint64_t prf_differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
 /* Scattered lines are each a cache miss. In loops this short, many of those overlap. */
 void prf_pack_lines(uint8_t *packed, const uint8_t *spread, uint64_t lines)
 {
-    for (; lines; lines &= lines - 1, packed += LINE) {
-        const vector *const line = (const vector *)(spread + prf_lowest_bit(lines) * LINE);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < VECTORS_PER_LINE; i++)
-            ((vector *)packed)[i] = line[i];
-    }
-}
-
-void prf_add_lines(uint8_t *spread, const uint8_t *packed, uint64_t lines)
-{
-    for (; lines; lines &= lines - 1, packed += LINE) {
-        vector *const line = (vector *)(spread + prf_lowest_bit(lines) * LINE);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < VECTORS_PER_LINE; i++)
-            line[i] += ((const vector *)packed)[i];
-    }
+    for (; lines; lines &= lines - 1, packed += LINE)
+        __builtin_memcpy(packed, spread + prf_lowest_bit(lines) * LINE, LINE);
 }
 
 bool prf_same_lines(const uint8_t *spread, const uint8_t *packed, uint64_t lines)
@@ -187,21 +130,26 @@ INLINE void combine_lanes(uint8_t *into, const uint8_t *from, size_t lanes, size
     }
 }
 
+void prf_add_lines(uint8_t *spread, const uint8_t *packed, uint64_t lines)
+{
+    for (; lines; lines &= lines - 1, packed += LINE)
+        combine_lanes(spread + prf_lowest_bit(lines) * LINE, packed, 1, LINE, PRF_ADD_WORDS);
+}
+
 void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge_rule rule)
 {
-    if (!HAVE_VECTORS || size < LINE) {
-        prf_combine_portable(into, from, size, rule);
+    const size_t lined = whole_lines(size);
+    if (rule != PRF_ADD_WORDS) {
+        combine_lanes(into, from, 1, lined, rule);
+        for (size_t at = lined; at < size; at++)
+            into[at] = rule == PRF_AND_BYTES ? into[at] & from[at] : into[at] | from[at];
         return;
     }
-    const size_t lane = lane_size(size, LANES, LINE), laned = LANES * lane,
-                 lined = size / LINE * LINE;
-    if (rule == PRF_ADD_WORDS) {
-        combine_lanes(into, from, LANES, lane, PRF_ADD_WORDS);
-        combine_lanes(into + laned, from + laned, 1, lined - laned, PRF_ADD_WORDS);
-    } else {
-        combine_lanes(into, from, 1, lined, rule);
-    }
-    prf_combine_portable(into + lined, from + lined, size - lined, rule);
+    const size_t lane = lane_size(lined, LANES, LINE), laned = LANES * lane;
+    combine_lanes(into, from, LANES, lane, PRF_ADD_WORDS);
+    combine_lanes(into + laned, from + laned, 1, lined - laned, PRF_ADD_WORDS);
+    for (size_t at = lined; size - at >= 8; at += 8)
+        prf_store_u64(into + at, prf_load_u64(into + at) + prf_load_u64(from + at));
 }
 
 INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, size_t size,
@@ -227,17 +175,17 @@ INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, si
 
 bool prf_equal_under(const uint8_t *a, const uint8_t *b, size_t size, struct prf_span mask)
 {
-    if (!HAVE_VECTORS || size < LINE)
-        return prf_equal_under_portable(a, b, size, mask);
     enum { PAIRS = LANES / 2 }; /* a lane is two streams here */
-    const size_t lane = lane_size(size, PAIRS, mask.size), laned = PAIRS * lane;
-    const size_t lined = size / LINE * LINE;
+    const size_t lined = whole_lines(size);
+    const size_t lane = lane_size(lined, PAIRS, mask.size), laned = PAIRS * lane;
+    for (size_t at = lined, i = lined % mask.size; at < size;
+         at++, i = i + 1 < mask.size ? i + 1 : 0)
+        if ((a[at] ^ b[at]) & mask.data[i])
+            return false;
     /* A mask that is the same for every line stays in registers. */
-    const bool by_line =
-        prf_span_equal((struct prf_span){mask.data, mask.size - LINE}, prf_span_from(mask, LINE));
+    const bool by_line = lane && prf_span_equal((struct prf_span){mask.data, mask.size - LINE},
+                                                prf_span_from(mask, LINE));
     return (by_line ? lanes_are_equal(a, b, PAIRS, lane, mask, LINE)
                     : lanes_are_equal(a, b, PAIRS, lane, mask, 0)) &&
-           lanes_are_equal(a + laned, b + laned, 1, lined - laned, mask, 0) &&
-           prf_equal_under_portable(a + lined, b + lined, size - lined,
-                                    prf_span_from(mask, lined % mask.size));
+           lanes_are_equal(a + laned, b + laned, 1, lined - laned, mask, 0);
 }

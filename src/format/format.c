@@ -1,3 +1,4 @@
+/* The table of raw versions: where each has its header fields and record fields. */
 #include "format/format.h"
 
 #define AT(version, field) offsetof(struct libprofile_header_v##version, field)

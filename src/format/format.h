@@ -5,9 +5,6 @@
 #include "support/support.h"
 
 #include <libprofile/format.h>
-#include <stdint.h>
-
-/* What tells one raw version from another. */
 
 #if UINTPTR_MAX == UINT64_MAX
 #define PRF_MAGIC LIBPROFILE_MAGIC_64
@@ -62,7 +59,7 @@ struct prf_format {
     } record;
     bool relative_counters;
     bool signs_version, signs_magic; /* which header words enter the %m signature */
-    bool skips_empty_profiles;       /* all its readers take a later profile with no records */
+    bool skips_empty_profiles;       /* its readers accept an appended profile with no records */
     uint64_t variants;               /* the flags that its readers know */
 };
 
@@ -72,7 +69,7 @@ const struct prf_format *prf_format_of(uint32_t version);
 /* The format that an LLVM release writes; NULL for one older than any that we know. */
 const struct prf_format *prf_format_of_llvm(uint32_t major);
 
-/* The one rounding rule: a linker may drop the last record's tail padding. */
+/* Rounds up, as a linker may drop the last record's tail padding. */
 static inline size_t prf_record_count(const struct prf_format *format, size_t section_size)
 {
     return (section_size + format->record.size - 1) / format->record.size;
@@ -88,10 +85,8 @@ static inline size_t prf_counter_size(uint64_t variant)
     return variant & LIBPROFILE_VARIANT_BYTE_COUNTERS ? 1 : 8;
 }
 
-/* What the target's object format changes in a profile, beside the size of an address. */
-
-/* In COFF the counters follow a marker of one byte, and readers take all that comes after it for
- * the counters' part. So words start this far into it, and the header counts one more. */
+/* In COFF the counter section starts with a one-byte marker, and a profile holds all that follows
+ * it. So 7 bytes of padding precede the first counter, and the header counts one counter more. */
 enum { PRF_COFF_PADDING = 7 };
 
 #ifdef _WIN32
@@ -107,9 +102,7 @@ enum { PRF_OWN_COFF_PADDING = 0, PRF_LINKER_PADS = 0, PRF_SIGNS_NODE_POOL = 1 };
 #define PRF_OFFSET_MASK UINTPTR_MAX
 #endif
 
-/* Where each part of a profile lies. No other code works out a file offset. */
-
-/* In file order. */
+/* The parts of a profile, in file order. */
 enum prf_part {
     PRF_IDS,
     PRF_RECORDS,
@@ -122,6 +115,7 @@ enum prf_part {
     PRF_PARTS
 };
 
+/* A header's fields, and where they put each part. No other code works out a file offset. */
 struct prf_layout {
     const struct prf_format *format;
     uint64_t field[PRF_FIELDS]; /* zero where the format lacks the field */
@@ -129,13 +123,13 @@ struct prf_layout {
         size_t at, size;
     } part[PRF_PARTS];
     size_t values_at;     /* value data comes last, and the header does not give its size */
-    uint8_t coff_padding; /* see target.h. The fields include it, and the counters' part does not */
+    uint8_t coff_padding; /* PRF_COFF_PADDING or zero. In `field`, but not in `part` */
 };
 
 /* Starts the header of a profile that holds nothing. */
 void prf_layout_init(struct prf_layout *layout, const struct prf_format *format, uint64_t variant);
 
-/* Sets the number of counters, and the skew that they get on this target. */
+/* Sets the number of counters, and the COFF padding if this target has it. */
 void prf_layout_count(struct prf_layout *layout, uint64_t counters);
 
 /* Places the parts as the fields say. False if they would reach past `limit`. */
@@ -157,14 +151,10 @@ static inline uint64_t prf_layout_variant(const struct prf_layout *layout)
     return layout->field[PRF_VERSION_WORD] & LIBPROFILE_VARIANT_MASK;
 }
 
-/* Unpacking the zlib streams (RFC 1950 and 1951) in which compilers store function names. */
-
-/* True if `packed` is a sound stream of exactly `plain.size` bytes, which `plain` then holds. */
+/* Unpacks a zlib stream. False unless it is valid and gives exactly `plain.size` bytes. */
 bool prf_inflate(struct prf_span packed, struct prf_span plain);
 
-/* MD5 (RFC 1321), by which a record refers to its function's name. */
-
-/* The first eight bytes of the digest, read as a little-endian number. */
+/* How a record refers to its function's name: the first 8 bytes of the MD5, little-endian. */
 uint64_t prf_name_hash(struct prf_span name);
 
 #endif

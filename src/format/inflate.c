@@ -1,3 +1,4 @@
+/* Unpacks the zlib streams (RFC 1950 and 1951) in which compilers store function names. */
 #include "format/format.h"
 
 enum {
@@ -56,8 +57,7 @@ static uint32_t take_symbol(struct inflater *in, const struct code *code)
     return 0;
 }
 
-/* Lengths and distances are coded alike: with each `group` of symbols the extra bits grow by one.
- */
+/* Reads a length or a distance. Each `group` of symbols has one extra bit more than the last. */
 static uint32_t take_amount(struct inflater *in, uint32_t symbol, uint32_t group)
 {
     if (symbol < group)

@@ -1,3 +1,4 @@
+/* Reads and writes a profile's header, and works out where its parts lie. */
 #include "format/format.h"
 
 /* Far above any real size, and low enough that sums and products of sizes cannot overflow. */
@@ -6,35 +7,26 @@
 enum { TO_EIGHT = PRF_FIELDS, NO_PADDING };
 
 static const struct {
-    uint8_t count, padding;
+    uint8_t count, padding, entry_size; /* two fields, and a size unless it depends on the layout */
 } parts[PRF_PARTS] = {
-    [PRF_IDS] = {PRF_IDS_SIZE, NO_PADDING},
-    [PRF_RECORDS] = {PRF_RECORD_COUNT, PRF_PADDING_BEFORE_COUNTERS},
-    [PRF_COUNTERS] = {PRF_COUNTER_COUNT, PRF_PADDING_AFTER_COUNTERS},
-    [PRF_BITMAP] = {PRF_BITMAP_SIZE, PRF_PADDING_AFTER_BITMAP},
-    [PRF_UNIFORM_COUNTERS] = {PRF_UNIFORM_COUNT, PRF_PADDING_AFTER_UNIFORM},
-    [PRF_NAMES] = {PRF_NAMES_SIZE, TO_EIGHT},
-    [PRF_VTABLES] = {PRF_VTABLE_COUNT, TO_EIGHT},
-    [PRF_VTABLE_NAMES] = {PRF_VTABLE_NAMES_SIZE, TO_EIGHT},
+    [PRF_IDS] = {PRF_IDS_SIZE, NO_PADDING, 1},
+    [PRF_RECORDS] = {PRF_RECORD_COUNT, PRF_PADDING_BEFORE_COUNTERS, 0},
+    [PRF_COUNTERS] = {PRF_COUNTER_COUNT, PRF_PADDING_AFTER_COUNTERS, 0},
+    [PRF_BITMAP] = {PRF_BITMAP_SIZE, PRF_PADDING_AFTER_BITMAP, 1},
+    [PRF_UNIFORM_COUNTERS] = {PRF_UNIFORM_COUNT, PRF_PADDING_AFTER_UNIFORM, sizeof(uint64_t)},
+    [PRF_NAMES] = {PRF_NAMES_SIZE, TO_EIGHT, 1},
+    [PRF_VTABLES] = {PRF_VTABLE_COUNT, TO_EIGHT, sizeof(prf_vtable)},
+    [PRF_VTABLE_NAMES] = {PRF_VTABLE_NAMES_SIZE, TO_EIGHT, 1},
 };
 
 static size_t entry_size(const struct prf_layout *layout, enum prf_part part)
 {
-    switch (part) {
-    case PRF_RECORDS:
-        return layout->format->record.size;
-    case PRF_COUNTERS:
+    if (part == PRF_COUNTERS)
         return prf_counter_size(prf_layout_variant(layout));
-    case PRF_UNIFORM_COUNTERS:
-        return sizeof(uint64_t);
-    case PRF_VTABLES:
-        return sizeof(prf_vtable);
-    default:
-        return 1;
-    }
+    return part == PRF_RECORDS ? layout->format->record.size : parts[part].entry_size;
 }
 
-/* LLVM adds flags with no new version, so those that we do not know are copied. */
+/* LLVM adds variant flags with no new raw version, so those that we do not know are copied. */
 void prf_layout_init(struct prf_layout *layout, const struct prf_format *format, uint64_t variant)
 {
     *layout = (struct prf_layout){.format = format};
@@ -46,9 +38,8 @@ void prf_layout_init(struct prf_layout *layout, const struct prf_format *format,
 
 void prf_layout_count(struct prf_layout *layout, uint64_t counters)
 {
-    layout->coff_padding = 0;
-    if (counters && entry_size(layout, PRF_COUNTERS) > 1)
-        layout->coff_padding = PRF_OWN_COFF_PADDING;
+    const bool has_words = counters && entry_size(layout, PRF_COUNTERS) > 1;
+    layout->coff_padding = has_words ? PRF_OWN_COFF_PADDING : 0;
     layout->field[PRF_COUNTER_COUNT] = counters + (layout->coff_padding != 0);
 }
 
@@ -78,7 +69,7 @@ bool prf_layout_place(struct prf_layout *layout, size_t limit)
 void prf_layout_pad(struct prf_layout *layout, size_t unit, size_t start)
 {
     prf_layout_place(layout, SIZE_MAX);
-    /* Stock adds to a profile only if nothing comes before the skew, so just a page takes it in. */
+    /* Stock refuses to merge if other padding precedes COFF's, so only page alignment adds any. */
     const size_t outside = unit > sizeof(uint64_t) ? 0 : layout->coff_padding;
     const size_t at = layout->part[PRF_COUNTERS].at - outside;
     layout->field[PRF_PADDING_BEFORE_COUNTERS] = -(start + at) % unit;

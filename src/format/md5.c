@@ -1,3 +1,4 @@
+/* MD5 (RFC 1321) of function names. */
 #include "format/format.h"
 
 enum { BLOCK = 64, LENGTH_AT = BLOCK - 8 };
@@ -19,7 +20,6 @@ static void digest(uint32_t state[4], const uint8_t *block)
         {7, 12, 17, 22}, {5, 9, 14, 20}, {4, 11, 16, 23}, {6, 10, 15, 21}};
     static const uint8_t first_word[4] = {0, 1, 5, 0}, word_step[4] = {1, 5, 3, 7};
     uint32_t a = state[0], b = state[1], c = state[2], d = state[3];
-#pragma GCC unroll 64
     for (uint32_t step = 0; step < 64; step++) {
         const uint32_t round = step / 16, rotation = rotations[round][step % 4];
         const uint8_t *const word = block + (first_word[round] + word_step[round] * step) % 16 * 4;

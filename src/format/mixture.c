@@ -1,15 +1,17 @@
-/* A record's true version always passes the tests here. So where only one reading passes, it is the
- * true one, and tells where the next record starts. */
+/* Finds each record's raw version in a module that mixes several. The true version always passes
+ * the checks, so where only one passes it is the true one, and says where the next record
+ * starts. */
 #include "format/records.h"
 
 _Static_assert(sizeof(PRF_RECORD_TYPE(5)) >= PRF_MAP_STEP, "one record to a step");
 
-/* The version word is one object's. These flags change what a counter is, and the records do not
- * show whether the other objects have them. */
+/* These flags change what a counter is. The linker keeps only one object's version word, and the
+ * records do not show whether the other objects have the same flags. */
 #define UNSHARED_VARIANTS                                                                          \
     (LIBPROFILE_VARIANT_BYTE_COUNTERS | LIBPROFILE_VARIANT_TEMPORAL | LIBPROFILE_VARIANT_DEBUG_INFO)
 
-/* Later tools number the bits of a decision in another way, and would misread this one's. */
+/* Tools for later versions number the MC/DC bitmap differently, and would misread this
+ * version's. */
 enum { OLD_BITMAP_VERSION = 9 };
 
 struct prf_records prf_lone_record(const struct prf_sections *sections, size_t at,
@@ -21,21 +23,18 @@ struct prf_records prf_lone_record(const struct prf_sections *sections, size_t a
     return prf_records_of(&lone, format);
 }
 
-static prf_version_set only(uint32_t version)
+static prf_version_set set_of(uint32_t version)
 {
     return UINT32_C(1) << version;
 }
 
 static const struct prf_format *oldest_of(prf_version_set versions)
 {
-    uint32_t version = LIBPROFILE_OLDEST_RAW_VERSION;
-    while (versions && !(versions & only(version)))
-        version++;
-    return prf_format_of(version);
+    return versions ? prf_format_of((uint32_t)prf_lowest_bit(versions)) : NULL;
 }
 
 /* The versions in which the bytes at `at` make sense as a record. */
-static prf_version_set readings(const struct prf_sections *sections, size_t at, uint64_t word)
+static prf_version_set versions_at(const struct prf_sections *sections, size_t at, uint64_t word)
 {
     struct prf_bounds_check check = {.counter_size = prf_counter_size(word),
                                      .counters_size = sections->counters.size,
@@ -46,14 +45,14 @@ static prf_version_set readings(const struct prf_sections *sections, size_t at, 
         if (!format->first_llvm)
             continue;
         const struct prf_records record = prf_lone_record(sections, at, format);
-        /* Vtable sites come only with a version word. */
+        /* Only a compiler that emits a version word emits vtable sites. */
         if (prf_records_fit(&record, &check) && (word || !(check.kinds_seen >> LIBPROFILE_VTABLES)))
-            versions |= only(n);
+            versions |= set_of(n);
     }
     return versions;
 }
 
-/* Whether all of `versions` make the same of the record, as 9 and 10 mostly do. */
+/* Whether all of `versions` decode the record alike, as 9 and 10 mostly do. */
 static bool agree(const struct prf_sections *sections, size_t at, prf_version_set versions)
 {
     const struct prf_format *const first = oldest_of(versions);
@@ -68,15 +67,15 @@ static bool agree(const struct prf_sections *sections, size_t at, prf_version_se
     return versions != 0;
 }
 
-/* A hash or an address can pass for a count by chance. What follows then makes no sense. */
-static prf_version_set with_a_sequel(const struct prf_sections *sections, size_t at, uint64_t word,
-                                     prf_version_set versions)
+/* A wrong version can pass by chance. This drops those after whose record no valid one follows. */
+static prf_version_set narrow_by_next_record(const struct prf_sections *sections, size_t at,
+                                             uint64_t word, prf_version_set versions)
 {
     for (prf_version_set rest = versions; rest; rest &= rest - 1) {
         const struct prf_format *const format = oldest_of(rest);
         const size_t next = prf_skip_padding(sections->records, at + format->record.size);
-        if (next < sections->records.size && !readings(sections, next, word))
-            versions -= only(format->version);
+        if (next < sections->records.size && !versions_at(sections, next, word))
+            versions -= set_of(format->version);
     }
     return versions;
 }
@@ -89,21 +88,21 @@ prf_version_set prf_tell_apart(const struct prf_sections *sections, uint64_t ver
     if (flags & UNSHARED_VARIANTS)
         return 0;
     for (size_t at = 0; (at = prf_skip_padding(sections->records, at)) < sections->records.size;) {
-        prf_version_set versions = readings(sections, at, version_word);
+        prf_version_set versions = versions_at(sections, at, version_word);
         if (!agree(sections, at, versions)) {
-            versions = with_a_sequel(sections, at, version_word, versions);
+            versions = narrow_by_next_record(sections, at, version_word, versions);
             if (!agree(sections, at, versions))
                 return 0;
         }
-        /* A flag that this record's compiler does not know is not true of it. */
+        /* The version word has a flag that this record's compiler cannot have applied. */
         if (flags & ~prf_likeliest_format(versions)->variants)
             return 0;
         const struct prf_format *const format = oldest_of(versions);
         present |= versions;
-        unfit |= only(format->version) - 1;
+        unfit |= set_of(format->version) - 1;
         if (format->version == OLD_BITMAP_VERSION &&
             prf_load_u32(sections->records.data + at + format->record.bitmap_size))
-            unfit |= ~only(OLD_BITMAP_VERSION);
+            unfit |= ~set_of(OLD_BITMAP_VERSION);
         if (map)
             map[at / PRF_MAP_STEP] = format->version;
         at += format->record.size;

@@ -1,3 +1,4 @@
+/* Finds the raw version of a module from its records, or from the compilers named in .comment. */
 #include "format/records.h"
 
 struct prf_records prf_records_of(const struct prf_sections *sections,
@@ -40,7 +41,7 @@ prf_version_set prf_versions_by_structure(const struct prf_sections *sections,
             continue;
         if (!implies(fitted, format, sections)) {
             const struct prf_records records = prf_records_of(sections, format);
-            /* Vtable sites come only with a version word. Here they are a v9 bitmap size. */
+            /* Without a version word there are no vtable sites: this is a version 9 bitmap size. */
             if (!prf_records_fit(&records, &check) ||
                 (!version_word && check.kinds_seen >> LIBPROFILE_VTABLES))
                 continue;
@@ -68,12 +69,10 @@ static uint32_t number_after(struct prf_span text, const char *prefix)
 /* The first LLVM release with the raw version that Rust 1.`minor` writes. */
 static uint32_t llvm_of_rust(uint32_t minor)
 {
-    static const struct {
-        uint8_t minor, llvm;
-    } releases[] = {{82, 19}, {78, 18}, {60, 14}, {56, 13}, {47, 11}};
-    for (size_t i = 0; i < PRF_LENGTH(releases); i++)
-        if (minor >= releases[i].minor)
-            return releases[i].llvm;
+    static const uint8_t first_minor[] = {82, 78, 60, 56, 47}, llvm[] = {19, 18, 14, 13, 11};
+    for (size_t i = 0; i < sizeof llvm; i++)
+        if (minor >= first_minor[i])
+            return llvm[i];
     return 0;
 }
 

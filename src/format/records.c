@@ -1,4 +1,13 @@
+/* Encodes function records, and checks that they point into their counters and bitmap. */
 #include "format/records.h"
+
+struct prf_record prf_record_as(const struct prf_records *records, size_t index,
+                                const struct prf_format *format)
+{
+    struct prf_record record = prf_record_at(records, index);
+    prf_record_narrow(&record, format);
+    return record;
+}
 
 void prf_record_encode(const struct prf_records *records, size_t index,
                        const struct prf_record *record, uint8_t *bytes)
@@ -26,21 +35,11 @@ static bool within(size_t at, uint64_t size, size_t limit)
     return at <= limit && size <= limit - at;
 }
 
-static bool bitmaps_fit(const struct prf_records *records, size_t bitmap_size)
-{
-    for (size_t i = 0; i < records->count; i++) {
-        const struct prf_record record = prf_record_at(records, i);
-        if (!within(record.bitmap_at, record.bitmap_size, bitmap_size))
-            return false;
-    }
-    return true;
-}
-
 /* In every version the sites, the bitmap's size and the padding lie in a record's last bytes. */
 enum { TAIL_SIZE = 16 };
 
-/* Checks each record's counters, and sets in `tail` every bit that the tail of any whole
- * record has. This is the one walk that a large module must pay for, so it decodes no more. */
+/* Checks each record's counters, and ORs the last bytes of all whole records into `tail`. Every
+ * large module pays for this loop, so it decodes nothing else. */
 static bool counters_fit(const struct prf_records *records, struct prf_bounds_check *check,
                          uint8_t *tail)
 {
@@ -74,7 +73,7 @@ static bool counters_fit(const struct prf_records *records, struct prf_bounds_ch
     return !(offsets & (check->counter_size - 1));
 }
 
-/* Version 9 has a whole word of it, where version 10 keeps the bitmap's size. */
+/* A record's padding, which must be zero. Version 9 has 32 bits where 10 has the bitmap's size. */
 static uint32_t padding_of(const struct prf_format *format, const uint8_t *record)
 {
     const size_t at = format->record.padding;
@@ -89,7 +88,7 @@ bool prf_records_fit(const struct prf_records *records, struct prf_bounds_check 
     const size_t missing = records->count * format->record.size - records->size;
     const size_t fields_end = prf_max(format->record.bitmap_size + sizeof(uint32_t),
                                       format->record.sites + 2U * format->record.value_kinds);
-    uint8_t any[PRF_MAX_RECORD_SIZE] = {0}; /* a record with the bits of all of them in its tail */
+    uint8_t any[PRF_MAX_RECORD_SIZE] = {0}; /* its tail is the OR of all records' tails */
     if (missing > format->record.size - fields_end ||
         !counters_fit(records, check, any + format->record.size - TAIL_SIZE) ||
         padding_of(format, any))
@@ -101,6 +100,12 @@ bool prf_records_fit(const struct prf_records *records, struct prf_bounds_check 
     for (uint32_t kind = 0; kind < format->record.value_kinds; kind++)
         check->kinds_seen |= (uint32_t)(prf_load_u16(any + format->record.sites + 2 * kind) != 0)
                              << kind;
-    return !format->record.bitmap_size || !prf_load_u32(any + format->record.bitmap_size) ||
-           bitmaps_fit(records, check->bitmap_size);
+    if (!format->record.bitmap_size || !prf_load_u32(any + format->record.bitmap_size))
+        return true;
+    for (size_t i = 0; i < records->count; i++) {
+        const struct prf_record record = prf_record_at(records, i);
+        if (!within(record.bitmap_at, record.bitmap_size, check->bitmap_size))
+            return false;
+    }
+    return true;
 }

@@ -4,14 +4,13 @@
 
 #include "format/format.h"
 
-/* Function records, in memory or in a profile, read the same way for every version. */
-
-/* Bytes in the middle of a section that belong to no function: the page alignment of live mode,
- * when the linker put objects after ours. Profiles leave them out. */
+/* Padding in the middle of a section, which belongs to no function. It is live mode's page
+ * alignment, when the linker put objects after ours. Profiles leave it out. */
 struct prf_gap {
     size_t at, size;
 };
 
+/* A table of function records, in a module or in a profile. */
 struct prf_records {
     const struct prf_format *format;
     uint8_t *data;
@@ -34,13 +33,13 @@ static inline uint8_t *prf_record_bytes(const struct prf_records *records, size_
     return records->data + index * records->format->record.size;
 }
 
-/* An offset in the gap becomes one that no section has, so a record that points there never fits.
- */
+/* Turns a section offset into a profile offset. One inside the gap becomes SIZE_MAX. */
 static inline size_t prf_close_gap(struct prf_gap gap, size_t offset)
 {
     return offset < gap.at ? offset : offset - gap.at < gap.size ? SIZE_MAX : offset - gap.size;
 }
 
+/* Inlined, so that a loop over all records decodes only the fields that it uses. */
 static inline __attribute__((always_inline)) struct prf_record
 prf_record_at(const struct prf_records *records, size_t index)
 {
@@ -79,6 +78,10 @@ static inline void prf_record_narrow(struct prf_record *record, const struct prf
         record->bitmap_at = record->bitmap_size = 0;
 }
 
+/* prf_record_at and prf_record_narrow as one call, for code that uses the whole record. */
+struct prf_record prf_record_as(const struct prf_records *records, size_t index,
+                                const struct prf_format *format);
+
 static inline uint32_t prf_record_sites(const struct prf_record *record)
 {
     return (uint32_t)record->sites[0] + record->sites[1] + record->sites[2];
@@ -92,7 +95,7 @@ static inline bool prf_same_function(const struct prf_record *a, const struct pr
            a->sites[0] == b->sites[0] && a->sites[1] == b->sites[1] && a->sites[2] == b->sites[2];
 }
 
-/* Fills `bytes` with record number `index` of `records`, whose data is not touched. */
+/* Encodes `record` into `bytes` as it would be at `index` in `records`, whose data is not used. */
 void prf_record_encode(const struct prf_records *records, size_t index,
                        const struct prf_record *record, uint8_t *bytes);
 
@@ -163,7 +166,8 @@ bool prf_next_site(struct prf_site *site);
 /* The size of the block that `data` starts with, or zero if it is not a block for `record`. */
 size_t prf_check_block(struct prf_span data, const struct prf_record *record);
 
-/* The commonest block by far is that of up to eight call sites that never ran. */
+/* An idle block has up to eight call sites and no pairs. Most blocks are, so they have a fast
+ * path. */
 enum { PRF_IDLE_BLOCK_SIZE = PRF_BLOCK_HEADER_SIZE + PRF_KIND_HEADER_SIZE + 8 };
 
 static inline bool prf_may_be_idle(const struct prf_record *record)
@@ -181,7 +185,7 @@ static inline void prf_store_idle_block(uint8_t *block, const struct prf_record 
     prf_store_u64(block + 16, 0);
 }
 
-/* Its size if `data` starts with one for `record`, or zero. */
+/* The size of the idle block for `record` that `data` starts with, or zero if there is none. */
 static inline size_t prf_check_idle_block(struct prf_span data, const struct prf_record *record)
 {
     enum { SIZE = PRF_IDLE_BLOCK_SIZE };
@@ -196,13 +200,11 @@ static inline size_t prf_check_idle_block(struct prf_span data, const struct prf
 /* The size of the blocks that `data` starts with, going by their sizes alone. */
 size_t prf_skip_blocks(struct prf_span data);
 
-/* Which raw version a module was compiled for. Coverage builds do not say. */
-
-/* A module's sections, sized as in a profile: without their gaps. */
+/* The sections that show a module's raw version. Their sizes leave out the gaps. */
 struct prf_sections {
     struct prf_span records, counters, bitmap;
     struct prf_gap counters_gap, bitmap_gap;
-    uintptr_t records_moved; /* if the records are a copy: by how much */
+    uintptr_t records_moved; /* if `records` is a copy, its distance from the original */
 };
 
 /* Bit N stands for version N. */
@@ -217,13 +219,14 @@ static inline bool prf_set_has(prf_version_set set, const struct prf_format *for
 struct prf_records prf_records_of(const struct prf_sections *sections,
                                   const struct prf_format *format);
 
-/* What the walk over the records learns along the way. False is always safe for `in_order`. */
+/* What checking the records finds out, as in prf_bounds_check. False is always safe for
+ * `in_order`. */
 struct prf_traits {
     bool has_sites, in_order;
 };
 
-/* The versions that the sections' structure allows. A nonzero `version_word`, which is the
- * compiler's own statement, is the only one tried. */
+/* The versions in which all records are valid. Coverage builds have a `version_word` of zero; any
+ * other is the compiler's own statement, and the only version tried. */
 prf_version_set prf_versions_by_structure(const struct prf_sections *sections,
                                           uint64_t version_word, struct prf_traits *traits);
 
@@ -238,10 +241,9 @@ const struct prf_format *prf_newest_format(prf_version_set versions);
 /* The candidate that most compilers in use write. */
 const struct prf_format *prf_likeliest_format(prf_version_set candidates);
 
-/* Telling apart the records of a module whose objects have different raw versions. */
-
-/* A version map has a byte for each step of the records section, which gives the version of the
- * record that starts in it. No record is as short as a step. */
+/* A module whose objects have different raw versions gets a version map. It has a byte for each
+ * step of the records section: the version of the record that starts there. No record is
+ * shorter. */
 enum { PRF_MAP_STEP = 32 };
 
 static inline size_t prf_version_map_size(size_t section_size)
@@ -258,14 +260,8 @@ static inline size_t prf_skip_padding(struct prf_span section, size_t at)
     return at;
 }
 
-/* The format of the record that starts `at` bytes into the section. */
-static inline const struct prf_format *prf_mapped_format(const uint8_t *map, size_t at)
-{
-    return prf_format_of(map[at / PRF_MAP_STEP]);
-}
-
-/* The versions that may be the newest in the module; each can hold all of its records. None unless
- * there is just one way to read them. Fills `map`, which may be NULL. */
+/* For such a module, the versions that may be its newest and can hold all of its records. Empty
+ * unless there is just one way to read them. Fills `map`, which may be NULL. */
 prf_version_set prf_tell_apart(const struct prf_sections *sections, uint64_t version_word,
                                uint8_t *map);
 

@@ -1,3 +1,4 @@
+/* Checks and walks the value data at the end of a profile. */
 #include "format/records.h"
 
 struct prf_site prf_before_sites(uint8_t *block)

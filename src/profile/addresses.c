@@ -1,38 +1,17 @@
+/* Translates the addresses of functions and vtables from one run of a module to another. */
 #include "profile/profile.h"
 #include "support/table.h"
 
-static struct prf_load load_of(const struct prf_records *records)
+static struct prf_load load_of(const struct prf_records *records, struct prf_span vtables)
 {
-    return (struct prf_load){.functions = records->data + records->format->record.function,
-                             .record_size = records->format->record.size,
-                             .count = (uint32_t)records->count};
+    return (struct prf_load){records->data + records->format->record.function,
+                             records->format->record.size, (uint32_t)records->count, vtables};
 }
 
-struct prf_load prf_load_of_module(const struct prf_module *module, size_t record_count)
+/* Whether `from` is an address in the module's own code. */
+static bool is_own_code(const struct prf_address_map *map, uintptr_t from)
 {
-    const struct prf_records records = prf_records_like(module, record_count);
-    struct prf_load load = load_of(&records);
-    load.vtables = module->vtables;
-    load.names = (uintptr_t)module->names.data;
-    load.build_id = module->build_id;
-    /* Linkers put the build id before the code and the records after it. */
-    load.code_begin = (uintptr_t)module->build_id.data;
-    load.code_end = (uintptr_t)module->linked.data;
-    return load;
-}
-
-struct prf_load prf_load_of_profile(const struct prf_profile *profile)
-{
-    struct prf_load load = load_of(&profile->records);
-    load.vtables = prf_profile_part(profile, PRF_VTABLES);
-    load.names = (uintptr_t)profile->layout.field[PRF_NAMES_DELTA];
-    load.build_id = profile->build_id;
-    return load;
-}
-
-static bool is_code_of(const struct prf_load *load, uintptr_t address)
-{
-    return address >= load->code_begin && address < load->code_end;
+    return from - map->code_begin < map->code_size;
 }
 
 static inline uintptr_t function_at(const struct prf_load *load, size_t index)
@@ -40,11 +19,12 @@ static inline uintptr_t function_at(const struct prf_load *load, size_t index)
     return prf_load_address(load->functions + index * load->record_size);
 }
 
-/* Counts the strays, and enters them if there is a table. */
-static size_t find_range(struct prf_address_map *map)
+/* Finds the range of the functions that moved by the slide. Returns the number of the others, and
+ * enters them in `map->moved` if that table exists. */
+static size_t find_moved_functions(struct prf_address_map *map)
 {
     uintptr_t lowest = UINTPTR_MAX, highest = 0;
-    size_t moved_functions = 0;
+    size_t moved = 0;
     for (size_t i = 0; i < map->from.count; i++) {
         const uintptr_t from = function_at(&map->from, i);
         if (!from)
@@ -55,62 +35,56 @@ static size_t find_range(struct prf_address_map *map)
             highest = prf_max(highest, from);
             continue;
         }
-        moved_functions++;
-        if (map->moved_functions.data)
-            *prf_table_at(map->moved_functions, from) = (struct prf_table_entry){from, to};
+        moved++;
+        if (map->moved.data)
+            *prf_table_at(map->moved, from) = (struct prf_table_entry){from, to};
     }
     map->lowest = lowest;
     map->highest = highest;
-    return moved_functions;
+    map->range_found = true;
+    return moved;
 }
 
-/* One binary moves as a whole. A single function is enough to confirm by how much. */
-static bool is_same_binary(const struct prf_address_map *map)
+/* With equal build ids all code moved by the slide. One function is enough to confirm that. */
+static bool slide_is_confirmed(const struct prf_address_map *map)
 {
-    if (!map->from.build_id.size || !prf_span_equal(map->from.build_id, map->to.build_id))
-        return false;
-    for (size_t i = 0; i < map->from.count; i++) {
-        const uintptr_t from = function_at(&map->from, i);
-        if (is_code_of(&map->from, from) || is_code_of(&map->to, from + map->slide))
-            return from + map->slide == function_at(&map->to, i);
-    }
+    for (size_t i = 0; i < map->from.count; i++)
+        if (is_own_code(map, function_at(&map->from, i)))
+            return function_at(&map->from, i) + map->slide == function_at(&map->to, i);
     return false;
 }
 
-void prf_address_map_init(struct prf_address_map *map, struct prf_load from, struct prf_load to)
+void prf_address_map_init(struct prf_address_map *map, const struct prf_module *module,
+                          const struct prf_profile *profile, bool to_profile)
 {
-    *map = (struct prf_address_map){.from = from, .to = to, .slide = to.names - from.names};
-    map->same_binary = is_same_binary(map);
-}
-
-static void find_moved_functions(struct prf_address_map *map)
-{
-    map->range_found = true;
-    const size_t moved_functions = find_range(map);
-    if (!moved_functions)
-        return;
-    map->moved_functions = prf_table_new(moved_functions);
-    if (map->moved_functions.data)
-        find_range(map);
-}
-
-void prf_address_map_free(struct prf_address_map *map)
-{
-    prf_release(&map->moved_functions);
+    const struct prf_records own = prf_records_like(module, profile->records.count);
+    const uintptr_t slide =
+        (uintptr_t)profile->layout.field[PRF_NAMES_DELTA] - (uintptr_t)module->names.data;
+    *map = (struct prf_address_map){.slide = to_profile ? slide : -slide};
+    *(to_profile ? &map->from : &map->to) = load_of(&own, module->vtables);
+    *(to_profile ? &map->to : &map->from) =
+        load_of(&profile->records, prf_profile_part(profile, PRF_VTABLES));
+    /* Linkers put the build id before the code and the records after it. */
+    const uintptr_t begin = (uintptr_t)module->build_id.data;
+    map->code_begin = to_profile ? begin : begin + slide;
+    map->code_size = prf_max((uintptr_t)module->linked.data, begin) - begin;
+    map->same_binary = module->build_id.size &&
+                       prf_span_equal(module->build_id, profile->build_id) &&
+                       slide_is_confirmed(map);
 }
 
 static bool move_function(struct prf_address_map *map, uint64_t *value)
 {
     const uintptr_t from = (uintptr_t)*value;
-    if (map->same_binary &&
-        (is_code_of(&map->from, from) || is_code_of(&map->to, from + map->slide))) {
+    if (map->same_binary && is_own_code(map, from)) {
         *value = from + map->slide;
         return true;
     }
-    if (!map->range_found)
+    const size_t count = map->range_found ? 0 : find_moved_functions(map);
+    if (count && (map->moved = prf_table_new(count)).data)
         find_moved_functions(map);
     const struct prf_table_entry *const moved =
-        map->moved_functions.data ? prf_table_at(map->moved_functions, from) : NULL;
+        map->moved.data ? prf_table_at(map->moved, from) : NULL;
     if (moved && moved->key)
         *value = moved->value;
     else if (from >= map->lowest && from <= map->highest)

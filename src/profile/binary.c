@@ -1,3 +1,4 @@
+/* Recognises a loaded module from its sections, and serves the API calls that need no file. */
 #include "profile/profile.h"
 
 __attribute__((weak)) const struct prf_format *prf_format_from_file(const struct prf_binary *binary,
@@ -13,8 +14,9 @@ __attribute__((weak)) void prf_reset_with_files(struct prf_binary *binary)
     prf_reset_state(prf_recognise(binary));
 }
 
-/* Takes live mode's padding out of a section, so that it changes nothing that is written. Only
- * multiples of `unit` are taken from the middle. */
+/* Takes live mode's padding out of a section, so that linking with it changes no profile. In the
+ * middle of the section it becomes `gap`, cut to a multiple of `unit`; if that is zero, it
+ * stays. */
 static struct prf_span without_padding(struct prf_bounds section, struct prf_bounds padding,
                                        size_t unit, struct prf_gap *gap)
 {
@@ -33,16 +35,15 @@ static struct prf_span without_padding(struct prf_bounds section, struct prf_bou
     return span;
 }
 
-/* Where bounds are markers, alignment lies between them and the counters. */
-static struct prf_bounds counters_of(const struct prf_binary *binary)
+/* In COFF the bounds are one-byte markers, with alignment between them and the counters. */
+static struct prf_bounds bounds_of(const struct prf_binary *binary, enum prf_array_kind kind)
 {
-    struct prf_bounds bounds = binary->counters;
-    if (PRF_OWN_COFF_PADDING != 0 && bounds.begin != bounds.end) {
+    struct prf_bounds bounds = kind == PRF_COUNTER_ARRAY ? binary->counters : binary->bitmap;
+    if (PRF_OWN_COFF_PADDING != 0 && kind == PRF_COUNTER_ARRAY && bounds.begin != bounds.end) {
         const size_t unit = prf_counter_size(*binary->version_word);
         bounds.begin += -(uintptr_t)bounds.begin % unit;
-        bounds.end = bounds.begin + (prf_max((uintptr_t)bounds.end, (uintptr_t)bounds.begin) -
-                                     (uintptr_t)bounds.begin) /
-                                        unit * unit;
+        const size_t size = bounds.end > bounds.begin ? prf_span_of(bounds).size : 0;
+        bounds.end = bounds.begin + size / unit * unit;
     }
     return bounds;
 }
@@ -50,27 +51,27 @@ static struct prf_bounds counters_of(const struct prf_binary *binary)
 static struct prf_sections sections_of(const struct prf_binary *binary)
 {
     struct prf_sections sections = {.records = prf_span_of(binary->records)};
-    /* With correlation, offsets are read from the binary and must stay as they are. */
+    /* With no records, readers take the offsets from the binary, so no gap may be closed. */
     const size_t unit = sections.records.size ? 1 : 0;
     const uint64_t word = *binary->version_word;
-    const size_t counter_unit =
-        unit * (word & LIBPROFILE_VARIANT_TEMPORAL ? 8 : prf_counter_size(word));
-    sections.counters =
-        without_padding(counters_of(binary), binary->page_markers[PRF_COUNTER_ARRAY].gap,
-                        counter_unit, &sections.counters_gap);
+    const size_t counter_size = word & LIBPROFILE_VARIANT_TEMPORAL ? 8 : prf_counter_size(word);
+    sections.counters = without_padding(bounds_of(binary, PRF_COUNTER_ARRAY),
+                                        binary->page_markers[PRF_COUNTER_ARRAY].gap,
+                                        unit * counter_size, &sections.counters_gap);
     sections.bitmap = without_padding(binary->bitmap, binary->page_markers[PRF_BITMAP_ARRAY].gap,
                                       unit, &sections.bitmap_gap);
     return sections;
 }
 
-static const struct prf_format *choose(const struct prf_binary *binary, struct prf_state *state,
-                                       prf_version_set candidates, bool mixed)
+static const struct prf_format *choose_format(const struct prf_binary *binary,
+                                              struct prf_state *state, prf_version_set candidates,
+                                              bool mixed)
 {
     state->evidence = *binary->version_word ? "the compiler's version symbol" : "its records";
     if (!(candidates & (candidates - 1)))
         return prf_likeliest_format(candidates);
 
-    /* A sample has already been to the module's file, which a sandbox may have closed off since. */
+    /* Keep what sampling chose, as a sandbox may no longer let us read the module's file. */
     if (state->module.sampled && prf_set_has(candidates, state->module.records.format))
         return state->module.records.format;
 
@@ -83,7 +84,7 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
     if (prf_set_has(candidates, format))
         return format;
 
-    /* If a sample hid the mixture, this is a save, which has too little stack to read that file. */
+    /* Sampling missed the mixed versions, so we are in a save, with no stack to read .comment. */
     const struct prf_format *const likeliest = prf_likeliest_format(candidates);
     if (mixed && state->module.sampled)
         return likeliest;
@@ -97,12 +98,12 @@ static const struct prf_format *choose(const struct prf_binary *binary, struct p
     return likeliest;
 }
 
-/* A linker that shuffles sections can put counters amid what we took for padding. */
+/* For when a linker that shuffles sections has put counters inside what we took for padding. */
 static void keep_padding(const struct prf_binary *binary, struct prf_sections *sections)
 {
-    *sections = (struct prf_sections){.records = sections->records,
-                                      .counters = prf_span_of(counters_of(binary)),
-                                      .bitmap = prf_span_of(binary->bitmap)};
+    sections->counters = prf_span_of(bounds_of(binary, PRF_COUNTER_ARRAY));
+    sections->bitmap = prf_span_of(binary->bitmap);
+    sections->counters_gap = sections->bitmap_gap = (struct prf_gap){0};
 }
 
 /* For a module that no one version fits: the versions that its newest objects may have. */
@@ -125,7 +126,7 @@ PRF_OWN_FRAME static prf_version_set tell_apart(const struct prf_binary *binary,
     return newest;
 }
 
-/* A whole number of records of any version. */
+/* How much of a large module's records sampling checks: a whole number of them in any version. */
 enum { SAMPLE_SIZE = 2 * 64 * 9 * 5 * 7 };
 
 static enum libprofile_status describe(const struct prf_binary *binary, struct prf_state *state,
@@ -135,7 +136,7 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
     if (word && !prf_format_of((uint32_t)word))
         return LIBPROFILE_UNKNOWN_VERSION;
     struct prf_sections sections = sections_of(binary), sample = sections;
-    /* Bitmaps can settle a tie anywhere, and value hooks need every record to be sound. */
+    /* Any record's bitmap may decide the version, and the value hooks need all records checked. */
     module->sampled = may_sample && sections.records.size > 2 * SAMPLE_SIZE && !word &&
                       !sections.bitmap.size && !prf_span_of(binary->nodes).size;
     if (module->sampled)
@@ -156,7 +157,7 @@ static enum libprofile_status describe(const struct prf_binary *binary, struct p
         return LIBPROFILE_MIXED_VERSIONS;
     module->variant = word & LIBPROFILE_VARIANT_MASK;
     prf_module_set_sections(module, &sections,
-                            choose(binary, state, candidates, module->version_map != NULL));
+                            choose_format(binary, state, candidates, module->version_map != NULL));
     if (module->version_map) {
         state->evidence = "the newest of its objects, which have different versions";
         if (!prf_copy_records(module))
@@ -182,23 +183,24 @@ static struct prf_module empty_module(struct prf_state *state)
                                .values = &state->values};
 }
 
-static void conclude(struct prf_binary *binary, struct prf_state *state,
-                     const struct prf_module *module)
+static void examine(struct prf_binary *binary, bool may_sample)
 {
-    state->module = state->status ? empty_module(state) : *module;
-    if (!state->status && !module->sampled && !module->version_map && !state->values.atomic)
-        binary->heads_offset = module->records.format->record.values;
+    struct prf_state *const state = binary->state;
+    struct prf_module module = empty_module(state);
+    state->status = describe(binary, state, &module, may_sample);
+    state->module = state->status ? empty_module(state) : module;
+    if (!state->status && !module.sampled && !module.version_map && !state->values.atomic)
+        binary->heads_offset = module.records.format->record.values;
 }
 
-/* These take no lock, as they may run in a signal handler. Threads that race store equal values. */
-static struct prf_state *sample_once(struct prf_binary *binary)
+/* Takes no lock, as it may run in a signal handler. Threads that race store equal values. */
+static struct prf_state *recognise_once(struct prf_binary *binary)
 {
     struct prf_state *const state = binary->state;
     if (PRF_LOAD(&state->recognised))
         return state;
     PRF_USE(binary);
     PRF_STORE(&state->recognising, true);
-    struct prf_module module = empty_module(state);
     state->values.spare[0] = prf_span_of(binary->nodes);
     struct prf_span pool = prf_span_of(*binary->node_pool);
     if (PRF_INDEX_POOL_SIZE != 0 && pool.size >= PRF_INDEX_POOL_SIZE) {
@@ -206,8 +208,7 @@ static struct prf_state *sample_once(struct prf_binary *binary)
         state->values.index_pool = pool.data + pool.size;
     }
     state->values.spare[1] = pool;
-    state->status = describe(binary, state, &module, true);
-    conclude(binary, state, &module);
+    examine(binary, true);
     PRF_STORE(&state->recognised, true);
     return state;
 }
@@ -218,18 +219,16 @@ struct prf_state *prf_recognise_by_sample(struct prf_binary *binary)
     if (!state->opened)
         prf_begin_use(binary);
     state->opened = true;
-    return sample_once(binary);
+    return recognise_once(binary);
 }
 
 struct prf_state *prf_recognise(struct prf_binary *binary)
 {
-    struct prf_state *const state = sample_once(binary);
-    if (!state->module.sampled)
-        return state;
-    PRF_USE(binary);
-    struct prf_module module = empty_module(state);
-    state->status = describe(binary, state, &module, false);
-    conclude(binary, state, &module);
+    struct prf_state *const state = recognise_once(binary);
+    if (state->module.sampled) {
+        PRF_USE(binary);
+        examine(binary, false);
+    }
     return state;
 }
 
@@ -256,19 +255,13 @@ uint64_t prf_fact(struct prf_binary *binary, enum prf_fact fact)
 {
     const struct prf_module *const module = &prf_recognise(binary)->module;
     const struct prf_format *const format = module->records.format;
-    switch (fact) {
-    case PRF_FACT_VERSION_WORD:
-        return *binary->version_word ? *binary->version_word : format->version;
-    case PRF_FACT_RECORD_SIZE:
-        return format->record.size;
-    case PRF_FACT_FUNCTION_OFFSET:
-        return format->record.function;
-    case PRF_FACT_SITES_OFFSET:
-        return format->record.sites;
-    case PRF_FACT_IDS_SIZE:
-        return prf_ids_size(module);
-    }
-    return 0;
+    const uint64_t facts[] = {[PRF_FACT_VERSION_WORD] =
+                                  *binary->version_word ? *binary->version_word : format->version,
+                              [PRF_FACT_RECORD_SIZE] = format->record.size,
+                              [PRF_FACT_FUNCTION_OFFSET] = format->record.function,
+                              [PRF_FACT_SITES_OFFSET] = format->record.sites,
+                              [PRF_FACT_IDS_SIZE] = prf_ids_size(module)};
+    return facts[fact];
 }
 
 uint64_t prf_count_records(struct prf_binary *binary, size_t size)
@@ -278,23 +271,21 @@ uint64_t prf_count_records(struct prf_binary *binary, size_t size)
 
 uint8_t *prf_array_end(struct prf_binary *binary, enum prf_array_kind kind)
 {
-    const struct prf_bounds section =
-        kind == PRF_COUNTER_ARRAY ? counters_of(binary) : binary->bitmap;
+    const struct prf_bounds section = bounds_of(binary, kind);
     const struct prf_bounds padding = binary->page_markers[kind].gap;
     if (!padding.end || padding.end != section.end)
         return section.end;
-    /* Only the records can tell that shuffling has put counters there. */
+    /* The padding is left out, unless recognition found that the linker put counters in it. */
     const struct prf_state *const state = binary->state;
-    return state->module.array[kind].size == prf_span_of(section).size ? section.end
-                                                                       : padding.begin;
+    const bool has_counters = state->module.array[kind].size == prf_span_of(section).size;
+    return has_counters ? section.end : padding.begin;
 }
 
 struct prf_bounds prf_array_bounds(struct prf_binary *binary, enum prf_array_kind kind)
 {
     struct prf_state *const state = binary->state;
     const struct prf_array *const array = &state->module.array[kind];
-    uint8_t *const begin =
-        kind == PRF_COUNTER_ARRAY ? counters_of(binary).begin : binary->bitmap.begin;
+    uint8_t *const begin = bounds_of(binary, kind).begin;
     state->program_may_write = true;
     if (PRF_LOAD(&state->recognised) && array->size && array->data != begin)
         return (struct prf_bounds){array->data, array->data + array->size};
@@ -314,7 +305,9 @@ void prf_mark_dumped(struct prf_binary *binary, bool dumped)
 void prf_reset_state(struct prf_state *state)
 {
     PRF_STORE(&state->dumped, false);
-    prf_module_reset(&state->module);
+    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
+        prf_array_clear(&state->module.array[kind]);
+    prf_values_clear(state->module.values);
     state->timestamps = 0;
 }
 
@@ -323,25 +316,16 @@ void prf_reset(struct prf_binary *binary)
     prf_reset_with_files(binary);
 }
 
-/* The format of a record as it was linked; NULL if a mixed module has no such record. */
-static const struct prf_format *format_of_record(const struct prf_module *module,
-                                                 const void *record)
-{
-    if (!module->version_map)
-        return module->records.format;
-    const size_t at = (uintptr_t)record - (uintptr_t)module->linked.data;
-    return at < module->linked.size ? prf_mapped_format(module->version_map, at) : NULL;
-}
-
 void prf_count_value(uint64_t value, void *record, uint32_t site, uint64_t count,
                      struct prf_binary *binary)
 {
     struct prf_state *const state = binary->state;
-    /* Recognition may have called the program's own, instrumented, memcpy. */
+    /* Recognition may call the program's instrumented memcpy, which would recurse to here. */
     if (!PRF_LOAD(&state->recognised) && PRF_LOAD(&state->recognising))
         return;
-    prf_recognise(binary);
-    const struct prf_format *const format = format_of_record(&state->module, record);
+    const struct prf_module *const module = &prf_recognise(binary)->module;
+    const struct prf_format *const format =
+        prf_linked_format(module, (uintptr_t)record - (uintptr_t)module->linked.data);
     if (record && format && !state->status)
         prf_values_add(&state->values, format, record, site, value, count);
 }
@@ -367,19 +351,21 @@ void prf_stamp(struct prf_binary *binary, void *timestamp)
 
 const char *prf_status_text(enum libprofile_status status)
 {
-    static const char *const texts[] = {
-        [LIBPROFILE_OK] = "success",
-        [LIBPROFILE_UNKNOWN_VERSION] = "the raw version is not one of 5 to 11",
-        [LIBPROFILE_MIXED_VERSIONS] = "the module mixes objects of different raw versions",
-        [LIBPROFILE_CANNOT_CONVERT] = "that raw version cannot hold this kind of counter",
-        [LIBPROFILE_NOT_A_PROFILE] = "the data is not a raw profile for this kind of processor",
-        [LIBPROFILE_TRUNCATED] = "the profile is cut short",
-        [LIBPROFILE_DAMAGED] = "the profile is damaged",
-        [LIBPROFILE_OTHER_MODE] = "the profile has another kind of instrumentation",
-        [LIBPROFILE_OTHER_MODULE] = "the profile is of another module",
-        [LIBPROFILE_TEMPORAL] = "temporal profiles cannot be merged at run time",
-        [LIBPROFILE_NO_ROOM] = "the buffer is too small",
-        [LIBPROFILE_SINK_FAILED] = "the sink stopped the write",
-    };
-    return (size_t)status < PRF_LENGTH(texts) ? texts[status] : "unknown status";
+    /* In the order of the enum. A table of pointers would need a relocation for each. */
+    const char *text = "success\0"
+                       "the raw version is not one of 5 to 11\0"
+                       "the module mixes objects of different raw versions\0"
+                       "that raw version cannot hold this kind of counter\0"
+                       "the data is not a raw profile for this kind of processor\0"
+                       "the profile is cut short\0"
+                       "the profile is damaged\0"
+                       "the profile has another kind of instrumentation\0"
+                       "the profile is of another module\0"
+                       "temporal profiles cannot be merged at run time\0"
+                       "the buffer is too small\0"
+                       "the sink stopped the write\0";
+    for (size_t skip = (size_t)status; skip && *text; skip--)
+        while (*text++) {
+        }
+    return *text ? text : "unknown status";
 }

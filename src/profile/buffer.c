@@ -1,3 +1,5 @@
+/* The buffer API: writes a module's profile to memory or to a callback, and merges one from
+ * memory. */
 #include "profile/profile.h"
 
 __attribute__((weak)) void prf_report_status(struct prf_binary *binary,
@@ -7,9 +9,9 @@ __attribute__((weak)) void prf_report_status(struct prf_binary *binary,
     (void)status;
 }
 
-static bool same_bounds(struct prf_bounds bounds, struct prf_span span)
+static bool same_bounds(struct prf_bounds a, struct prf_bounds b)
 {
-    return bounds.begin == span.data && prf_span_of(bounds).size == span.size;
+    return a.begin == b.begin && a.end == b.end;
 }
 
 bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sections *chosen,
@@ -41,23 +43,23 @@ static struct prf_module module_of(struct prf_binary *binary,
     if (!chosen)
         return module;
     module.names = prf_span_of(chosen->names);
-    if (!same_bounds(chosen->records, prf_span_of(binary->records)) ||
-        !same_bounds(chosen->counters, prf_span_of(prf_array_bounds(binary, PRF_COUNTER_ARRAY))))
+    if (!same_bounds(chosen->records, binary->records) ||
+        !same_bounds(chosen->counters, prf_array_bounds(binary, PRF_COUNTER_ARRAY)))
         prf_module_choose(&module, chosen, module.variant | module.records.format->version);
     return module;
 }
 
+/* How many values a buffer of fixed size holds. The first call decides. */
 static uint32_t room_for_values(struct prf_state *state)
 {
-    /* Firmware's buffers are small, and it has no more values than the static memory holds. */
+    /* Firmware cannot allocate nodes, so it never has more values than its static memory holds. */
     const size_t least =
         __STDC_HOSTED__
             ? prf_stock_nodes(&state->module)
             : (state->values.spare[0].size + state->values.spare[1].size) / sizeof(struct prf_node);
-    const size_t wanted = prf_max(prf_values_now(&state->values), least);
+    const uint32_t wanted = (uint32_t)prf_max(prf_values_now(&state->values), least);
     uint32_t room = 0;
-    return PRF_SWAP_IF(&state->buffer_room, &room, (uint32_t)wanted + 1) ? (uint32_t)wanted
-                                                                         : room - 1;
+    return PRF_SWAP_IF(&state->buffer_room, &room, wanted + 1) ? wanted : room - 1;
 }
 
 static size_t fixed_size(struct prf_state *state, const struct prf_module *module,
@@ -83,29 +85,23 @@ uint64_t prf_buffer_fix_size(struct prf_binary *binary, const struct prf_chosen_
     return fixed_size(state, &module, format);
 }
 
-static enum libprofile_status usable(struct prf_binary *binary)
-{
-    const enum libprofile_status status = prf_recognise(binary)->status;
-    if (status)
-        prf_report_status(binary, status);
-    return status;
-}
-
 enum libprofile_status prf_buffer_write_fixed(struct prf_binary *binary,
                                               const struct prf_chosen_sections *chosen,
                                               void *buffer)
 {
     PRF_USE(binary);
     struct prf_state *const state = prf_recognise(binary);
-    if (usable(binary))
+    if (state->status) {
+        prf_report_status(binary, state->status);
         return state->status;
+    }
     const struct prf_module module = module_of(binary, chosen);
     const struct prf_format *const fixed = PRF_LOAD(&state->buffer_format);
     struct prf_write_plan plan = prf_write_plan(&module, fixed ? fixed : prf_output_format(state));
     struct prf_value_list commonest = {0};
     const uint32_t room = room_for_values(state);
     if (plan.sequence > room) {
-        /* With no memory to compare them in, the values that came first stay. */
+        /* Keep the commonest values or, with no memory to list them, those that came first. */
         plan.sequence = room;
         plan.value_list = prf_value_list_take(&commonest, &module, plan.format) ? &commonest : NULL;
         prf_value_list_trim(&commonest, room);
@@ -178,43 +174,40 @@ enum libprofile_status prf_buffer_stream(struct prf_binary *binary, uint32_t ver
     return prf_write(&plan, &callback.sink) ? LIBPROFILE_OK : LIBPROFILE_SINK_FAILED;
 }
 
-/* Leaves in `module` the layout that the profile has. */
-static enum libprofile_status check(struct prf_binary *binary, struct prf_module *module,
-                                    struct prf_profile *profile, const void *buffer, uint64_t size)
+static enum libprofile_status read_buffer(struct prf_binary *binary, const void *buffer,
+                                          uint64_t size, bool merge)
 {
+    PRF_USE(binary);
     const struct prf_state *const state = prf_recognise(binary);
     if (state->status)
         return state->status;
-    /* The span type is shared with code that writes. Nothing writes through this one. */
+    /* The cast drops const, but nothing writes through this span. */
     struct prf_span bytes = {(uint8_t *)(uintptr_t)buffer, (size_t)size};
     if (!buffer || bytes.size != size)
         bytes.size = 0;
-    *module = state->module;
-    enum libprofile_status status = prf_profile_check_buffer(profile, bytes, module);
-    if (status == LIBPROFILE_OTHER_MODULE && prf_module_switch_layout(module))
-        status = prf_profile_check_buffer(profile, bytes, module);
-    return !status && prf_is_temporal(module) ? LIBPROFILE_TEMPORAL : status;
+    struct prf_module module = state->module;
+    struct prf_profile profile;
+    enum libprofile_status status = prf_profile_check_buffer(&profile, bytes, &module);
+    if (status == LIBPROFILE_OTHER_MODULE && prf_module_switch_layout(&module))
+        status = prf_profile_check_buffer(&profile, bytes, &module);
+    if (!status && prf_is_temporal(&module))
+        return LIBPROFILE_TEMPORAL;
+    if (!status && merge)
+        prf_merge_into_module(&module, &profile);
+    return status;
 }
 
 enum libprofile_status prf_buffer_check(struct prf_binary *binary, const void *buffer,
                                         uint64_t size)
 {
-    PRF_USE(binary);
-    struct prf_module module;
-    struct prf_profile profile;
-    return check(binary, &module, &profile, buffer, size);
+    return read_buffer(binary, buffer, size, false);
 }
 
 enum libprofile_status prf_buffer_merge(struct prf_binary *binary, const void *buffer,
                                         uint64_t size)
 {
-    PRF_USE(binary);
-    struct prf_module module;
-    struct prf_profile profile;
-    const enum libprofile_status status = check(binary, &module, &profile, buffer, size);
-    if (status == LIBPROFILE_OK)
-        prf_merge_into_module(&module, &profile);
-    else if (status == LIBPROFILE_TEMPORAL)
+    const enum libprofile_status status = read_buffer(binary, buffer, size, true);
+    if (status == LIBPROFILE_TEMPORAL)
         prf_report_status(binary, status);
     return status;
 }

@@ -1,3 +1,5 @@
+/* Builds the extra profile that names the targets of a module's indirect calls into other
+ * modules. */
 #include "profile/profile.h"
 
 struct callee {
@@ -15,7 +17,7 @@ static const struct callee *callee_at(const struct prf_callees *callees, size_t 
     return (const struct callee *)(const void *)callees->records.memory.data + number;
 }
 
-/* Readers know a target by its name alone. */
+/* Readers know a target by its name alone, so functions with one name share an id. */
 uint64_t prf_callee_id(struct prf_callees *callees, const struct prf_record *record,
                        struct prf_span name)
 {
@@ -42,24 +44,24 @@ void prf_callees_free(struct prf_callees *callees)
     *callees = (struct prf_callees){0};
 }
 
-/* A node that is left with no count keeps its address, for whatever is loaded there next. */
-static void identify_in_site(struct prf_node *first, prf_callee_finder *callee_id_of, void *context)
+/* A node whose count moves to another keeps its address, for whatever is loaded there next. */
+static void identify_in_site(struct prf_node *first, prf_callee_finder *find_id, void *context)
 {
     for (struct prf_node *node = first; node; node = PRF_LOAD(&node->next)) {
-        const uint64_t callee_id = node->count ? callee_id_of(context, node->value) : 0;
+        const uint64_t id = node->count ? find_id(context, node->value) : 0;
         struct prf_node *known = first;
-        while (callee_id && known && known->value != callee_id)
+        while (id && known && known->value != id)
             known = PRF_LOAD(&known->next);
-        if (callee_id && !known) {
-            node->value = callee_id;
-        } else if (callee_id) {
+        if (id && !known) {
+            node->value = id;
+        } else if (id) {
             known->count += node->count;
             node->count = 0;
         }
     }
 }
 
-void prf_identify_in_module(const struct prf_module *module, prf_callee_finder *callee_id_of,
+void prf_identify_in_module(const struct prf_module *module, prf_callee_finder *find_id,
                             void *context)
 {
     const struct prf_records *const records = &module->records;
@@ -68,7 +70,7 @@ void prf_identify_in_module(const struct prf_module *module, prf_callee_finder *
         const uintptr_t *const heads =
             prf_site_heads(records->format, prf_record_bytes(records, i));
         for (size_t site = 0; site < sites; site++)
-            identify_in_site(prf_first_node(heads, site), callee_id_of, context);
+            identify_in_site(prf_first_node(heads, site), find_id, context);
     }
 }
 
@@ -77,24 +79,25 @@ static bool is_call(const struct prf_value_entry *entry)
     return (uint16_t)(entry->site >> 16) == LIBPROFILE_CALL_TARGETS;
 }
 
-void prf_identify_in_list(struct prf_value_list *value_list, prf_callee_finder *callee_id_of,
-                          void *context)
+void prf_identify_in_list(struct prf_value_list *list, prf_callee_finder *find_id, void *context)
 {
+    struct prf_value_entry *const entries = list->entries;
     size_t kept = 0;
-    for (size_t i = 0; i < value_list->count; i++) {
-        struct prf_value_entry entry = value_list->entries[i];
-        const uint64_t callee_id = is_call(&entry) ? callee_id_of(context, entry.value) : 0;
-        entry.value = callee_id ? callee_id : entry.value;
-        size_t near_match = kept;
-        while (near_match && value_list->entries[near_match - 1].site == entry.site &&
-               value_list->entries[near_match - 1].value != entry.value)
-            near_match--;
-        if (near_match && value_list->entries[near_match - 1].site == entry.site && is_call(&entry))
-            value_list->entries[near_match - 1].count += entry.count;
+    for (size_t i = 0, first_of_site = 0; i < list->count; i++) {
+        struct prf_value_entry entry = entries[i];
+        const uint64_t id = is_call(&entry) ? find_id(context, entry.value) : 0;
+        entry.value = id ? id : entry.value;
+        if (entries[first_of_site].site != entry.site)
+            first_of_site = kept;
+        size_t same = first_of_site;
+        while (same < kept && entries[same].value != entry.value)
+            same++;
+        if (same < kept && is_call(&entry))
+            entries[same].count += entry.count;
         else
-            value_list->entries[kept++] = entry;
+            entries[kept++] = entry;
     }
-    value_list->count = kept;
+    list->count = kept;
 }
 
 static bool add_function(struct prf_external_calls *external, struct prf_record record,
@@ -113,16 +116,16 @@ static bool add_function(struct prf_external_calls *external, struct prf_record 
            prf_section_add_name(&external->names, name);
 }
 
-/* Adds each record that one of the annex's calls comes from, and renumbers the sites to match. */
+/* Adds the record of each function that makes an external call, and renumbers the sites to
+ * match. */
 static bool add_callers(struct prf_external_calls *external, const struct prf_module *module,
                         struct prf_names *names)
 {
-    struct prf_value_entry *entry = external->value_list.entries, *const end =
-                                                                      entry +
-                                                                      external->value_list.count;
+    struct prf_value_entry *entry = external->value_list.entries;
+    const struct prf_value_entry *const end = entry + external->value_list.count;
     for (size_t i = 0, block = 0; entry < end && i < module->records.count; i++) {
-        struct prf_record record = prf_record_at(&module->records, i);
-        prf_record_narrow(&record, external->module.records.format);
+        struct prf_record record =
+            prf_record_as(&module->records, i, external->module.records.format);
         if (!prf_record_sites(&record) || prf_block_of(entry) != block++)
             continue;
         for (; entry < end && prf_block_of(entry) == block - 1; entry++)
@@ -135,15 +138,15 @@ static bool add_callers(struct prf_external_calls *external, const struct prf_mo
     return entry == end;
 }
 
-/* In the order of their hashes, so that runs which make the same calls have the same annex. Tokens
- * become addresses, which are small numbers. */
+/* Adds the callees in hash order, so that runs which make the same calls write the same records.
+ * Each callee id becomes the address in its record, which is just the record's index. */
 static bool add_callees(struct prf_external_calls *external, const struct prf_callees *callees)
 {
     struct prf_value_entry *const entries = external->value_list.entries,
                                   *const end = entries + external->value_list.count;
     for (;;) {
         const struct callee *least = NULL;
-        uint64_t callee_id = 0;
+        uint64_t id = 0;
         for (const struct prf_value_entry *entry = entries; entry < end; entry++) {
             if (!prf_is_callee_id(callees, entry->value))
                 continue;
@@ -151,7 +154,7 @@ static bool add_callees(struct prf_external_calls *external, const struct prf_ca
                 callee_at(callees, (size_t)(PRF_CALLEE_ID(0) - entry->value));
             if (!least || callee->record.name_hash < least->record.name_hash) {
                 least = callee;
-                callee_id = entry->value;
+                id = entry->value;
             }
         }
         if (!least)
@@ -159,10 +162,9 @@ static bool add_callees(struct prf_external_calls *external, const struct prf_ca
         struct prf_record record = least->record;
         record.function = external->module.records.count;
         for (struct prf_value_entry *entry = entries; entry < end; entry++)
-            entry->value = entry->value == callee_id ? record.function : entry->value;
-        if (!add_function(
-                external, record,
-                (struct prf_span){callees->names.memory.data + least->name_at, least->name_size}))
+            entry->value = entry->value == id ? record.function : entry->value;
+        uint8_t *const name = callees->names.memory.data + least->name_at;
+        if (!add_function(external, record, (struct prf_span){name, least->name_size}))
             return false;
     }
 }
@@ -172,17 +174,15 @@ static bool is_external(const struct prf_value_entry *entry, const struct prf_ca
     return is_call(entry) && prf_is_callee_id(callees, entry->value);
 }
 
-bool prf_external_calls_make(struct prf_external_calls *external, struct prf_value_list *value_list,
+bool prf_external_calls_make(struct prf_external_calls *external, struct prf_value_list *list,
                              const struct prf_module *module, const struct prf_format *format,
                              struct prf_names *names, const struct prf_callees *callees)
 {
     struct prf_value_list *const calls = &external->value_list;
-    calls->memory = prf_allocate(
-        prf_callee_count(callees) ? value_list->count * sizeof *value_list->entries : 0);
-    calls->entries = (struct prf_value_entry *)(void *)calls->memory.data;
-    for (size_t i = 0; calls->entries && i < value_list->count; i++)
-        if (is_external(&value_list->entries[i], callees) && value_list->entries[i].count)
-            calls->entries[calls->count++] = value_list->entries[i];
+    prf_value_list_reserve(calls, prf_callee_count(callees) ? list->count : 0);
+    for (size_t i = 0; calls->entries && i < list->count; i++)
+        if (is_external(&list->entries[i], callees) && list->entries[i].count)
+            calls->entries[calls->count++] = list->entries[i];
     external->module.records.format = format;
     external->module.variant = module->variant;
     external->module.values = module->values;
@@ -196,10 +196,10 @@ bool prf_external_calls_make(struct prf_external_calls *external, struct prf_val
     external->module.records.size = external->records.size;
     external->module.names = prf_section_end(&external->names);
     size_t kept = 0;
-    for (size_t i = 0; i < value_list->count; i++)
-        if (!is_external(&value_list->entries[i], callees) && value_list->entries[i].count)
-            value_list->entries[kept++] = value_list->entries[i];
-    value_list->count = kept;
+    for (size_t i = 0; i < list->count; i++)
+        if (!is_external(&list->entries[i], callees) && list->entries[i].count)
+            list->entries[kept++] = list->entries[i];
+    list->count = kept;
     return true;
 }
 

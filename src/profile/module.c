@@ -1,3 +1,4 @@
+/* What follows from a module's sections: its count arrays, its header and its %m signature. */
 #include "profile/module.h"
 
 void prf_module_set_sections(struct prf_module *module, const struct prf_sections *sections,
@@ -15,6 +16,17 @@ void prf_module_set_sections(struct prf_module *module, const struct prf_section
                                                          .size = sections->bitmap.size,
                                                          .gap = sections->bitmap_gap,
                                                          .rule = PRF_OR_BYTES};
+}
+
+struct prf_records prf_records_like(const struct prf_module *module, size_t count)
+{
+    struct prf_records records = module->records;
+    if (count > records.count && module->unpruned.data) {
+        records.data = module->unpruned.data;
+        records.size = module->unpruned.size;
+        records.count = prf_record_count(records.format, records.size);
+    }
+    return records;
 }
 
 bool prf_module_switch_layout(struct prf_module *module)
@@ -50,7 +62,7 @@ void prf_module_describe(const struct prf_module *module, const struct prf_forma
     if (field[PRF_UNIFORM_COUNT])
         field[PRF_UNIFORM_DELTA] =
             (uintptr_t)module->uniform_counters.data - (uintptr_t)module->linked.data;
-    /* With correlation there are no records, and readers insist on zeros here. */
+    /* A module that is correlated with its binary has no records, and readers want zeros here. */
     if (module->records.count) {
         field[PRF_COUNTERS_DELTA] = module->records.counters_delta - layout->coff_padding;
         field[PRF_BITMAP_DELTA] = module->records.bitmap_delta;
@@ -82,7 +94,7 @@ uint64_t prf_module_signature(const struct prf_module *module, const struct prf_
     prf_module_describe(module, format, &layout);
     uint64_t signature = (layout.field[PRF_NAMES_SIZE] << 40) +
                          (layout.field[PRF_COUNTER_COUNT] << COUNTERS_SHIFT) +
-                         ((uint64_t)prf_unpruned_records(module).count << 20) + (nodes << 10);
+                         ((uint64_t)prf_records_like(module, SIZE_MAX).count << 20) + (nodes << 10);
     if (module->records.count)
         signature += prf_record_at(&module->records, 0).name_hash;
     if (format->signs_version)
@@ -96,11 +108,4 @@ uint64_t prf_signature_of_gaps(const struct prf_module *module)
 {
     return (uint64_t)(module->absorbed[PRF_COUNTER_ARRAY].size / prf_counter_size(module->variant))
            << COUNTERS_SHIFT;
-}
-
-void prf_module_reset(const struct prf_module *module)
-{
-    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
-        prf_array_clear(&module->array[kind]);
-    prf_values_clear(module->values);
 }

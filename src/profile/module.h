@@ -8,18 +8,15 @@
 
 #include <libprofile/libprofile.h>
 
-/* What a module tells the runtime about itself. With the shared library the two were built at
- * different times, so a change here needs a new PRF_ABI. */
-
-/* A program may supply a variable by replacing getenv. The module passes its own, because --wrap
- * does not reach the shared library. */
+/* A program may supply a variable by replacing getenv. Each module passes its own getenv, because
+ * --wrap does not reach the shared library. */
 typedef char *prf_getenv(const char *name);
 
 struct prf_bounds {
     uint8_t *begin, *end;
 };
 
-/* Marks in and after a section that live mode wants to map. All NULL without live mode. */
+/* Our padding in and after a section that live mode maps. All NULL if live mode is not linked. */
 struct prf_page_markers {
     struct prf_bounds gap;     /* the padding that page-aligns the section */
     struct prf_bounds follows; /* padding in sections of ours that may come next */
@@ -31,10 +28,10 @@ enum { PRF_STATE_WORDS = 320 };
 enum { PRF_STATE_WORDS = 12 * sizeof(void *) };
 #endif
 
+/* What a module tells the runtime about itself. With the shared library the two were built at
+ * different times, so a change here needs a new PRF_ABI. */
 struct prf_binary {
-    /* Where a record keeps its sites. While zero, the value hooks leave everything to the runtime.
-     */
-    uint32_t heads_offset;
+    uint32_t heads_offset; /* of a record's site pointers; zero turns off the hooks' fast path */
     struct prf_bounds records, counters, bitmap, names, nodes, vtables, vtable_names;
     const struct prf_page_markers *page_markers; /* for the counters and the bitmap */
     const struct prf_bounds *node_pool;
@@ -44,24 +41,23 @@ struct prf_binary {
     void *state;                  /* PRF_STATE_WORDS zeroed words, for the runtime's use */
 };
 
-/* A module is one executable or shared object, seen as the spans of its profile sections. */
-
+/* One executable or shared object, seen as its profile sections. */
 struct prf_module {
     struct prf_records records;
-    struct prf_span linked;     /* the section, for which `records` may stand in: see stand_in.h */
-    struct prf_span unpruned;   /* all records, if `records` leaves repeats out */
+    struct prf_span linked;     /* the records section; `records` may be a corrected copy */
+    struct prf_span unpruned;   /* all records, if `records` leaves duplicates out */
     const uint8_t *version_map; /* of the section, if it mixes versions */
-    struct prf_block *copies;   /* the tables that stand in */
+    struct prf_block *copies;   /* the memory of the record copies */
     uint64_t variant;
     struct prf_array array[PRF_ARRAYS];
-    struct prf_gap absorbed[PRF_ARRAYS]; /* gaps that now count as part of their areas */
+    struct prf_gap absorbed[PRF_ARRAYS]; /* gaps that are now part of their arrays */
     struct prf_span names, vtables, vtable_names, build_id;
     struct prf_span uniform_counters; /* only a GPU's sections have them */
     size_t compiler_nodes_size;       /* of __llvm_prf_vnds, which enters the %m signature */
     struct prf_traits traits;
     bool sampled; /* only its first records have been checked: see prf_recognise_by_sample */
-    /* The records differ from the linked ones only in where repeats have their counters, so the
-     * profiles of stock and of release 1.0 have the same layout as ours. */
+    /* `records` differs from `linked` only in where duplicates have their counters, so stock's
+     * profiles of the module have the same layout as ours. */
     bool has_moved_duplicates;
     struct prf_values *values;
 };
@@ -71,11 +67,13 @@ static inline enum prf_part prf_part_of_array(enum prf_array_kind kind)
     return kind == PRF_COUNTER_ARRAY ? PRF_COUNTERS : PRF_BITMAP;
 }
 
-/* The format of the record that lies `at` bytes into the section. */
+/* The format of the record that starts `at` bytes into the section. NULL if the module mixes
+ * versions and has no record there. */
 static inline const struct prf_format *prf_linked_format(const struct prf_module *module, size_t at)
 {
-    return module->version_map ? prf_mapped_format(module->version_map, at)
-                               : module->records.format;
+    if (!module->version_map)
+        return module->records.format;
+    return at < module->linked.size ? prf_format_of(module->version_map[at / PRF_MAP_STEP]) : NULL;
 }
 
 static inline bool prf_is_temporal(const struct prf_module *module)
@@ -88,25 +86,10 @@ static inline size_t prf_ids_size(const struct prf_module *module)
     return module->build_id.size ? sizeof(uint64_t) + prf_round_up(module->build_id.size, 8) : 0;
 }
 
-/* The module's records with their repeats, as stock and earlier releases write them. */
-static inline struct prf_records prf_unpruned_records(const struct prf_module *module)
-{
-    struct prf_records records = module->records;
-    if (module->unpruned.data) {
-        records.data = module->unpruned.data;
-        records.size = module->unpruned.size;
-        records.count = prf_record_count(records.format, records.size);
-    }
-    return records;
-}
+/* The records to compare with a profile that has `count`. Stock's profiles include duplicates. */
+struct prf_records prf_records_like(const struct prf_module *module, size_t count);
 
-/* The table that a profile of `count` records is to be compared with. */
-static inline struct prf_records prf_records_like(const struct prf_module *module, size_t count)
-{
-    return count > module->records.count ? prf_unpruned_records(module) : module->records;
-}
-
-/* Sets the records and the areas, given the variant. */
+/* Sets the records and the count arrays. `module->variant` must be set. */
 void prf_module_set_sections(struct prf_module *module, const struct prf_sections *sections,
                              const struct prf_format *format);
 
@@ -127,20 +110,17 @@ size_t prf_stock_nodes(const struct prf_module *module);
 /* The number that %m expands to. */
 uint64_t prf_module_signature(const struct prf_module *module, const struct prf_format *format);
 
-/* What absorbing the gaps has added to that number. */
+/* How much higher that number is in live mode's layout, which includes the gaps. */
 uint64_t prf_signature_of_gaps(const struct prf_module *module);
 
-void prf_module_reset(const struct prf_module *module);
-
-/* From a loaded binary's sections to its module, and the calls that need no operating system. */
-
+/* What the runtime keeps for each module, in `prf_binary.state`. */
 struct prf_state {
     struct prf_module module;
     struct prf_values values;
     enum libprofile_status status;
     uint32_t recognised, recognising;
     uint32_t uses;                   /* see prf_begin_use */
-    const char *evidence;            /* what settled the version */
+    const char *evidence;            /* what decided the version, for messages */
     const struct prf_format *wanted; /* for output; NULL for the module's own */
     uint32_t timestamps;
     /* What __llvm_profile_get_size_for_buffer has allowed for: one more than the number of values,
@@ -149,9 +129,9 @@ struct prf_state {
     const struct prf_format *buffer_format;
     bool dumped;            /* nothing is written until a reset */
     bool program_may_write; /* the program has asked where its counters are, and may change them */
-    bool reset_needs_lock;  /* a reset must go through the file layer */
+    bool reset_needs_lock;  /* a reset must go through output/ */
     bool writes_when_empty;
-    bool opened; /* by the file layer, which is one long use */
+    bool opened; /* by output/, which holds a use until it closes the module */
 };
 
 _Static_assert(sizeof(struct prf_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "state has room");
@@ -161,8 +141,8 @@ static inline struct prf_span prf_span_of(struct prf_bounds bounds)
     return (struct prf_span){bounds.begin, (uintptr_t)bounds.end - (uintptr_t)bounds.begin};
 }
 
-/* A use keeps a module's copies of its records from being unloaded. The low bits of `uses` count
- * those in progress, and the high bits all that have begun. */
+/* While a use is in progress, unloading does not free the module's record copies. The low bits of
+ * `uses` count those in progress, and the high bits all that have begun. */
 enum { PRF_USE_BEGUN = 1 << 16 };
 
 static inline struct prf_state *prf_begin_use(const struct prf_binary *binary)
@@ -188,18 +168,18 @@ static inline void prf_end_use(struct prf_state *const *state)
  * module is empty. */
 struct prf_state *prf_recognise(struct prf_binary *binary);
 
-/* The same, but a large coverage module may be left unverified. It is then fit only for being
- * compared with a pool, whose records were verified when the pool was made. This is the file
- * layer's first look, and begins a use that prf_unload_closed ends. */
+/* The same, but a large coverage module has only its first records checked. It may then only be
+ * compared with a pool, whose records were checked when it was made. Begins a use, which
+ * prf_unload_closed ends. */
 struct prf_state *prf_recognise_by_sample(struct prf_binary *binary);
 
 /* The version that files and buffers get. */
 const struct prf_format *prf_output_format(const struct prf_state *state);
 
-/* Resets the module in memory. */
+/* Clears the module's counts in memory, and its dumped flag. */
 void prf_reset_state(struct prf_state *state);
 
-/* The file layer replaces these if it is linked. */
+/* These are weak. output/ replaces them if the program links it. */
 const struct prf_format *prf_format_from_file(const struct prf_binary *binary,
                                               prf_version_set candidates);
 void prf_reset_with_files(struct prf_binary *binary);
@@ -232,18 +212,16 @@ void prf_expect_sites(struct prf_binary *binary) PRF_ENTRY(prf_expect_sites);
 void prf_stamp(struct prf_binary *binary, void *timestamp) PRF_ENTRY(prf_stamp);
 const char *prf_status_text(enum libprofile_status status) PRF_ENTRY(prf_status_text);
 
-/* A binary's profile to and from memory. */
-
 /* Sections that a caller names in place of the binary's own. */
 struct prf_chosen_sections {
     struct prf_bounds records, counters, bitmap, names, uniform_counters;
 };
 
-/* Makes `module` one of other sections, such as a GPU's. False if their version is unknown. */
+/* Points `module` at other sections, such as a GPU's. False if their version is unknown. */
 bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sections *chosen,
                        uint64_t version_word);
 
-/* A size that does not grow, and the write that keeps to it. `chosen` may be NULL. */
+/* Stock's buffer calls: a size that never grows, and a write within it. `chosen` may be NULL. */
 uint64_t prf_buffer_fix_size(struct prf_binary *binary, const struct prf_chosen_sections *chosen)
     PRF_ENTRY(prf_buffer_fix_size);
 enum libprofile_status prf_buffer_write_fixed(struct prf_binary *binary,
@@ -260,16 +238,12 @@ enum libprofile_status prf_buffer_check(struct prf_binary *binary, const void *b
 enum libprofile_status prf_buffer_merge(struct prf_binary *binary, const void *buffer,
                                         uint64_t size) PRF_ENTRY(prf_buffer_merge);
 
-/* Giving back what the core allocated for a library.
- *
- * A destructor cannot tell dlclose from exit. At exit other threads run on, and later destructors
- * may call in. So only what no thread can be reading is given back, and the module stays usable. */
-
-/* For the file layer, when it has closed the module. */
+/* Frees a library's memory once output/ has closed it. A destructor cannot tell dlclose from exit,
+ * when other threads run on and later destructors may call in. So this frees only what no thread
+ * can be reading, and the module stays usable. */
 void prf_unload_closed(struct prf_binary *binary);
 
-/* For a module's last destructor. Does nothing for the main program, or while the file layer has
- * the module open. */
+/* The same from a module's last destructor, unless it is the main program or is still open. */
 void prf_unload_library(struct prf_binary *binary) PRF_ENTRY(prf_unload_library);
 
 #endif

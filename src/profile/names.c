@@ -1,3 +1,4 @@
+/* Looks up a module's function names by hash, and builds names sections that hold only some. */
 #include "profile/profile.h"
 #include "support/table.h"
 
@@ -89,7 +90,8 @@ struct prf_span prf_trim_names(struct prf_names *names, const struct prf_module 
 {
     bool whole = subset->count < module->records.count;
     section->size = 0;
-    /* The table and the text each miss the cache, and here those misses overlap. */
+    /* Each lookup misses the cache in the table and in the text. Prefetching overlaps the
+     * misses. */
     for (size_t i = 0; whole && names->table.data && i < subset->count; i++) {
         const uint64_t hash = prf_record_at(&module->records, subset->indices[i]).name_hash;
         __builtin_prefetch(names->text.data + prf_table_at(names->table, hash)->value);
@@ -98,7 +100,7 @@ struct prf_span prf_trim_names(struct prf_names *names, const struct prf_module 
         const uint64_t hash = prf_record_at(&module->records, subset->indices[i]).name_hash;
         whole = prf_section_add_name(section, prf_name_of(names, module, hash));
     }
-    /* Most of a module's names take less room compressed. */
+    /* Our section is not compressed, so the module's whole one may be smaller. */
     return whole && subset->count && prf_section_end(section).size < module->names.size
                ? prf_section_end(section)
                : module->names;

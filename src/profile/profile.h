@@ -4,10 +4,7 @@
 
 #include "profile/module.h"
 
-#include <libprofile/libprofile.h>
-
-/* Reading a profile that may be damaged, cut short or somebody else's. Nothing here writes. */
-
+/* A profile that is being read. It may be damaged, cut short or of another module. */
 struct prf_profile {
     struct prf_span bytes; /* from the header to the end of the buffer or file */
     struct prf_layout layout;
@@ -46,11 +43,10 @@ struct prf_name_piece {
 /* Takes the next piece, which may be empty, off `names`. False if they are damaged. */
 bool prf_take_names(struct prf_span *names, struct prf_name_piece *piece);
 
-/* Checks all that can be checked of a profile whose module is not at hand. */
+/* Checks the records, names and value data of a profile whose module is not at hand. */
 enum libprofile_status prf_profile_check_alone(struct prf_profile *profile);
 
-/* Records from the very same binary differ only in the addresses that they hold. `a` is a
- * profile's. */
+/* Whether a profile's records `a` equal `b` but for their addresses, as those of one binary do. */
 bool prf_records_are_identical(const struct prf_records *a, const struct prf_records *b,
                                bool has_bitmap);
 
@@ -63,7 +59,7 @@ enum prf_match_level {
     PRF_SAME_MODULE
 };
 
-/* Looks no further than it takes to find `enough`. Any raw version may be the module's. */
+/* Stops comparing once the match reaches `enough`. The profile may have any raw version. */
 enum prf_match_level prf_profile_match(const struct prf_profile *profile,
                                        const struct prf_module *module,
                                        enum prf_match_level enough);
@@ -72,74 +68,60 @@ enum prf_match_level prf_profile_match(const struct prf_profile *profile,
 enum libprofile_status prf_profile_check_buffer(struct prf_profile *profile, struct prf_span bytes,
                                                 const struct prf_module *module);
 
-/* Call targets and vtables are recorded as addresses, which differ from run to run. This carries
- * them from one load of a module to another. */
-
-/* Where one load of a module had its functions and vtables. */
+/* Where one run of a module had its functions and vtables. */
 struct prf_load {
     const uint8_t *functions; /* the first record's field */
     uint32_t record_size, count;
     struct prf_span vtables;
-    uintptr_t names;
-    struct prf_span build_id;
-    uintptr_t code_begin, code_end; /* some of the module, around its code; zero if unknown */
 };
 
+/* Call targets and vtables are recorded as addresses, which differ from run to run. This translates
+ * them between a module and a profile with the same records. To free it, release `moved`. */
 struct prf_address_map {
     struct prf_load from, to;
-    uintptr_t slide; /* what most functions moved by */
+    uintptr_t slide;           /* what most functions moved by */
+    uintptr_t lowest, highest; /* among those, in `from` */
+    struct prf_span moved;     /* a hash table of the others, such as another module's copies */
+    uintptr_t code_begin, code_size; /* a range of `from` that holds the module's code */
     bool same_binary, range_found;
-    uintptr_t lowest, highest; /* among those, before the move */
-    struct prf_span
-        moved_functions; /* a hash table of the others, such as another module's copies */
 };
 
-/* With the records that a profile of that many has. */
-struct prf_load prf_load_of_module(const struct prf_module *module, size_t record_count);
-struct prf_load prf_load_of_profile(const struct prf_profile *profile);
+void prf_address_map_init(struct prf_address_map *map, const struct prf_module *module,
+                          const struct prf_profile *profile, bool to_profile);
 
-/* The two loads have the same records. */
-void prf_address_map_init(struct prf_address_map *map, struct prf_load from, struct prf_load to);
-void prf_address_map_free(struct prf_address_map *map);
-
-/* Moves `*value`. False, and no change, for an address outside the module. */
+/* Translates `*value`. False, and no change, for an address outside the module. */
 bool prf_address_map_apply(struct prf_address_map *map, uint32_t kind, uint64_t *value);
 
-/* Adding a module's counts to a profile, or the other way round. The profile has been checked. */
-
+/* Adds all counts of a checked profile to the module. */
 void prf_merge_into_module(const struct prf_module *module, const struct prf_profile *profile);
 
-/* Counters and bitmap only: value data may have to grow, and is the business of tally.h. */
+/* Adds counters and bitmap to a checked profile. For the values, see prf_value_list_add. */
 void prf_merge_into_profile(const struct prf_module *module, const struct prf_array *array,
                             const struct prf_profile *profile);
 
-/* Taking a module's values as a list, and adding such a list to a profile's value data. */
-
-/* False when memory runs out. */
-bool prf_value_list_take(struct prf_value_list *value_list, const struct prf_module *module,
+/* Lists the module's values, as far as `format` has sites for them. False if there is no memory. */
+bool prf_value_list_take(struct prf_value_list *list, const struct prf_module *module,
                          const struct prf_format *format);
 
-/* Makes `to` a copy of `from` with the addresses that `profile`, which another run wrote, has for
- * the same functions. `to` is all zeros or an earlier copy of `from`. False if there is no memory.
- */
+/* Copies `from` to `to`, with the addresses that the same functions have in `profile`. `to` is all
+ * zeros or an earlier copy of `from`. False if there is no memory. */
 bool prf_value_list_translate(struct prf_value_list *to, const struct prf_value_list *from,
                               const struct prf_module *module, const struct prf_profile *profile);
 
 /* The number of values that `value_data` has no pair for, but could have within `limit` a site. */
-size_t prf_value_list_missing(const struct prf_value_list *value_list, struct prf_span value_data,
+size_t prf_value_list_missing(const struct prf_value_list *list, struct prf_span value_data,
                               size_t limit);
 
 /* Copies `value_data` to `grown`, with an empty pair for each of those. Returns the new size. */
-size_t prf_value_list_make_room(const struct prf_value_list *value_list, struct prf_span value_data,
+size_t prf_value_list_make_room(const struct prf_value_list *list, struct prf_span value_data,
                                 size_t limit, uint8_t *grown);
 
 /* Adds the counts in place. A value without a pair competes for one if its site is full, and is
  * otherwise dropped. */
-void prf_value_list_add(const struct prf_value_list *value_list, struct prf_span value_data,
+void prf_value_list_add(const struct prf_value_list *list, struct prf_span value_data,
                         size_t limit);
 
 /* The functions that ran, for sparse profiles. */
-
 struct prf_subset {
     uint32_t *indices; /* of records, ascending */
     size_t count;
@@ -147,7 +129,7 @@ struct prf_subset {
     struct prf_span guide; /* if set, the record in which each line of counters starts */
 };
 
-/* A function's share of an area. */
+/* A function's range in a count array. */
 static inline struct prf_range prf_range_of(const struct prf_module *module,
                                             const struct prf_record *record,
                                             enum prf_array_kind kind)
@@ -158,11 +140,11 @@ static inline struct prf_range prf_range_of(const struct prf_module *module,
                               record->counter_count * prf_counter_size(module->variant)};
 }
 
-/* Reads all records once, so that many subsets can be listed without a search. */
+/* Makes the subset's guide, so that later calls of prf_subset_that_ran need no search. */
 void prf_subset_expect_many(struct prf_subset *subset, const struct prf_module *module);
 
-/* Lists the functions that have a count in `array`. False if there is no list to be had. The subset
- * is all zeros, or an earlier one of this module. */
+/* Lists the functions that have a count in `array`. False if there are no records or no memory.
+ * `subset` is all zeros, or an earlier one of this module. */
 bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *module,
                          const struct prf_array *array);
 void prf_subset_free(struct prf_subset *subset);
@@ -175,9 +157,7 @@ bool prf_subset_fits(const struct prf_subset *subset, const struct prf_module *m
 void prf_subset_merge_out(const struct prf_subset *subset, const struct prf_module *module,
                           const struct prf_array *array, const struct prf_profile *profile);
 
-/* A module's names one by one, for profiles that hold only a few of its functions. */
-
-/* All zeros is an index that is yet to be made. */
+/* A module's unpacked names, and a table of them by hash. All zeros until first used. */
 struct prf_names {
     struct prf_span text, table;
 };
@@ -188,15 +168,13 @@ struct prf_span prf_name_of(struct prf_names *names, const struct prf_module *mo
                             uint64_t hash);
 void prf_names_free(struct prf_names *names);
 
-/* Builds a names section in an empty list: each name in turn, and then the end, which gives it. */
+/* To build a names section, add each name to an empty list. prf_section_end then returns it. */
 bool prf_section_add_name(struct prf_list *section, struct prf_span name);
 struct prf_span prf_section_end(const struct prf_list *section);
 
-/* The section for a subset, in `section`; or else, which is never wrong, the module's own. */
+/* Builds a subset's names in `section`. Returns the module's own if that fails or is no smaller. */
 struct prf_span prf_trim_names(struct prf_names *names, const struct prf_module *module,
                                const struct prf_subset *subset, struct prf_list *section);
-
-/* The one writer, for every sink and every raw version. */
 
 struct prf_sink {
     /* Takes the next `size` bytes, which are zeros if `data` is NULL. False stops the write. */
@@ -207,7 +185,7 @@ struct prf_sink {
 struct prf_write_plan {
     const struct prf_module *module;
     const struct prf_format *format;
-    const struct prf_array *array;           /* the counts: the module's own areas, or stand-ins */
+    const struct prf_array *array;           /* the counts: the module's, or a snapshot's */
     uint32_t sequence;                       /* values first seen after it are left out */
     const struct prf_value_list *value_list; /* if set, these values rather than the module's */
     const struct prf_subset *subset;         /* if set, only these functions */
@@ -219,11 +197,9 @@ struct prf_write_plan {
     size_t size;
 };
 
-/* A draft of the whole module as it is now. */
+/* A plan for the whole module as it is now. The second form puts no copy on the caller's stack. */
 struct prf_write_plan prf_write_plan(const struct prf_module *module,
                                      const struct prf_format *format);
-
-/* The same, for a draft that is not on the stack. */
 void prf_write_plan_init(struct prf_write_plan *plan, const struct prf_module *module,
                          const struct prf_format *format);
 
@@ -235,14 +211,12 @@ bool prf_write(const struct prf_write_plan *plan, struct prf_sink *sink);
 /* `memory` has room for the planned size. */
 void prf_write_to_memory(const struct prf_write_plan *plan, void *memory);
 
-/* A few modules' records cannot go to a profile as they were linked. Such a module gets a table of
- * them in allocated memory, which all other code reads in their place. */
-
-/* Makes the table, in the format that the module has been given. False if there is no memory. */
+/* Replaces `module->records` with a copy in its one format, which can be corrected. False if there
+ * is no memory. */
 bool prf_copy_records(struct prf_module *module);
 
-/* Readers add up the records of a function, so counters that two of them share would count twice.
- * This leaves them to one. With no memory, the module stays as it is. */
+/* Readers add up a function's records, so counters that two records share would count twice. This
+ * leaves them to the first. With no memory, the module stays as it is. */
 void prf_unshare_counters(struct prf_module *module);
 
 /* A new value for a field of a profile's records. */
@@ -251,45 +225,43 @@ struct prf_correction {
     uintptr_t value;
 };
 
-/* Finds the next repeat, from record `*index` on, that still shares its counters in `written`, the
- * records of a whole profile of the module. */
+/* Finds the next duplicate record, from `*index` on, that still shares its counters in `written`,
+ * the records of a whole profile of the module. */
 bool prf_next_correction(const struct prf_module *module, const struct prf_records *written,
                          size_t *index, struct prf_correction *correction);
-
-/* Readers name a call target only by a record of the same profile. So calls into other modules go
- * to an annex: a small module of our own making, with the callers' and the callees' records and
- * names, no counts, and those calls as its values. Its addresses are the same in every run. */
 
 /* The functions of other modules that a module is known to call. All zeros is none. */
 struct prf_callees {
     struct prf_list records, names;
 };
 
-/* The token of a function, which is added if it is new. Zero if there is no memory. */
+/* The callee id of a function, which is added if it is new. Zero if there is no memory. */
 uint64_t prf_callee_id(struct prf_callees *callees, const struct prf_record *record,
                        struct prf_span name);
 size_t prf_callee_count(const struct prf_callees *callees);
 bool prf_is_callee_id(const struct prf_callees *callees, uint64_t value);
 void prf_callees_free(struct prf_callees *callees);
 
-/* Gives a call target's token, or zero to leave it as it is. */
+/* Gives a call target's callee id, or zero to leave it as it is. */
 typedef uint64_t prf_callee_finder(void *context, uint64_t address);
 
-/* These put tokens in place of call targets, adding up those that then are equal at a site. */
-void prf_identify_in_module(const struct prf_module *module, prf_callee_finder *callee_id_of,
+/* These replace call targets with callee ids, and add up those that become equal at a site. */
+void prf_identify_in_module(const struct prf_module *module, prf_callee_finder *find_id,
                             void *context);
-void prf_identify_in_list(struct prf_value_list *value_list, prf_callee_finder *callee_id_of,
-                          void *context);
+void prf_identify_in_list(struct prf_value_list *list, prf_callee_finder *find_id, void *context);
 
+/* Readers can name a call target only by a record in the same profile. So calls into other modules
+ * go to a small module that we make up: the callers' and callees' records and names, no counts, and
+ * those calls as its values. Its addresses are the same in every run. */
 struct prf_external_calls {
     struct prf_module module;
     struct prf_value_list value_list;
     struct prf_list records, names;
 };
 
-/* Moves the calls of tokens from `value_list`, which is the module's for `format`, to an annex that
- * is all zeros. False, with the tally as it was, if there are none or there is no memory. */
-bool prf_external_calls_make(struct prf_external_calls *external, struct prf_value_list *value_list,
+/* Moves the calls of callee ids from `list`, the module's values in `format`, to `external`, which
+ * is all zeros. False, with `list` unchanged, if there are none or there is no memory. */
+bool prf_external_calls_make(struct prf_external_calls *external, struct prf_value_list *list,
                              const struct prf_module *module, const struct prf_format *format,
                              struct prf_names *names, const struct prf_callees *callees);
 void prf_external_calls_free(struct prf_external_calls *external);

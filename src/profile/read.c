@@ -1,3 +1,4 @@
+/* Opens a profile in memory, checks it, and compares it with a module. Nothing here changes it. */
 #include "profile/profile.h"
 
 static bool read_ids(struct prf_profile *profile)
@@ -17,7 +18,7 @@ static bool read_ids(struct prf_profile *profile)
     return true;
 }
 
-/* A profile with no records cannot show its skew, and is taken to be of this target. */
+/* The first record shows whether there is COFF padding. With none, assume this target's. */
 static void allow_for_coff_padding(struct prf_profile *profile)
 {
     struct prf_layout *const layout = &profile->layout;
@@ -185,7 +186,8 @@ bool prf_records_are_identical(const struct prf_records *a, const struct prf_rec
 }
 
 /* Whether our record `index` has the name and the counters of an earlier one. Before it, the two
- * tables differ only at such repeats. May miss one if the other records are out of order. */
+ * tables differ only at such duplicates. This is a binary search, so records out of order can hide
+ * one. */
 PRF_OWN_FRAME static bool duplicates_a_record(const struct prf_records *theirs,
                                               const struct prf_records *ours, size_t index)
 {
@@ -208,7 +210,8 @@ PRF_OWN_FRAME static bool duplicates_a_record(const struct prf_records *theirs,
     return false;
 }
 
-/* An `sampled` module has no table yet, so its repeats are not where its pool has them. */
+/* A sampled module has not yet moved its duplicates' counters, so there it may differ from a
+ * pool. */
 PRF_OWN_FRAME static bool records_are_equivalent(const struct prf_records *theirs,
                                                  const struct prf_records *ours, bool sampled)
 {
@@ -255,7 +258,7 @@ PRF_OWN_FRAME static enum prf_match_level match_of_header(const struct prf_profi
     struct prf_layout ours;
     prf_module_describe(module, profile->layout.format, &ours);
     ours.field[PRF_RECORD_COUNT] = prf_records_like(module, profile->records.count).count;
-    /* The skew, which a profile may or may not have, counts as a counter. */
+    /* COFF padding counts as a counter, and only one of the two may have it. */
     ours.field[PRF_COUNTER_COUNT] +=
         (uint64_t)((profile->layout.coff_padding != 0) - (ours.coff_padding != 0));
     if (theirs[PRF_VERSION_WORD] != ours.field[PRF_VERSION_WORD] ||
@@ -264,7 +267,8 @@ PRF_OWN_FRAME static enum prf_match_level match_of_header(const struct prf_profi
     for (size_t i = 0; i < PRF_LENGTH(sizes); i++)
         if (theirs[sizes[i]] != ours.field[sizes[i]])
             return PRF_SAME_MODE;
-    /* With correlation the build id is all that tells two programs apart. */
+    /* A module that is correlated with its binary has no records: only the build id identifies
+     * it. */
     if (!module->records.count && prf_has_field(ours.format, PRF_IDS_SIZE) &&
         !prf_span_equal(profile->build_id, module->build_id))
         return PRF_SAME_MODE;

@@ -1,6 +1,8 @@
+/* Makes a corrected copy of a module's records, if it mixes raw versions or has duplicates: records
+ * of one function, from several objects, that share its counters. */
 #include "profile/profile.h"
 
-/* Live mode may yet give up the gaps, so a table has the offsets that the sections have. */
+/* Live mode may later include the gaps in the profile, so a copy keeps the sections' offsets. */
 static struct prf_records without_gaps(struct prf_records records)
 {
     records.counters_gap = records.bitmap_gap = (struct prf_gap){0};
@@ -27,13 +29,15 @@ PRF_OWN_FRAME bool prf_copy_records(struct prf_module *module)
         table.count++;
     table.size = table.count * table.format->record.size;
     table.data = prf_blocks_add(&module->copies, table.size).data;
+    if (!table.data)
+        return false;
     bool has_sites = false;
-    for (size_t i = 0, at = 0; table.data && i < table.count; i++) {
+    for (size_t i = 0, at = 0; i < table.count; i++) {
         at = prf_skip_padding(module->linked, at);
         const struct prf_records lone =
             prf_lone_record(&sections, at, prf_linked_format(module, at));
-        const struct prf_record record = prf_record_at(&lone, 0);
-        /* The hooks are handed the linked record, so its site pointers cannot wait for them. */
+        const struct prf_record record = prf_record_as(&lone, 0, lone.format);
+        /* The hooks see only the linked record, so allocate the site pointers now to share them. */
         const bool needs_heads = prf_record_sites(&record) != 0;
         const uintptr_t *const heads =
             needs_heads ? prf_values_heads(module->values, lone.format, lone.data) : NULL;
@@ -43,15 +47,13 @@ PRF_OWN_FRAME bool prf_copy_records(struct prf_module *module)
         has_sites |= needs_heads;
         at += lone.format->record.size;
     }
-    if (!table.data)
-        return false;
     module->records = table;
     module->traits = (struct prf_traits){.has_sites = has_sites};
     return true;
 }
 
-/* What is known of a counter: nothing, that it is some function's, or that it is the first of the
- * record whose index lies above these bits. */
+/* An entry of the owner table, which has one for each counter. CLAIMED: some function has it.
+ * FIRST: it is the first counter of the record whose index is in the bits above these. */
 enum { CLAIMED = 1, FIRST = 2, CLAIM_BITS = 2 };
 
 struct owners {
@@ -61,9 +63,9 @@ struct owners {
     bool first_wins;
 };
 
-/* Whether each record has its own room among the counters, in turn and with nothing between. LTO
- * and shuffling undo that. */
-static bool is_as_given(const struct owners *owners, const struct prf_array *counters)
+/* Whether the counters lie in the order of the records, with nothing between them. With LTO or
+ * shuffled sections they do not. */
+static bool is_in_link_order(const struct owners *owners, const struct prf_array *counters)
 {
     size_t place = 0;
     for (size_t i = 0; i < owners->records.count; i++) {
@@ -75,14 +77,15 @@ static bool is_as_given(const struct owners *owners, const struct prf_array *cou
     return place == counters->size;
 }
 
-/* Whether the counters of record `index` are an earlier one's. Two weak definitions may differ, and
- * then the first is known to be the linker's choice only if the objects lie as they were given. */
+/* Whether record `index` shares an earlier one's counters. Two weak definitions may differ, and
+ * then the linker is known to have chosen the first only if the objects are in link order. */
 static bool is_duplicate(const struct owners *owners, size_t index, const struct prf_record *record)
 {
     const uint32_t claim = owners->claims[record->counters_at / owners->counter_size];
     if (!(claim & FIRST) || claim >> CLAIM_BITS >= index)
         return false;
-    const struct prf_record first = prf_record_at(&owners->records, claim >> CLAIM_BITS);
+    const struct prf_record first =
+        prf_record_as(&owners->records, claim >> CLAIM_BITS, owners->records.format);
     return first.name_hash == record->name_hash &&
            (owners->first_wins || prf_same_function(&first, record));
 }
@@ -93,7 +96,7 @@ static void claim_range(const struct owners *owners, size_t at, size_t size)
         owners->claims[i] |= CLAIMED;
 }
 
-/* Notes whose each counter is. Returns the size of the counters of the largest repeat. */
+/* Fills the owner table. Returns the size of the counters of the largest duplicate. */
 PRF_OWN_FRAME static size_t find_owners(const struct owners *owners, struct prf_gap gap)
 {
     size_t largest = 0;
@@ -132,36 +135,33 @@ static size_t find_unused(const struct owners *owners, const struct prf_array *c
     return SIZE_MAX;
 }
 
-/* A repeat gets counters that stay blank. That keeps the profile's layout, so stock can still add
- * to the pool. */
+/* The site pointers of a duplicate; NULL if it shares those of the function's first record. */
+static const uintptr_t *own_heads(const struct owners *owners, size_t index, size_t counters_at)
+{
+    const struct prf_records *const all = &owners->records;
+    const size_t first = owners->claims[counters_at / owners->counter_size] >> CLAIM_BITS;
+    const uintptr_t *const heads = prf_site_heads(all->format, prf_record_bytes(all, index));
+    return heads == prf_site_heads(all->format, prf_record_bytes(all, first)) ? NULL : heads;
+}
+
+/* Points each duplicate at counters that never run. That keeps the profile's layout, so stock can
+ * still add to the pool. */
 PRF_OWN_FRAME static void move_duplicates(const struct owners *owners, size_t unused_at)
 {
     const struct prf_records *const table = &owners->records;
     for (size_t i = 0; i < table->count; i++) {
-        struct prf_record record = prf_record_at(table, i);
+        struct prf_record record = prf_record_as(table, i, table->format);
         if (!is_duplicate(owners, i, &record))
             continue;
-        const uint32_t claim = owners->claims[record.counters_at / owners->counter_size];
-        const uint8_t *const first = prf_record_bytes(table, claim >> CLAIM_BITS);
-        const uintptr_t *const heads = prf_site_heads(table->format, prf_record_bytes(table, i));
+        const uintptr_t *const heads = own_heads(owners, i, record.counters_at);
         record.counters_at = unused_at;
-        store_record(table, i, &record,
-                     heads == prf_site_heads(table->format, first) ? NULL : heads);
+        store_record(table, i, &record, heads);
     }
 }
 
-/* Whether a repeat can have values that the first record does not. */
-static bool has_own_sites(const struct owners *owners, size_t index,
-                          const struct prf_record *record)
-{
-    const struct prf_records *const all = &owners->records;
-    const size_t first = owners->claims[record->counters_at / owners->counter_size] >> CLAIM_BITS;
-    const uintptr_t *const heads = prf_site_heads(all->format, prf_record_bytes(all, index));
-    return heads && heads != prf_site_heads(all->format, prf_record_bytes(all, first));
-}
-
-/* LTO and WebAssembly keep no unused counters, so a repeat has to go. Only WebAssembly has repeats
- * with sites. Without those the value data is not stock's, and the two cannot share a pool. */
+/* With LTO and in WebAssembly there are no unused counters, so duplicates are dropped. If one has
+ * value sites, as only in WebAssembly, our value data then differs from stock's, and the two cannot
+ * share a pool. */
 PRF_OWN_FRAME static void prune_duplicates(struct owners *owners, struct prf_module *module)
 {
     const struct prf_records *const all = &owners->records;
@@ -171,9 +171,10 @@ PRF_OWN_FRAME static void prune_duplicates(struct owners *owners, struct prf_mod
     owners->first_wins = false;
     bool keeps_sites = true;
     for (size_t i = 0; table.data && i < all->count; i++) {
-        const struct prf_record record = prf_record_at(all, i);
+        const struct prf_record record = prf_record_as(all, i, all->format);
         const bool has_sites = prf_record_sites(&record) != 0;
-        if (is_duplicate(owners, i, &record) && !(has_sites && has_own_sites(owners, i, &record))) {
+        if (is_duplicate(owners, i, &record) &&
+            !(has_sites && own_heads(owners, i, record.counters_at))) {
             keeps_sites &= !has_sites;
             continue;
         }
@@ -203,7 +204,7 @@ void prf_unshare_counters(struct prf_module *module)
     owners.counter_count = (counters->size + counters->gap.size) / owners.counter_size;
     struct prf_span memory = prf_allocate((owners.counter_count + 1) * sizeof *owners.claims);
     owners.claims = (uint32_t *)(void *)memory.data;
-    owners.first_wins = is_as_given(&owners, counters);
+    owners.first_wins = is_in_link_order(&owners, counters);
     const size_t largest = memory.data ? find_owners(&owners, counters->gap) : 0;
     const size_t unused_at = largest ? find_unused(&owners, counters, largest) : SIZE_MAX;
     if (largest && unused_at == SIZE_MAX) {

@@ -1,10 +1,11 @@
+/* Lists the functions that ran, and merges their counts into a sparse profile. */
 #include "profile/profile.h"
 
 static inline bool has_counts(const struct prf_array *array, struct prf_range range)
 {
     if (!range.size)
         return false;
-    /* Nearly every function is settled here, without a call. */
+    /* Nearly every function lies in one uncounted chunk, which takes no call to see. */
     const size_t chunk = range.at / PRF_CHUNK_SIZE;
     if (array->chunks && !array->chunks[chunk].counted &&
         (range.at + range.size - 1) / PRF_CHUNK_SIZE == chunk)
@@ -12,26 +13,20 @@ static inline bool has_counts(const struct prf_array *array, struct prf_range ra
     return !prf_array_is_uncounted(array, range.at, range.size);
 }
 
-/* The first counter from `at` on that is not zero, or the size of the area. */
+/* The offset of the first counter from `at` on that is not zero, or the size of the array. */
 static size_t next_count(const struct prf_array *counters, struct prf_counted_range *range,
                          size_t at)
 {
-    enum { LINE = 64 };
     do {
         const size_t end = range->at + range->size;
-        if (!range->data)
-            continue;
-        for (at = prf_max(at, range->at);
-             at + LINE <= end && prf_is_filled(range->data + (at - range->at), LINE, 0);)
-            at += LINE;
-        for (; at < end; at += sizeof(uint64_t))
+        for (at = prf_max(at, range->at); at < end; at += sizeof(uint64_t))
             if (prf_load_u64(range->data + (at - range->at)))
                 return at;
     } while (prf_next_range(counters, range, counters->size));
     return counters->size;
 }
 
-/* With records in order: one from `index` on that starts at or before that counter, and near it. */
+/* Skips from record `index` towards the next one that ran, never past it. They must be in order. */
 static size_t skip_to_count(const struct prf_records *records, const struct prf_array *counters,
                             const uint32_t *guide, struct prf_counted_range *range, size_t index)
 {
@@ -41,7 +36,7 @@ static size_t skip_to_count(const struct prf_records *records, const struct prf_
         return records->count;
     if (guide)
         return prf_max(index, guide[at / PRF_LINE_SIZE]);
-    /* Each look is a cache miss, so most are where an even spread would put it. */
+    /* Each probe is a cache miss, so two in three interpolate, and only the third bisects. */
     for (size_t beyond = records->count, round = 0;; round++) {
         /* Each record has a counter, which bounds how far on it can be. */
         const size_t most = prf_min(beyond - index - 1, (at - start) / sizeof(uint64_t));
@@ -73,7 +68,7 @@ void prf_subset_expect_many(struct prf_subset *subset, const struct prf_module *
     }
 }
 
-/* Each record is a cache miss, and here those overlap. */
+/* Each record that ran is a cache miss. Prefetching them all overlaps the misses. */
 static void fetch_records(const struct prf_records *records, const struct prf_array *counters,
                           const uint32_t *guide)
 {
@@ -112,7 +107,7 @@ bool prf_subset_that_ran(struct prf_subset *subset, const struct prf_module *mod
             has_counts(&array[PRF_BITMAP_ARRAY], prf_range_of(module, &record, PRF_BITMAP_ARRAY)))
             indices[count++] = (uint32_t)i;
     }
-    /* Old readers stumble over a profile without records. */
+    /* Old readers fail on a profile without records. */
     if (!count)
         indices[count++] = 0;
     *subset = (struct prf_subset){indices, count, memory, subset->guide};
@@ -125,41 +120,37 @@ void prf_subset_free(struct prf_subset *subset)
     prf_release(&subset->guide);
 }
 
-/* Finds `ours` among the profile's records from `*next` on. Both are in the module's order. */
-static bool find(const struct prf_profile *profile, size_t *next, struct prf_record ours,
-                 struct prf_record *theirs)
+/* Finds each function of `subset` in the profile, and merges its counts there if `array` is given.
+ * Both are in the module's order. False if one is missing. */
+static bool match_functions(const struct prf_subset *subset, const struct prf_module *module,
+                            const struct prf_array *array, const struct prf_profile *profile)
 {
-    prf_record_narrow(&ours, profile->layout.format);
-    while (*next < profile->records.count) {
-        *theirs = prf_record_at(&profile->records, (*next)++);
-        if (prf_same_function(&ours, theirs))
-            return true;
-    }
-    return false;
-}
-
-bool prf_subset_fits(const struct prf_subset *subset, const struct prf_module *module,
-                     const struct prf_profile *profile)
-{
-    struct prf_record theirs;
-    for (size_t i = 0, next = 0; i < subset->count; i++)
-        if (!find(profile, &next, prf_record_at(&module->records, subset->indices[i]), &theirs))
-            return false;
-    return true;
-}
-
-void prf_subset_merge_out(const struct prf_subset *subset, const struct prf_module *module,
-                          const struct prf_array *array, const struct prf_profile *profile)
-{
-    struct prf_record theirs;
     for (size_t i = 0, next = 0; i < subset->count; i++) {
-        const struct prf_record ours = prf_record_at(&module->records, subset->indices[i]);
-        if (!find(profile, &next, ours, &theirs))
-            return;
-        for (enum prf_array_kind kind = 0; kind < PRF_ARRAYS; kind++) {
+        const struct prf_record ours =
+            prf_record_as(&module->records, subset->indices[i], profile->layout.format);
+        struct prf_record theirs;
+        do {
+            if (next == profile->records.count)
+                return false;
+            theirs = prf_record_at(&profile->records, next++);
+        } while (!prf_same_function(&ours, &theirs));
+        for (enum prf_array_kind kind = 0; array && kind < PRF_ARRAYS; kind++) {
             const struct prf_range into = prf_range_of(module, &theirs, kind);
             prf_array_merge_out(&array[kind], prf_range_of(module, &ours, kind).at, into.size,
                                 prf_profile_part(profile, prf_part_of_array(kind)).data + into.at);
         }
     }
+    return true;
+}
+
+bool prf_subset_fits(const struct prf_subset *subset, const struct prf_module *module,
+                     const struct prf_profile *profile)
+{
+    return match_functions(subset, module, NULL, profile);
+}
+
+void prf_subset_merge_out(const struct prf_subset *subset, const struct prf_module *module,
+                          const struct prf_array *array, const struct prf_profile *profile)
+{
+    match_functions(subset, module, array, profile);
 }

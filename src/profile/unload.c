@@ -1,6 +1,7 @@
+/* Frees a library's value nodes and record copies when it is unloaded. */
 #include "profile/module.h"
 
-/* Static nodes are used first, so those in allocated memory are the ends of their lists. */
+/* Cuts a site's list at its first allocated node. Static nodes are used first, so none follows. */
 static void cut_site(const struct prf_block *arenas, uintptr_t *site)
 {
     struct prf_node *first = prf_first_node(site, 0), **link = &first;
@@ -10,7 +11,7 @@ static void cut_site(const struct prf_block *arenas, uintptr_t *site)
     *site = (uintptr_t)first;
 }
 
-/* Leaves the values that are in static memory. */
+/* Frees the allocated nodes and indexes. Values in static memory stay. */
 static void release_values(const struct prf_module *module)
 {
     struct prf_values *const values = module->values;
@@ -43,7 +44,7 @@ static void unload(struct prf_binary *binary)
     const uint32_t uses = PRF_LOAD(&state->uses);
     if (uses % PRF_USE_BEGUN)
         return;
-    /* The value hooks are too hot to say when they run. */
+    /* The value hooks begin no use, as that would be too slow, so another thread may be in one. */
     const bool alone = prf_is_only_thread(), hooks_idle = alone || !module->traits.has_sites;
     if (alone && state->values.arenas)
         release_values(module);
@@ -53,7 +54,7 @@ static void unload(struct prf_binary *binary)
                            prf_version_map_size(module->linked.size)};
     if (!copies)
         return;
-    /* The next use makes them again. An unverified module keeps its version. */
+    /* The next use makes the copies again. `sampled` makes it keep the version that was chosen. */
     module->copies = NULL;
     module->sampled = true;
     PRF_STORE(&state->recognising, false);

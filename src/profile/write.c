@@ -1,3 +1,4 @@
+/* Writes a profile of any raw version to a sink. The same code measures it first. */
 #include "profile/profile.h"
 
 struct writer {
@@ -75,11 +76,11 @@ static size_t function_count(const struct prf_write_plan *plan)
     return plan->subset ? plan->subset->count : plan->module->records.count;
 }
 
-static inline struct prf_record record_in(const struct prf_write_plan *plan, size_t index)
+/* The record of the profile's function number `i`. */
+static struct prf_record function_at(const struct prf_write_plan *plan, size_t i)
 {
-    struct prf_record record = prf_record_at(&plan->module->records, index);
-    prf_record_narrow(&record, plan->format);
-    return record;
+    return prf_record_as(&plan->module->records, plan->subset ? plan->subset->indices[i] : i,
+                         plan->format);
 }
 
 PRF_OWN_FRAME static void put_records(struct writer *writer)
@@ -98,7 +99,7 @@ PRF_OWN_FRAME static void put_records(struct writer *writer)
         .bitmap_delta = (uintptr_t)plan->layout.field[PRF_BITMAP_DELTA]};
     size_t counters_at = 0, bitmap_at = 0;
     for (size_t i = 0; i < function_count(plan); i++) {
-        struct prf_record record = record_in(plan, plan->subset ? plan->subset->indices[i] : i);
+        struct prf_record record = function_at(plan, i);
         if (plan->subset) {
             record.counters_at = counters_at;
             record.bitmap_at = bitmap_at;
@@ -148,20 +149,20 @@ PRF_OWN_FRAME static void put_array(struct writer *writer, enum prf_array_kind k
         return;
     }
     for (size_t i = 0; i < plan->subset->count; i++) {
-        const struct prf_record record = record_in(plan, plan->subset->indices[i]);
+        const struct prf_record record = function_at(plan, i);
         put_counts(writer, array, prf_range_of(plan->module, &record, kind));
     }
 }
 
-/* Where one record's values come from: its lists of nodes, or its entries in a tally. */
+/* Where one record's values come from: its lists of nodes, or its entries in a value list. */
 struct source {
     const uintptr_t *heads;
     struct prf_entries entries;
     size_t block;
 };
 
-/* Evictions by other threads can show a copy size twice, and readers refuse that. The repeat
- * becomes a size that no hook records. `seen` has a bit for each that one can. */
+/* If another thread evicts a value during the write, a copy size can appear twice, and readers
+ * refuse that. The second becomes a size above any that the hook records, with a count of zero. */
 enum { LARGEST_BUCKET = 513 };
 
 static void put_pair(struct writer *writer, uint32_t kind, uint32_t *seen, size_t place,
@@ -254,15 +255,16 @@ static void put_value_data(struct writer *writer)
     size_t chosen = 0;
     for (size_t i = 0; plan->module->traits.has_sites && chosen < function_count(plan); i++) {
         const bool wanted = !plan->subset || plan->subset->indices[chosen] == i;
-        const struct prf_record record = record_in(plan, i);
+        struct prf_record record = prf_record_at(records, i);
+        prf_record_narrow(&record, plan->format);
         chosen += wanted;
         if (!prf_record_sites(&record))
             continue;
         if (!plan->value_list)
             source.heads = prf_site_heads(records->format, prf_record_bytes(records, i));
         if (!prf_may_be_idle(&record) || has_values(&source, &record)) {
-            const struct prf_record busy = record;
-            put_block(writer, &source, &busy, wanted);
+            const struct prf_record copy = record;
+            put_block(writer, &source, &copy, wanted);
         } else if (wanted && writer->sink) {
             prf_store_idle_block(stage(writer, PRF_IDLE_BLOCK_SIZE), &record);
         } else if (wanted) {
@@ -297,14 +299,14 @@ void prf_lay_out(struct prf_write_plan *plan)
         field[PRF_RECORD_COUNT] = plan->subset->count;
         uint64_t counters = field[PRF_BITMAP_SIZE] = 0;
         for (size_t i = 0; i < plan->subset->count; i++) {
-            const struct prf_record record = record_in(plan, plan->subset->indices[i]);
+            const struct prf_record record = function_at(plan, i);
             counters += record.counter_count;
             field[PRF_BITMAP_SIZE] += record.bitmap_size;
         }
         prf_layout_count(&plan->layout, counters);
     }
-    /* Stock takes no notice of padding. With one counter fewer than it expects, it refuses a slot
-     * rather than ruin it. */
+    /* Stock ignores page padding, and would merge into a live slot at the wrong place. Without the
+     * COFF padding the header has one counter fewer than it expects, so it refuses instead. */
     if (plan->page_size && plan->layout.coff_padding && field[PRF_RECORD_COUNT]) {
         field[PRF_COUNTER_COUNT]--;
         field[PRF_COUNTERS_DELTA] += plan->layout.coff_padding;

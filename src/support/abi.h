@@ -22,14 +22,12 @@
 #endif
 
 /* Static copies export no symbol. Each module instead has a pointer to the shared state, its
- * anchor, which the others reach through the loader's tables.
- * ELF: a note of type PRF_ABI holds the anchor's distance from it. */
+ * "anchor", which the other copies find through the loader's tables. In ELF, a note of type PRF_ABI
+ * holds the distance to that pointer. */
 #define PRF_ANCHOR_NOTE_OWNER "libprof"
 
-/* Mach-O: the anchor has a section to itself. */
+/* In Mach-O the pointer has a section to itself. In PE, a section holds a struct prf_anchored. */
 #define PRF_ANCHOR_SECTION "__libprofile" PRF_ABI_TEXT
-
-/* PE: a section holds a struct prf_anchored. */
 #define PRF_ANCHOR_PE_SECTION ".lprof" PRF_ABI_TEXT
 
 #endif

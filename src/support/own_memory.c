@@ -1,4 +1,4 @@
-/* The functions that own_memory.h leads to. */
+/* The runtime's own memcpy, memset and memcmp, as the program may have replaced libc's. */
 #include "support/support.h"
 
 __attribute__((used)) void *prf_memcpy(void *to, const void *from, size_t size);
@@ -13,7 +13,7 @@ void *prf_memcpy(void *to, const void *from, size_t size)
     uint8_t *target = to;
     const uint8_t *source = from;
 #ifdef __x86_64__
-    /* The processor's own loop is slow to start, but need not read what it overwrites. */
+    /* `rep movsb` is slow to start, but does not fetch the cache lines that it overwrites. */
     enum { LONG = 2048 };
     if (size >= LONG)
         __asm__ volatile("rep movsb" : "+D"(target), "+S"(source), "+c"(size) : : "memory");

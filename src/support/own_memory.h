@@ -1,6 +1,6 @@
-/* The build puts this before each file of a hosted ELF runtime. A compiler calls the mem functions
- * of its own accord, and this sends those calls to ours. The program's may be mocks, or counted, or
- * a sanitizer's, which would take memory that it has not seen us fill for the program's fault. */
+/* Sends the compiler's implicit calls of memcpy, memset and memcmp to ours. The build includes it
+ * in each file of an ELF runtime. The program's versions may be mocks, or instrumented, or a
+ * sanitizer's, which would report memory that we filled as undefined. */
 #ifndef PRF_SUPPORT_OWN_MEMORY_H
 #define PRF_SUPPORT_OWN_MEMORY_H
 

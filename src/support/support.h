@@ -1,4 +1,4 @@
-/* What all folders build on. Nothing here knows of profiles or of the system. */
+/* Spans, atomics, lists and strings. Nothing here knows of profiles or of the system. */
 #ifndef PRF_SUPPORT_H
 #define PRF_SUPPORT_H
 
@@ -6,16 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Spans, and loads and stores that need no alignment. */
-
 #define PRF_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-/* For a function with large locals, which inlining would keep on the stack beneath its caller's
- * other calls. A save has to fit in the little that stock needs. */
+/* For a function with large locals. Inlined, they would stay on the stack during its caller's other
+ * calls, and a save could overflow a small stack on which stock's fits. */
 #define PRF_OWN_FRAME __attribute__((noinline))
 
-/* For a small variable that every process uses. Among the zeroed data it could have a page to
- * itself, and a page fault costs as much as a dozen system calls. */
+/* Puts a small variable that every process uses in .data. In .bss it could have a page to itself,
+ * and a page fault costs as much as a dozen system calls. */
 #if __STDC_HOSTED__ && defined(__ELF__)
 #define PRF_IN_DATA __attribute__((section(".data")))
 #else
@@ -43,6 +41,21 @@ static inline size_t prf_round_up(size_t size, size_t unit)
     return (size + unit - 1) & ~(unit - 1);
 }
 
+/* On small processors the builtins for these two call libgcc, which firmware may lack. */
+static inline size_t prf_count_bits(uint64_t bits)
+{
+    bits -= bits >> 1 & UINT64_C(0x5555555555555555);
+    bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
+    bits = (bits + (bits >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F);
+    return (size_t)(bits * UINT64_C(0x0101010101010101) >> 56);
+}
+
+static inline size_t prf_lowest_bit(uint64_t bits)
+{
+    return sizeof(void *) == sizeof bits ? (size_t)__builtin_ctzll(bits)
+                                         : prf_count_bits((bits & -bits) - 1);
+}
+
 static inline struct prf_span prf_span_from(struct prf_span span, size_t offset)
 {
     return (struct prf_span){span.data + offset, span.size - offset};
@@ -68,7 +81,6 @@ static inline void prf_fill(void *to, uint8_t byte, size_t size)
         __builtin_memset(to, byte, size);
 }
 
-/* For sinks, which take NULL to mean zeros. */
 static inline void prf_copy_or_zero(void *to, const void *from, size_t size)
 {
     if (from)
@@ -82,6 +94,7 @@ static inline bool prf_span_equal(struct prf_span a, struct prf_span b)
     return a.size == b.size && (!a.size || __builtin_memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* Loads and stores that need no alignment. */
 #define PRF_DEFINE_ACCESS(name, type)                                                              \
     static inline type prf_load_##name(const void *from)                                           \
     {                                                                                              \
@@ -99,8 +112,7 @@ PRF_DEFINE_ACCESS(u32, uint32_t)
 PRF_DEFINE_ACCESS(u64, uint64_t)
 PRF_DEFINE_ACCESS(address, uintptr_t)
 
-/* Atomic operations on ordinary memory, most of which the compiler laid out. */
-
+/* Atomic operations on ordinary fields, as the compiler's profile sections have no _Atomic. */
 #ifdef __GCC_HAVE_SYNC_COMPARE_AND_SWAP_4
 #define PRF_LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #define PRF_STORE(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
@@ -109,7 +121,7 @@ PRF_DEFINE_ACCESS(address, uintptr_t)
 #define PRF_SWAP_IF(place, expected, value)                                                        \
     __atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 #else
-/* Small single-core processors have no such instructions, and no library to stand in. */
+/* Small single-core processors have no atomic instructions, and firmware has no libatomic. */
 #define PRF_LOAD(place) (*(place))
 #define PRF_STORE(place, value) (*(place) = (value))
 #define PRF_ADD(place, amount) (*(place) += (amount))
@@ -121,7 +133,7 @@ typedef uint64_t prf_aligned_u64 __attribute__((aligned(8)));
 
 static inline void prf_add_atomically(prf_aligned_u64 *place, uint64_t amount)
 {
-    /* Clang claims this for Cortex-M too, and then calls a library that is not there. */
+    /* Clang defines this macro for Cortex-M too, but then calls libatomic, which firmware lacks. */
 #if defined(__GCC_HAVE_SYNC_COMPARE_AND_SWAP_8) && __STDC_HOSTED__
     __atomic_add_fetch(place, amount, __ATOMIC_RELAXED);
 #else
@@ -129,9 +141,7 @@ static inline void prf_add_atomically(prf_aligned_u64 *place, uint64_t amount)
 #endif
 }
 
-/* Bytes that are only ever added to, in memory that moves as it grows. */
-
-/* All zeros is an empty list. Release `memory` to be rid of it. */
+/* A byte array that moves as it grows. All zeros is an empty one. To free it, release `memory`. */
 struct prf_list {
     struct prf_span memory;
     size_t size;
@@ -140,34 +150,23 @@ struct prf_list {
 /* False, and no change, if there is no memory. */
 bool prf_list_add(struct prf_list *list, const void *data, size_t size);
 
-/* Takes memory for what is too large for a signal's stack. It is zeroed, and is the caller's until
- * `scratch`, which it has a copy of, goes out of use. All sizes have fixed limits, so only a fault
- * of ours can use the scratch up, and that traps. */
+/* Takes zeroed memory off `scratch`, for what is too large for a signal stack. Callers pass scratch
+ * by value, so returning frees it. All sizes have fixed limits: running out is a bug, and traps. */
 void *prf_scratch_take(struct prf_span *scratch, size_t size);
 
-/* Memory that lasts until its module is unloaded. Any thread or signal handler may add to a chain.
- */
-
+/* A chain of allocations that are freed together. Any thread or signal handler may add to it. */
 struct prf_block {
     struct prf_block *next;
     size_t size; /* with this header */
 };
 
-/* As prf_allocate. */
+/* Like prf_allocate, but the chain owns the memory. */
 struct prf_span prf_blocks_add(struct prf_block **chain, size_t size);
 
 bool prf_blocks_hold(const struct prf_block *chain, const void *address);
 void prf_blocks_release(struct prf_block *chain);
 
-/* Strings, without libc's functions for them, which the program may have replaced. */
-
-struct prf_text {
-    char *data; /* always terminated */
-    size_t size, capacity;
-    bool overflowed;
-};
-
-/* How many characters at the start of `string` are, or are not, among those of `set`. */
+/* Like strspn, strcspn and !strcmp, which the program may have replaced. */
 size_t prf_count_among(const char *string, const char *set);
 size_t prf_count_before(const char *string, const char *set);
 bool prf_same_string(const char *a, const char *b);
@@ -177,10 +176,16 @@ static inline size_t prf_length(const char *string)
     return prf_count_before(string, "");
 }
 
-/* Points the strings at copies, and returns the memory of those. Empty if there is none. */
+/* Copies the strings to one allocation and points them there. Returns it; empty if out of
+ * memory. */
 struct prf_span prf_keep_strings(const char **const strings[], size_t count);
 
-/* Building a string in a fixed space. */
+/* A string that is built in a fixed space. What does not fit is cut off. */
+struct prf_text {
+    char *data; /* always terminated */
+    size_t size, capacity;
+    bool overflowed;
+};
 struct prf_text prf_text_in(char *space, size_t capacity);
 void prf_text_add_part(struct prf_text *text, const char *part, size_t size);
 void prf_text_add(struct prf_text *text, const char *string);

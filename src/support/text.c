@@ -1,3 +1,4 @@
+/* String functions that need no libc. */
 #include "support/host.h"
 
 static size_t count_while(const char *string, const char *set, bool among)

@@ -290,7 +290,7 @@ static bool fill(struct prf_sink *sink, const void *data, size_t size)
     return true;
 }
 
-struct prf_span write_draft(struct prf_write_plan *plan)
+struct prf_span write_planned(struct prf_write_plan *plan)
 {
     prf_lay_out(plan);
     const struct prf_span bytes = new_zeros(plan->size);
@@ -303,7 +303,7 @@ struct prf_span write_draft(struct prf_write_plan *plan)
 struct prf_span specimen_write(struct specimen *specimen, uint32_t version)
 {
     struct prf_write_plan plan = prf_write_plan(module_of(specimen), prf_format_of(version));
-    return write_draft(&plan);
+    return write_planned(&plan);
 }
 
 bool specimen_holds(struct specimen *specimen, const struct counts *expected)

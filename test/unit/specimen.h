@@ -58,7 +58,7 @@ struct shape random_shape(uint64_t *seed);
 
 struct specimen *specimen_new(struct shape shape);
 void specimen_free(struct specimen *specimen);
-/* Back to the moment at which the module was loaded. */
+/* Puts the module back as it was when it was loaded. */
 void specimen_restart(struct specimen *specimen);
 
 static inline struct prf_module *module_of(struct specimen *specimen)
@@ -85,7 +85,7 @@ void specimen_run(struct specimen *specimen, uint64_t *seed, struct counts *mode
 
 /* These two return heap memory of exactly the profile's size. */
 struct prf_span specimen_write(struct specimen *specimen, uint32_t version);
-struct prf_span write_draft(struct prf_write_plan *plan);
+struct prf_span write_planned(struct prf_write_plan *plan);
 
 /* An independent reader, which gives up at any flaw. Adds the counts of the profile that `bytes`
  * starts with to `counts`, and returns its size. */

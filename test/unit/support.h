@@ -1,4 +1,4 @@
-/* What the unit tests and the fuzz targets share: checks, random numbers and a stand-in host. */
+/* What the unit tests and the fuzz targets share: checks, random numbers and a fake host. */
 #ifndef TEST_SUPPORT_H
 #define TEST_SUPPORT_H
 

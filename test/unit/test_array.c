@@ -1,4 +1,4 @@
-/* Loops over whole sections, against their portable twins and against plain arithmetic. */
+/* Loops over whole sections and count arrays, against plain arithmetic. */
 #include "unit.h"
 
 #include "counts/counts.h"
@@ -6,7 +6,7 @@
 enum { LONGEST = 200 };
 static uint64_t seed = 1;
 
-static struct prf_span new_noise(size_t size)
+static struct prf_span new_random(size_t size)
 {
     const struct prf_span span = new_zeros(size);
     random_fill(&seed, span.data, size);
@@ -16,17 +16,15 @@ static struct prf_span new_noise(size_t size)
 TEST(one_odd_byte_is_found_wherever_it_is)
 {
     for (size_t size = 0; size < LONGEST; size++) {
-        const size_t coff_padding = size % 7;
+        const size_t offset = size % 7;
         const uint8_t byte = size % 2 ? 0xFF : 0;
-        const struct prf_span space = new_noise(coff_padding + size);
-        uint8_t *const data = space.data + coff_padding;
+        const struct prf_span space = new_random(offset + size);
+        uint8_t *const data = space.data + offset;
         prf_fill(data, byte, size);
         assert_true(prf_is_filled(data, size, byte));
-        assert_true(prf_is_filled_portable(data, size, byte));
         for (size_t at = 0; at < size; data[at++] = byte) {
             data[at] ^= (uint8_t)(1U << at % 8);
             assert_false(prf_is_filled(data, size, byte));
-            assert_false(prf_is_filled_portable(data, size, byte));
         }
         free(space.data);
     }
@@ -35,7 +33,7 @@ TEST(one_odd_byte_is_found_wherever_it_is)
 TEST(the_line_of_one_odd_byte_is_named)
 {
     for (size_t size = PRF_CHUNK_SIZE; size <= PRF_CHUNK_SIZE; size -= 35) {
-        const struct prf_span zeros = new_zeros(size), a = new_noise(size),
+        const struct prf_span zeros = new_zeros(size), a = new_random(size),
                               b = new_copy(a.data, size);
         for (size_t at = 0; at < size; at++) {
             zeros.data[at] = 1;
@@ -68,20 +66,17 @@ TEST(each_rule_combines_at_any_size_and_alignment)
 {
     for (enum prf_merge_rule rule = PRF_ADD_WORDS; rule <= PRF_OR_BYTES; rule++) {
         for (size_t size = 0; size < LONGEST; size += rule == PRF_ADD_WORDS ? 8 : 1) {
-            for (size_t coff_padding = 0; coff_padding < 16; coff_padding++) {
+            for (size_t offset = 0; offset < 16; offset++) {
                 const size_t other = random_below(&seed, 16);
-                const struct prf_span from = new_noise(other + size),
-                                      sum = new_noise(coff_padding + size);
+                const struct prf_span from = new_random(other + size),
+                                      sum = new_random(offset + size);
                 const struct prf_span fast = new_copy(sum.data, sum.size);
-                const struct prf_span portable = new_copy(sum.data, sum.size);
-                combine_plainly(sum.data + coff_padding, from.data + other, size, rule);
-                prf_combine(fast.data + coff_padding, from.data + other, size, rule);
-                prf_combine_portable(portable.data + coff_padding, from.data + other, size, rule);
-                assert_true(prf_span_equal(fast, sum) && prf_span_equal(portable, sum));
+                combine_plainly(sum.data + offset, from.data + other, size, rule);
+                prf_combine(fast.data + offset, from.data + other, size, rule);
+                assert_true(prf_span_equal(fast, sum));
                 free(from.data);
                 free(sum.data);
                 free(fast.data);
-                free(portable.data);
             }
         }
     }
@@ -90,14 +85,13 @@ TEST(each_rule_combines_at_any_size_and_alignment)
 TEST(only_bits_under_the_mask_are_compared)
 {
     for (size_t size = 0; size < LONGEST; size++) {
-        const struct prf_span mask = new_noise(64 * (1 + size % 3));
-        const struct prf_span a = new_noise(size), b = new_copy(a.data, size);
+        const struct prf_span mask = new_random(64 * (1 + size % 3));
+        const struct prf_span a = new_random(size), b = new_copy(a.data, size);
         for (size_t at = 0; at < size; at++) {
             const uint8_t bit = (uint8_t)(1U << random_below(&seed, 8));
             const bool equal = !(mask.data[at % mask.size] & bit);
             b.data[at] ^= bit;
             assert_int_equal(prf_equal_under(a.data, b.data, size, mask), equal);
-            assert_int_equal(prf_equal_under_portable(a.data, b.data, size, mask), equal);
             b.data[at] ^= bit;
         }
         free(mask.data);
@@ -122,7 +116,7 @@ TEST(long_ranges_are_scanned_and_compared_to_the_last_byte)
 {
     for (uint32_t round = 0; round < 20; round++) {
         const size_t size = random_long_size() + round;
-        const struct prf_span mask = new_noise(64 * (1 + random_below(&seed, 9)));
+        const struct prf_span mask = new_random(64 * (1 + random_below(&seed, 9)));
         const struct prf_span a = new_zeros(size), b = new_zeros(size);
         assert_true(prf_is_filled(a.data, size, 0));
         for (uint32_t tries = 0; tries < 300; tries++) {
@@ -144,15 +138,15 @@ TEST(long_ranges_are_combined_like_short_ones)
 {
     for (uint32_t round = 0; round < 30; round++) {
         const enum prf_merge_rule rule = (enum prf_merge_rule)(round % 3);
-        const size_t size = random_long_size(), coff_padding = round % 7;
-        const struct prf_span from = new_noise(size), fast = new_noise(coff_padding + size + 1);
-        const struct prf_span portable = new_copy(fast.data, fast.size);
-        prf_combine(fast.data + coff_padding, from.data, size, rule);
-        prf_combine_portable(portable.data + coff_padding, from.data, size, rule);
-        assert_true(prf_span_equal(fast, portable));
+        const size_t size = random_long_size(), offset = round % 7;
+        const struct prf_span from = new_random(size), fast = new_random(offset + size + 1);
+        const struct prf_span expected = new_copy(fast.data, fast.size);
+        prf_combine(fast.data + offset, from.data, size, rule);
+        combine_plainly(expected.data + offset, from.data, size, rule);
+        assert_true(prf_span_equal(fast, expected));
         free(from.data);
         free(fast.data);
-        free(portable.data);
+        free(expected.data);
     }
 }
 
@@ -170,7 +164,7 @@ TEST(scattered_counts_in_a_long_array_are_merged_and_cleared)
         prf_array_merge_in(&array, from.data);
         assert_true(prf_span_equal(sum, from));
         prf_array_clear(&array);
-        assert_true(prf_is_filled_portable(sum.data, size, 0));
+        assert_true(prf_is_filled(sum.data, size, 0));
         free(from.data);
         free(sum.data);
     }
@@ -178,7 +172,7 @@ TEST(scattered_counts_in_a_long_array_are_merged_and_cleared)
 
 enum { CHUNKS = 5, MAX_GAP = 800 };
 
-/* An area with a gap and some blank lines. `flat` gets its counts as a profile has them. */
+/* An array with a gap and some uncounted lines. `flat` gets its counts as a profile has them. */
 static struct prf_array random_array(enum prf_merge_rule rule, uint8_t *flat,
                                      struct prf_chunk *chunks)
 {
@@ -219,9 +213,9 @@ TEST(ranges_are_read_and_merged_out_across_gaps_and_idle_chunks)
         const size_t at = 8 * random_below(&seed, array.size / 8);
         const size_t size = 8 * random_below(&seed, (array.size - at) / 8 + 1);
         assert_int_equal(prf_array_is_uncounted(&array, at, size),
-                         prf_is_filled_portable(flat + at, size, prf_uncounted_byte(array.rule)));
+                         prf_is_filled(flat + at, size, prf_uncounted_byte(array.rule)));
 
-        const struct prf_span into = new_noise(size), sum = new_copy(into.data, size);
+        const struct prf_span into = new_random(size), sum = new_copy(into.data, size);
         combine_plainly(sum.data, flat + at, size, array.rule);
         prf_array_merge_out(&array, at, size, into.data);
         assert_true(prf_span_equal(into, sum));

@@ -1,4 +1,4 @@
-/* What a buffer must be like to be merged, and the promise that the size call makes. */
+/* What a buffer must be like to be merged, and the fixed size that the size call returns. */
 #include "unit.h"
 
 #include "specimen.h"
@@ -65,13 +65,13 @@ TEST(each_flaw_has_its_status)
         {values + 16, UINT64_C(0x8080808080808080), LIBPROFILE_DAMAGED},
     };
     for (size_t i = 0; i < PRF_LENGTH(flaws); i++) {
-        const struct prf_span bytes = write_draft(&plan);
+        const struct prf_span bytes = write_planned(&plan);
         uint8_t *const word = bytes.data + flaws[i].at;
         prf_store_u64(word, prf_load_u64(word) ^ flaws[i].bits);
         assert_status(specimen, bytes, flaws[i].status);
     }
     assert_status(specimen, (struct prf_span){NULL, plan.size}, LIBPROFILE_TRUNCATED);
-    assert_status(specimen, write_draft(&plan), LIBPROFILE_OK);
+    assert_status(specimen, write_planned(&plan), LIBPROFILE_OK);
     specimen_free(specimen);
 }
 

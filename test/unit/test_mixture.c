@@ -1,4 +1,4 @@
-/* Modules that need a table: records of several versions, and records that share counters. */
+/* Modules that need a record copy: records of several versions, or that share counters. */
 #include "unit.h"
 
 #include "format/records.h"
@@ -167,7 +167,7 @@ TEST(one_version_in_order_needs_no_table)
     assert_int_equal(linked->binary.heads_offset, record_facts(10).values);
 }
 
-TEST(a_repeat_gets_unused_counters_or_is_left_out)
+TEST(a_duplicate_gets_unused_counters_or_is_left_out)
 {
     const struct entry entries[] = {{10, 1, 0, 0, 2, 0},
                                     {10, 1, 0, 0, 2, 0},
@@ -199,7 +199,7 @@ TEST(different_bodies_are_left_alone_unless_all_lies_as_given)
     }
 }
 
-TEST(an_unverified_module_knows_its_pool_only_if_the_moved_records_are_repeats)
+TEST(a_sampled_module_matches_its_pool_only_if_the_moved_records_are_duplicates)
 {
     for (uint64_t name = 1; name <= 2; name++) {
         struct entry entries[] = {{10, 1, 0, 0, 1, 0},
@@ -209,7 +209,7 @@ TEST(an_unverified_module_knows_its_pool_only_if_the_moved_records_are_repeats)
                                   {10, name, 0, 4, 1, 0}};
         const struct prf_module *const pooled = recognised(link_entries(entries, 5, 5));
         struct prf_write_plan plan = prf_write_plan(pooled, pooled->records.format);
-        const struct prf_span bytes = write_draft(&plan);
+        const struct prf_span bytes = write_planned(&plan);
         struct prf_module module = *pooled;
         struct prf_profile profile;
         assert_int_equal(prf_profile_open(&profile, bytes), LIBPROFILE_OK);
@@ -233,9 +233,9 @@ int main(void)
         CASE(a_bitmap_of_version_9_goes_into_no_later_version),
         CASE(without_memory_nothing_changes),
         CASE(one_version_in_order_needs_no_table),
-        CASE(a_repeat_gets_unused_counters_or_is_left_out),
+        CASE(a_duplicate_gets_unused_counters_or_is_left_out),
         CASE(different_bodies_are_left_alone_unless_all_lies_as_given),
-        CASE(an_unverified_module_knows_its_pool_only_if_the_moved_records_are_repeats),
+        CASE(a_sampled_module_matches_its_pool_only_if_the_moved_records_are_duplicates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,8 +71,8 @@ TEST(each_interval_has_its_own_counts_and_functions)
         assert_true(prf_subset_that_ran(&ran, &module, gained.array));
         size_t listed = 0;
         for (size_t i = 0; i < FUNCTIONS; i++)
-            if (!prf_is_filled_portable((uint8_t *)(gains + starts[i]),
-                                        (starts[i + 1] - starts[i]) * sizeof *gains, 0))
+            if (!prf_is_filled((uint8_t *)(gains + starts[i]),
+                               (starts[i + 1] - starts[i]) * sizeof *gains, 0))
                 assert_int_equal(ran.indices[listed++], i);
         assert_int_equal(ran.count, listed);
         prf_baseline_advance(&start, &gained);

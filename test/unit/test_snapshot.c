@@ -18,7 +18,7 @@ static enum prf_change look(struct prf_snapshot *now, const struct prf_snapshot 
     return prf_baseline_compare(now, baseline, true, program_may_write);
 }
 
-/* Adds the news to `saved`, as a save does to a file. */
+/* Adds the difference from the baseline to `saved`, as a save does to a file. */
 static enum prf_change save(struct prf_snapshot *baseline)
 {
     struct prf_snapshot now = {0};

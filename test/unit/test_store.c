@@ -181,7 +181,7 @@ TEST(what_a_killed_writer_left_is_cut_off)
     assert_int_equal(finish(specimen), 1);
 }
 
-TEST(without_locks_only_the_known_profile_is_added_to)
+TEST(without_locks_only_the_last_written_profile_is_added_to)
 {
     struct specimen *const specimen =
         start((struct shape){.version = 10, .functions = 4, .seed = 1});
@@ -300,7 +300,7 @@ int main(void)
         CASE(a_refusal_says_why_and_changes_nothing),
         CASE(a_slot_that_is_locked_or_ours_is_left_alone),
         CASE(what_a_killed_writer_left_is_cut_off),
-        CASE(without_locks_only_the_known_profile_is_added_to),
+        CASE(without_locks_only_the_last_written_profile_is_added_to),
         CASE(a_receipt_stands_until_the_file_is_emptied_or_has_another_module_there),
         CASE(a_huge_counter_in_a_pool_is_capped),
         CASE(a_trusted_profile_takes_counters_without_a_view_and_a_slot_does_not),

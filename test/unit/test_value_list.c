@@ -1,4 +1,4 @@
-/* Adding a module's counts to a profile from another run: tallies and address maps. */
+/* Adding a module's counts to a profile from another run: value lists and address maps. */
 #include "unit.h"
 
 #include "specimen.h"
@@ -13,7 +13,7 @@ static void open_checked(struct prf_profile *profile, struct prf_span bytes,
     assert_int_equal(prf_profile_check_buffer(profile, bytes, module_of(specimen)), LIBPROFILE_OK);
 }
 
-/* Does in memory what the file layer does to a pool. Returns the number of new pairs. */
+/* Does in memory what store/ does to a pool. Returns the number of new pairs. */
 static size_t add_to_profile(struct specimen *specimen, struct prf_span *bytes, size_t limit)
 {
     const struct prf_module *const module = module_of(specimen);
@@ -146,6 +146,17 @@ static void assert_outside(struct prf_address_map *map, uint32_t kind, uint64_t 
     assert_int_equal(value, from);
 }
 
+/* Maps addresses from the module `a` to a profile of `b`, whose bytes it returns. */
+static struct prf_span map_between(struct prf_address_map *map, struct specimen *a,
+                                   struct specimen *b)
+{
+    const struct prf_span bytes = specimen_write(b, 10);
+    struct prf_profile profile;
+    assert_int_equal(prf_profile_open(&profile, bytes), LIBPROFILE_OK);
+    prf_address_map_init(map, module_of(a), &profile, true);
+    return bytes;
+}
+
 static void check_addresses(size_t id_size)
 {
     struct shape shape = full_shape(10);
@@ -153,8 +164,7 @@ static void check_addresses(size_t id_size)
     struct specimen *const a = specimen_new(shape), *const b = specimen_new(shape);
     const uintptr_t from = (uintptr_t)a->binary.names.begin, to = (uintptr_t)b->binary.names.begin;
     struct prf_address_map map;
-    prf_address_map_init(&map, prf_load_of_module(module_of(a), 0),
-                         prf_load_of_module(module_of(b), 0));
+    const struct prf_span bytes = map_between(&map, a, b);
     for (uint32_t kind = 0; kind < LIBPROFILE_VALUE_KINDS; kind++)
         for (size_t symbol = 0; symbol < SYMBOLS; symbol++)
             assert_moves(&map, kind, value_of(from, kind, symbol), value_of(to, kind, symbol));
@@ -163,7 +173,8 @@ static void check_addresses(size_t id_size)
         assert_outside(&map, kind, value_of(from, kind, 0) - (kind ? 1 : 4096));
         assert_outside(&map, kind, value_of(from, kind, SYMBOLS) + (kind ? 0 : 4096));
     }
-    prf_address_map_free(&map);
+    prf_release(&map.moved);
+    free(bytes.data);
     specimen_free(a);
     specimen_free(b);
 }
@@ -183,12 +194,12 @@ TEST(functions_in_other_modules_move_on_their_own)
         prf_store_address(b->function[i].record + record_facts(10).function, 1000 * i);
     }
     struct prf_address_map map;
-    prf_address_map_init(&map, prf_load_of_module(module_of(a), 0),
-                         prf_load_of_module(module_of(b), 0));
+    const struct prf_span bytes = map_between(&map, a, b);
     for (size_t i = 1; i < SYMBOLS; i++)
         assert_moves(&map, LIBPROFILE_CALL_TARGETS, 16 * i, 1000 * i);
     assert_outside(&map, LIBPROFILE_CALL_TARGETS, 24);
-    prf_address_map_free(&map);
+    prf_release(&map.moved);
+    free(bytes.data);
     assert_int_equal(host_allocations(), 0);
     specimen_free(a);
     specimen_free(b);

@@ -1,4 +1,4 @@
-/* The writer: conversion, gaps, subsets, stand-in counts and sinks. */
+/* The writer: conversion, gaps, subsets, counts from a snapshot, and sinks. */
 #include "unit.h"
 
 #include "specimen.h"
@@ -15,10 +15,10 @@ static struct specimen *after_full_run(struct shape shape, struct counts *counts
     return specimen;
 }
 
-static void assert_draft_holds(const struct specimen *specimen, struct prf_write_plan *plan,
-                               struct counts expected)
+static void assert_plan_holds(const struct specimen *specimen, struct prf_write_plan *plan,
+                              struct counts expected)
 {
-    const struct prf_span bytes = write_draft(plan);
+    const struct prf_span bytes = write_planned(plan);
     narrow_counts(&expected, plan->format->version);
     assert_int_equal(header_field(bytes.data, PRF_VERSION_WORD),
                      specimen->shape.variant | plan->format->version);
@@ -36,7 +36,7 @@ TEST(every_version_converts_to_every_other)
         struct specimen *const specimen = after_full_run(full_shape(from), &counts);
         for (uint32_t to = OLDEST; to <= NEWEST; to++) {
             struct prf_write_plan plan = prf_write_plan(module_of(specimen), prf_format_of(to));
-            assert_draft_holds(specimen, &plan, counts);
+            assert_plan_holds(specimen, &plan, counts);
         }
         specimen_free(specimen);
     }
@@ -90,7 +90,7 @@ TEST(a_subset_has_just_the_functions_that_ran)
         assert_int_equal(subset.count, prf_max(ran, 1));
         struct prf_write_plan plan = prf_write_plan(module, prf_format_of(8 + (uint32_t)round % 4));
         plan.subset = &subset;
-        assert_draft_holds(specimen, &plan, counts);
+        assert_plan_holds(specimen, &plan, counts);
         assert_int_equal(plan.layout.field[PRF_RECORD_COUNT], subset.count);
         specimen_free(specimen);
         host_release_all();
@@ -110,7 +110,7 @@ TEST(a_sparse_profile_takes_only_its_own_functions)
     assert_true(prf_subset_that_ran(&first, module, module->array));
     struct prf_write_plan plan = prf_write_plan(module, module->records.format);
     plan.subset = &first;
-    const struct prf_span bytes = write_draft(&plan);
+    const struct prf_span bytes = write_planned(&plan);
     struct prf_profile profile;
     assert_int_equal(prf_profile_open(&profile, bytes), LIBPROFILE_OK);
 
@@ -136,7 +136,7 @@ TEST(page_padding_changes_no_count)
         struct prf_write_plan plan = prf_write_plan(module_of(specimen), prf_format_of(version));
         plan.page_size = 4096;
         plan.start = 1000;
-        assert_draft_holds(specimen, &plan, counts);
+        assert_plan_holds(specimen, &plan, counts);
         assert_int_equal(plan.layout.part[PRF_COUNTERS].at, 4096 - 1000);
         specimen_free(specimen);
     }
@@ -159,7 +159,7 @@ TEST(a_value_list_and_a_baseline_give_what_was_counted_since)
     struct prf_write_plan plan = prf_write_plan(module, module->records.format);
     plan.array = arrays;
     plan.value_list = &difference;
-    assert_draft_holds(specimen, &plan, since);
+    assert_plan_holds(specimen, &plan, since);
     free(baseline.data);
     specimen_free(specimen);
 }
@@ -176,7 +176,7 @@ TEST(arrays_without_data_are_written_as_not_reached)
         struct prf_write_plan plan = prf_write_plan(module, module->records.format);
         plan.array = arrays;
         plan.value_list = &(struct prf_value_list){0};
-        assert_draft_holds(specimen, &plan, (struct counts){0});
+        assert_plan_holds(specimen, &plan, (struct counts){0});
         specimen_free(specimen);
     }
 }
