@@ -20,15 +20,18 @@ static void digest(uint32_t state[4], const uint8_t *block)
         {7, 12, 17, 22}, {5, 9, 14, 20}, {4, 11, 16, 23}, {6, 10, 15, 21}};
     static const uint8_t first_word[4] = {0, 1, 5, 0}, word_step[4] = {1, 5, 3, 7};
     uint32_t a = state[0], b = state[1], c = state[2], d = state[3];
-    for (uint32_t step = 0; step < 64; step++) {
-        const uint32_t round = step / 16, rotation = rotations[round][step % 4];
-        const uint8_t *const word = block + (first_word[round] + word_step[round] * step) % 16 * 4;
+    /* Unrolling the steps too would take 3 KiB. */
+#pragma GCC unroll 4
+    for (uint32_t round = 0; round < 4; round++)
+        for (size_t step = 0; step < 16; step++) {
+        const uint32_t rotation = rotations[round][step % 4];
+        const uint32_t word = prf_load_u32(block + (first_word[round] + word_step[round] * step) % 16 * 4);
         const uint32_t mixed = round == 0   ? (b & c) | (~b & d)
                                : round == 1 ? (d & b) | (~d & c)
                                : round == 2 ? b ^ c ^ d
                                             : c ^ (b | ~d);
-        const uint32_t sum = a + mixed + sines[step] + word[0] + ((uint32_t)word[1] << 8) +
-                             ((uint32_t)word[2] << 16) + ((uint32_t)word[3] << 24);
+        const uint32_t sum = a + mixed + sines[16 * round + step] +
+            (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap32(word) : word);
         a = d;
         d = c;
         c = b;
