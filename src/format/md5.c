@@ -24,19 +24,21 @@ static void digest(uint32_t state[4], const uint8_t *block)
 #pragma GCC unroll 4
     for (uint32_t round = 0; round < 4; round++)
         for (size_t step = 0; step < 16; step++) {
-        const uint32_t rotation = rotations[round][step % 4];
-        const uint32_t word = prf_load_u32(block + (first_word[round] + word_step[round] * step) % 16 * 4);
-        const uint32_t mixed = round == 0   ? (b & c) | (~b & d)
-                               : round == 1 ? (d & b) | (~d & c)
-                               : round == 2 ? b ^ c ^ d
-                                            : c ^ (b | ~d);
-        const uint32_t sum = a + mixed + sines[16 * round + step] +
-            (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap32(word) : word);
-        a = d;
-        d = c;
-        c = b;
-        b += sum << rotation | sum >> (32 - rotation);
-    }
+            const uint32_t rotation = rotations[round][step % 4];
+            const uint32_t word =
+                prf_load_u32(block + (first_word[round] + word_step[round] * step) % 16 * 4);
+            const uint32_t mixed = round == 0   ? (b & c) | (~b & d)
+                                   : round == 1 ? (d & b) | (~d & c)
+                                   : round == 2 ? b ^ c ^ d
+                                                : c ^ (b | ~d);
+            const uint32_t sum =
+                a + mixed + sines[16 * round + step] +
+                (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap32(word) : word);
+            a = d;
+            d = c;
+            c = b;
+            b += sum << rotation | sum >> (32 - rotation);
+        }
     state[0] += a;
     state[1] += b;
     state[2] += c;

@@ -39,9 +39,9 @@ static bool within(size_t at, uint64_t size, size_t limit)
 enum { TAIL_SIZE = 16 };
 
 /* Checks each record's counters, and ORs the last bytes of all whole records into `tail`. Every
- * large module pays for this loop, so it decodes nothing else. */
-static bool counters_fit(const struct prf_records *records, struct prf_bounds_check *check,
-                         uint8_t *tail)
+ * large module pays for this loop, so it decodes nothing else, and has the registers to itself. */
+__attribute__((noinline)) static bool counters_fit(const struct prf_records *records,
+                                                   struct prf_bounds_check *check, uint8_t *tail)
 {
     enum { AHEAD = 2048 }; /* the processor's own prefetching stops at each page */
     const size_t step = records->format->record.size;
