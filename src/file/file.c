@@ -28,7 +28,7 @@ struct prf_reply prf_open(const struct prf_call *call, struct prf_path *path,
 {
     *opened = (struct prf_opened){0};
     if (path->too_long)
-        return (struct prf_reply){PRF_TROUBLE, ENAMETOOLONG};
+        return (struct prf_reply){PRF_OTHER_ERROR, ENAMETOOLONG};
     const struct prf_kept_file *classic = call->process->kept_files;
     while (classic && classic->file.locks != PRF_CLASSIC_LOCKS)
         classic = classic->next;
@@ -122,7 +122,7 @@ struct prf_reply prf_write_atomically(const struct prf_call *call, const struct 
         prf_open(call, temporary, PRF_OPEN_NEW, PRF_DEFAULT_DIRECTORY_MODE, &opened).error)
         return (struct prf_reply){PRF_FORBIDDEN, EPERM};
     const int error = prf_os_write(&opened.file, 0, contents.data, contents.size);
-    struct prf_reply reply = {PRF_TROUBLE, prf_close(&opened, error)};
+    struct prf_reply reply = {PRF_OTHER_ERROR, prf_close(&opened, error)};
     if (!reply.error) {
         reply = replace ? (struct prf_reply){.error = prf_os_rename(temporary->text, path->text)}
                         : prf_os_link(temporary->text, path->text);

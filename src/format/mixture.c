@@ -80,8 +80,8 @@ static prf_version_set narrow_by_next_record(const struct prf_sections *sections
     return versions;
 }
 
-prf_version_set prf_tell_apart(const struct prf_sections *sections, uint64_t version_word,
-                               uint8_t *map)
+prf_version_set prf_map_versions(const struct prf_sections *sections, uint64_t version_word,
+                                 uint8_t *map)
 {
     const uint64_t flags = version_word & prf_format_of(LIBPROFILE_NEWEST_RAW_VERSION)->variants;
     prf_version_set present = 0, unfit = 0;

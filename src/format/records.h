@@ -262,8 +262,8 @@ static inline size_t prf_skip_padding(struct prf_span section, size_t at)
 
 /* For such a module, the versions that may be its newest and can hold all of its records. Empty
  * unless there is just one way to read them. Fills `map`, which may be NULL. */
-prf_version_set prf_tell_apart(const struct prf_sections *sections, uint64_t version_word,
-                               uint8_t *map);
+prf_version_set prf_map_versions(const struct prf_sections *sections, uint64_t version_word,
+                                 uint8_t *map);
 
 /* The record that starts `at` bytes into the section, as a table of one. */
 struct prf_records prf_lone_record(const struct prf_sections *sections, size_t at,

@@ -3,7 +3,7 @@
 #define PRF_GCOV_GCDA_H
 
 #include "file/file.h"
-#include "profile/module.h"
+#include "support/abi.h"
 
 /* One run's file, built in memory. */
 struct prf_gcda {

@@ -213,7 +213,7 @@ static int attempt(const struct prf_call *call, const struct prf_gcda *gcda)
                          !prf_open(call, call->path, PRF_OPEN_TO_READ, 0, &opened).error;
     if (reply.answer == PRF_ABSENT) {
         reply = prf_write_atomically(call, call->path, bytes_of(gcda), false, call->spare);
-        if (reply.answer == PRF_DONE || reply.answer == PRF_TROUBLE)
+        if (reply.answer == PRF_DONE || reply.answer == PRF_OTHER_ERROR)
             return reply.error;
         /* Another process was quicker, or there are no hard links and the lock must decide. */
         reply = prf_open(call, call->path, PRF_OPEN_EITHER, PRF_DEFAULT_DIRECTORY_MODE, &opened);

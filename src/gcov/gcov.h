@@ -3,7 +3,8 @@
 #ifndef PRF_GCOV_H
 #define PRF_GCOV_H
 
-#include "profile/module.h"
+#include "support/abi.h"
+#include "support/support.h"
 
 struct prf_gcov_info {
     void **anchor;

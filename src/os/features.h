@@ -183,7 +183,7 @@ const char *prf_os_module_path(const void *image);
 /* Reads a module's .comment section from `at` on. Returns how much of `buffer` it fills. */
 PRF_ON_LINUX(size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer), 0);
 /* How many bytes of `memory` belong to sections of the module; SIZE_MAX if unknown. */
-PRF_ON_POSIX(size_t prf_os_occupied(const void *image, struct prf_span memory), SIZE_MAX);
+PRF_ON_POSIX(size_t prf_os_bytes_in_sections(const void *image, struct prf_span memory), SIZE_MAX);
 
 #pragma GCC diagnostic pop
 /* NOLINTEND(misc-unused-parameters, bugprone-macro-parentheses) */

@@ -24,7 +24,7 @@ static inline size_t prf_os_drive_length(const char *path)
 }
 
 /* Whether exit has killed the other threads, perhaps while one of them held our lock. */
-static inline bool prf_os_is_sole_survivor(void)
+static inline bool prf_os_other_threads_are_gone(void)
 {
     return false;
 }
@@ -42,7 +42,7 @@ static inline bool prf_os_is_absolute(const char *path)
 
 /* The result of a call on a path: the kind of failure, and the error number for a message. */
 struct prf_reply {
-    enum { PRF_DONE, PRF_ABSENT, PRF_PRESENT, PRF_FORBIDDEN, PRF_TROUBLE } answer;
+    enum { PRF_DONE, PRF_ABSENT, PRF_PRESENT, PRF_FORBIDDEN, PRF_OTHER_ERROR } answer;
     int error;
 };
 

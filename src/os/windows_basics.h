@@ -42,6 +42,6 @@ static inline size_t prf_os_drive_length(const char *path)
     return (*path | ' ') >= 'a' && (*path | ' ') <= 'z' && path[1] == ':' ? 2 : 0;
 }
 
-bool prf_os_is_sole_survivor(void);
+bool prf_os_other_threads_are_gone(void);
 
 #endif

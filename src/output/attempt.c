@@ -110,8 +110,9 @@ static bool is_still_in_file(const struct prf_attempt *attempt,
     if (!prf_same_file(last_write->file, attempt->opened.info.id))
         return false;
     /* A new file often gets the id of one that was removed. */
-    const uint64_t birth = last_write->birth ? prf_os_creation_time(&attempt->opened.file) : 0;
-    return (!birth || birth == last_write->birth) &&
+    const uint64_t created_at =
+        last_write->created_at ? prf_os_creation_time(&attempt->opened.file) : 0;
+    return (!created_at || created_at == last_write->created_at) &&
            prf_is_still_there(&attempt->opened, last_write->at, last_write->fingerprint,
                               attempt->scratch);
 }

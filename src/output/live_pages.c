@@ -90,7 +90,7 @@ static struct prf_span page_rest_of(const struct prf_array *array)
 static bool has_empty_page_rest(const struct prf_binary *binary, const struct prf_array *array)
 {
     return !binary->page_markers->gap.end && (uintptr_t)array->data % prf_os_page_size() == 0 &&
-           !prf_os_occupied(binary->image, page_rest_of(array));
+           !prf_os_bytes_in_sections(binary->image, page_rest_of(array));
 }
 
 /* A bias would miss the objects that were built without relocation. As a rule it is not needed: the
@@ -106,7 +106,7 @@ static bool can_map_page_rest(const struct prf_output *output, const struct prf_
     const bool records_change =
         output->module->traits.has_sites && !output->module->compiler_nodes_size;
     return (uintptr_t)array->data % prf_os_page_size() == 0 && !records_change &&
-           prf_os_occupied(binary->image, rest) == known;
+           prf_os_bytes_in_sections(binary->image, rest) == known;
 }
 
 /* A mapping cannot skip a gap in a count array, so from now on the gap is part of the array. */

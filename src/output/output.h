@@ -92,7 +92,7 @@ void prf_remove_if_empty(const struct prf_call *call, struct prf_path *path);
 /* Where a destination's counts last went. `process` is zero if that is unknown or was not us. */
 struct prf_last_write {
     struct prf_file_id file;
-    uint64_t birth, fingerprint;
+    uint64_t created_at, fingerprint;
     size_t at;
     uint32_t process;
 };

@@ -83,7 +83,7 @@ static bool lock(const struct prf_call *call, struct prf_signal_mask *mask)
         const uint32_t current = PRF_LOAD(&process->owner);
         uint32_t seen = PRF_LOAD(&process->locked_in);
         const bool reentered = seen == current && PRF_LOAD(&process->holder) == thread;
-        if (!reentered && (seen != current || abandoned || prf_os_is_sole_survivor()) &&
+        if (!reentered && (seen != current || abandoned || prf_os_other_threads_are_gone()) &&
             PRF_SWAP_IF(&process->locked_in, &seen, current)) {
             PRF_STORE(&process->holder, thread);
             PRF_STORE(&process->contended, false);

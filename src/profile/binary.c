@@ -115,10 +115,10 @@ PRF_OWN_FRAME static prf_version_set tell_apart(const struct prf_binary *binary,
     if (!map.data)
         return 0;
     *sections = sections_of(binary);
-    prf_version_set newest = prf_tell_apart(sections, *binary->version_word, map.data);
+    prf_version_set newest = prf_map_versions(sections, *binary->version_word, map.data);
     if (!newest) {
         keep_padding(binary, sections);
-        newest = prf_tell_apart(sections, *binary->version_word, map.data);
+        newest = prf_map_versions(sections, *binary->version_word, map.data);
     }
     if (!newest)
         prf_release(&map);

@@ -8,10 +8,6 @@
 
 #include <libprofile/libprofile.h>
 
-/* A program may supply a variable by replacing getenv. Each module passes its own getenv, because
- * --wrap does not reach the shared library. */
-typedef char *prf_getenv(const char *name);
-
 struct prf_bounds {
     uint8_t *begin, *end;
 };

@@ -21,6 +21,10 @@
 #define PRF_ENTRY(name)
 #endif
 
+/* A program may supply a variable by replacing getenv. Each module passes its own getenv, because
+ * --wrap does not reach the shared library. */
+typedef char *prf_getenv(const char *name);
+
 /* Static copies export no symbol. Each module instead has a pointer to the shared state, its
  * "anchor", which the other copies find through the loader's tables. In ELF, a note of type PRF_ABI
  * holds the distance to that pointer. */

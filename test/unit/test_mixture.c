@@ -75,7 +75,7 @@ static prf_version_set newest_of(const struct linked *linked, uint64_t word)
 {
     const struct prf_sections sections = {.records = prf_span_of(linked->binary.records),
                                           .counters = prf_span_of(linked->binary.counters)};
-    return prf_tell_apart(&sections, word, NULL);
+    return prf_map_versions(&sections, word, NULL);
 }
 
 TEST(any_three_versions_in_any_order)
@@ -142,7 +142,7 @@ TEST(a_bitmap_of_version_9_goes_into_no_later_version)
         const struct prf_sections sections = {.records = prf_span_of(linked->binary.records),
                                               .counters = prf_span_of(linked->binary.counters),
                                               .bitmap = {bits, 1}};
-        assert_int_equal(prf_tell_apart(&sections, 0, NULL), other == 11 ? 0 : V(9));
+        assert_int_equal(prf_map_versions(&sections, 0, NULL), other == 11 ? 0 : V(9));
     }
 }
 

@@ -90,7 +90,7 @@ void *prf_os_find_anchored(void)
     return found;
 }
 
-size_t prf_os_occupied(const void *image, struct prf_span memory)
+size_t prf_os_bytes_in_sections(const void *image, struct prf_span memory)
 {
     struct walk walk = walk_in(image);
     size_t occupied = 0;

@@ -149,7 +149,7 @@ size_t prf_os_read_comment(const void *image, size_t at, struct prf_span buffer)
     return size;
 }
 
-size_t prf_os_occupied(const void *image, struct prf_span memory)
+size_t prf_os_bytes_in_sections(const void *image, struct prf_span memory)
 {
     struct sections table;
     ElfW(Shdr) section;

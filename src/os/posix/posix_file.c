@@ -20,11 +20,12 @@
 static struct prf_reply reply_to(long result)
 {
     const int error = prf_error_of(result);
-    return (struct prf_reply){!error                                                ? PRF_DONE
-                              : error == ENOENT || error == ENXIO                   ? PRF_ABSENT
-                              : error == EEXIST                                     ? PRF_PRESENT
-                              : error == EACCES || error == EPERM || error == EROFS ? PRF_FORBIDDEN
-                                                                                    : PRF_TROUBLE,
+    return (struct prf_reply){!error                              ? PRF_DONE
+                              : error == ENOENT || error == ENXIO ? PRF_ABSENT
+                              : error == EEXIST                   ? PRF_PRESENT
+                              : error == EACCES || error == EPERM || error == EROFS
+                                  ? PRF_FORBIDDEN
+                                  : PRF_OTHER_ERROR,
                               error};
 }
 

@@ -23,7 +23,7 @@ static struct prf_reply reply_to(int error)
     case ERROR_SHARING_VIOLATION:
         return (struct prf_reply){PRF_FORBIDDEN, error};
     default:
-        return (struct prf_reply){PRF_TROUBLE, error};
+        return (struct prf_reply){PRF_OTHER_ERROR, error};
     }
 }
 

@@ -48,7 +48,7 @@ __attribute__((constructor(0))) static void find_shutdown_test(void)
     errno = error;
 }
 
-bool prf_os_is_sole_survivor(void)
+bool prf_os_other_threads_are_gone(void)
 {
     return is_shutting_down && is_shutting_down();
 }

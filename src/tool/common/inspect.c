@@ -77,7 +77,7 @@ static prf_version_set versions_by_structure(const struct elf *elf, uint64_t var
 static prf_version_set versions_of_mixture(const struct elf *elf, uint64_t word)
 {
     const struct prf_sections sections = sections_of(elf);
-    const prf_version_set versions = prf_tell_apart(&sections, word, NULL);
+    const prf_version_set versions = prf_map_versions(&sections, word, NULL);
     free(sections.records.data);
     return versions;
 }
