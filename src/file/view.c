@@ -1,3 +1,4 @@
+/* Gives access to a file's bytes, by a mapping or a copy, and writes changes back. */
 #include "file/file.h"
 
 int prf_view_open_tail(struct prf_view *view, const struct prf_opened *opened, size_t start)
@@ -17,11 +18,6 @@ int prf_view_open(struct prf_view *view, const struct prf_opened *opened, bool m
     view->mapped = map && (!opened->info.has_holes || prf_os_reserve(view->file, 0, size)) &&
                    !prf_os_map(view->file, 0, &view->bytes);
     return view->mapped ? 0 : prf_view_open_tail(view, opened, 0);
-}
-
-void prf_view_close(struct prf_view *view)
-{
-    prf_release(&view->bytes);
 }
 
 int prf_view_prepare(const struct prf_view *view, struct prf_span part)

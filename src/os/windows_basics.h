@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-/* An error number is the system's own. These stand for the nearest. */
+/* Error numbers are those of GetLastError. These are the nearest to POSIX's. */
 enum {
     ENOENT = 2,
     EPERM = 5,
@@ -42,6 +42,6 @@ static inline size_t prf_os_drive_length(const char *path)
     return (*path | ' ') >= 'a' && (*path | ' ') <= 'z' && path[1] == ':' ? 2 : 0;
 }
 
-bool prf_os_is_sole_survivor(void);
+bool prf_os_other_threads_are_gone(void);
 
 #endif
