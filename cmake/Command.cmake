@@ -30,8 +30,9 @@ libprofile_embed(page_script script.js)
 
 add_executable(libprofile_command ${command_sources})
 libprofile_configure(libprofile_command)
+add_executable(libprofile::command ALIAS libprofile_command)
 set_target_properties(libprofile_command PROPERTIES OUTPUT_NAME libprofile DEBUG_POSTFIX ""
-                      RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
+                      EXPORT_NAME command RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
 # As a file, for format/ and profile/: the target would bring in the start-up code as well.
 target_link_libraries(libprofile_command PRIVATE $<TARGET_FILE:libprofile_static> -pthread)
 add_dependencies(libprofile_command libprofile_static)

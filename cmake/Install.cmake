@@ -52,7 +52,7 @@ if(TARGET libprofile_shared)
 endif()
 
 if(TARGET libprofile_command)
-    install(TARGETS libprofile_command RUNTIME DESTINATION ${bin_dir})
+    install(TARGETS libprofile_command EXPORT libprofile RUNTIME DESTINATION ${bin_dir})
     install(FILES docs/libprofile.1 DESTINATION ${man_dir}/man1)
     # The build tree's links lead to ../../../bin, which is right for the default layout only.
     libprofile_installed_path(command ${lib_dir}/libprofile/linkers ${bin_dir}/libprofile "")

@@ -136,6 +136,14 @@ function(_libprofile_find_tool result name compiler major)
                         "or set ${result}.")
 endfunction()
 
+# The libprofile command, if it was built and can run here.
+function(_libprofile_find_command result)
+    set(${result} "" PARENT_SCOPE)
+    if(TARGET libprofile::command AND NOT CMAKE_CROSSCOMPILING)
+        set(${result} $<TARGET_FILE:libprofile::command> PARENT_SCOPE)
+    endif()
+endfunction()
+
 # Whether the default build leaves the target out, by its own setting or a directory's.
 function(_libprofile_is_on_demand result target)
     get_target_property(excluded ${target} EXCLUDE_FROM_ALL)
@@ -151,6 +159,7 @@ endfunction()
 # on all that the default build has; the script finds out about the others.
 function(_libprofile_complete_report name)
     _libprofile_list_targets(targets "${CMAKE_SOURCE_DIR}")
+    get_target_property(reads_archives ${name} LIBPROFILE_READS_ARCHIVES)
     foreach(target IN LISTS targets)
         get_target_property(type ${target} TYPE)
         _libprofile_is_on_demand(on_demand ${target})
@@ -160,7 +169,8 @@ function(_libprofile_complete_report name)
             set_property(TARGET ${name} APPEND PROPERTY LIBPROFILE_ON_DEMAND ${target}
                 "$<TARGET_FILE_DIR:${target}>/$<TARGET_FILE_NAME:${target}>")
         endif()
-        if(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
+        if(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$"
+           OR (reads_archives AND type STREQUAL "STATIC_LIBRARY"))
             set_property(TARGET ${name} APPEND PROPERTY LIBPROFILE_BINARIES
                 "$<TARGET_FILE_DIR:${target}>/$<TARGET_FILE_NAME:${target}>")
         endif()
@@ -176,8 +186,11 @@ function(libprofile_add_coverage_report name)
                             "[COMMAND <word>...] [OUTPUT_DIRECTORY <dir>] [EXCLUDE <regex>...])")
     endif()
     _libprofile_find_clang(libprofile_add_coverage_report)
-    _libprofile_find_tool(LIBPROFILE_LLVM_PROFDATA llvm-profdata "${compiler}" "${major}")
-    _libprofile_find_tool(LIBPROFILE_LLVM_COV llvm-cov "${compiler}" "${major}")
+    _libprofile_find_command(command)
+    if(NOT command)
+        _libprofile_find_tool(LIBPROFILE_LLVM_PROFDATA llvm-profdata "${compiler}" "${major}")
+        _libprofile_find_tool(LIBPROFILE_LLVM_COV llvm-cov "${compiler}" "${major}")
+    endif()
 
     if(NOT arg_OUTPUT_DIRECTORY)
         set(arg_OUTPUT_DIRECTORY ${name}-report)
@@ -201,12 +214,14 @@ function(libprofile_add_coverage_report name)
     set(on_demand "$<TARGET_GENEX_EVAL:${name},$<TARGET_PROPERTY:${name},LIBPROFILE_ON_DEMAND>>")
 
     add_custom_target(${name}
-        COMMAND "${CMAKE_COMMAND}" "-DPROFDATA=${LIBPROFILE_LLVM_PROFDATA}"
+        COMMAND "${CMAKE_COMMAND}" "-DLIBPROFILE=${command}" "-DSOURCE=${CMAKE_SOURCE_DIR}"
+                "-DPROFDATA=${LIBPROFILE_LLVM_PROFDATA}"
                 "-DCOV=${LIBPROFILE_LLVM_COV}" "-DBINARIES=${binaries}" "-DTESTS=${arg_COMMAND}"
                 "-DEXCLUDE=${arg_EXCLUDE}" "-DOUTPUT=${arg_OUTPUT_DIRECTORY}"
                 "-DON_DEMAND=${on_demand}" "-DBUILD=${CMAKE_BINARY_DIR}" "-DCONFIG=$<CONFIG>"
                 -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/LibprofileReport.cmake"
         USES_TERMINAL VERBATIM)
+    set_property(TARGET ${name} PROPERTY LIBPROFILE_READS_ARCHIVES "${command}")
     if(arg_TARGETS)
         add_dependencies(${name} ${arg_TARGETS})
     endif()

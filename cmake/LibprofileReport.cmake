@@ -21,8 +21,8 @@ while(ON_DEMAND)
     endif()
 endwhile()
 
-set(profile "${OUTPUT}/coverage.profdata")
-file(REMOVE_RECURSE "${OUTPUT}/raw" "${OUTPUT}/html" "${OUTPUT}/coverage.lcov" "${profile}")
+file(REMOVE_RECURSE "${OUTPUT}/raw" "${OUTPUT}/html" "${OUTPUT}/coverage.lcov"
+     "${OUTPUT}/coverage.profdata")
 file(MAKE_DIRECTORY "${OUTPUT}/raw")
 
 # Live, so that tests that crash count. Not by %c, under which stock would write nothing.
@@ -34,24 +34,43 @@ file(GLOB raw_profiles "${OUTPUT}/raw/*.profraw")
 if(NOT raw_profiles)
     message(FATAL_ERROR "The tests wrote no profile (status: ${test_result}).")
 endif()
-execute_process(COMMAND "${PROFDATA}" merge -sparse "${OUTPUT}/raw" -o "${profile}"
-                COMMAND_ERROR_IS_FATAL ANY)
 
+set(instrumented "")
 foreach(binary IN LISTS BINARIES)
-    if(NOT EXISTS "${binary}")
-        list(REMOVE_ITEM BINARIES "${binary}")
+    if(EXISTS "${binary}")
+        file(STRINGS "${binary}" mapping REGEX "__llvm_covmap|[.]lcovmap" LIMIT_COUNT 1)
+        if(mapping)
+            list(APPEND instrumented "${binary}")
+        endif()
     endif()
 endforeach()
-list(POP_FRONT BINARIES first_binary)
-list(TRANSFORM BINARIES PREPEND -object=)
-list(TRANSFORM EXCLUDE PREPEND -ignore-filename-regex=)
-set(inputs "${first_binary}" ${BINARIES} "-instr-profile=${profile}" ${EXCLUDE})
-execute_process(COMMAND "${COV}" show ${inputs} -format=html "-output-dir=${OUTPUT}/html"
-                COMMAND_ERROR_IS_FATAL ANY)
-execute_process(COMMAND "${COV}" export ${inputs} -format=lcov
-                OUTPUT_FILE "${OUTPUT}/coverage.lcov" COMMAND_ERROR_IS_FATAL ANY)
-execute_process(COMMAND "${COV}" report ${inputs} COMMAND_ERROR_IS_FATAL ANY)
-message(STATUS "Coverage report: ${OUTPUT}/html/index.html")
+if(NOT instrumented)
+    message(FATAL_ERROR "None of the targets is instrumented for coverage.")
+endif()
+
+if(LIBPROFILE)
+    if(PROFDATA)
+        set(ENV{LLVM_PROFDATA} "${PROFDATA}")
+    endif()
+    list(TRANSFORM EXCLUDE PREPEND --exclude=)
+    execute_process(COMMAND "${LIBPROFILE}" report -o "${OUTPUT}" ${EXCLUDE} "${OUTPUT}/raw"
+                            ${instrumented}
+                    WORKING_DIRECTORY "${SOURCE}" COMMAND_ERROR_IS_FATAL ANY)
+else() # as on Windows and macOS, for which the command is not built
+    set(profile "${OUTPUT}/coverage.profdata")
+    execute_process(COMMAND "${PROFDATA}" merge -sparse "${OUTPUT}/raw" -o "${profile}"
+                    COMMAND_ERROR_IS_FATAL ANY)
+    list(POP_FRONT instrumented first)
+    list(TRANSFORM instrumented PREPEND -object=)
+    list(TRANSFORM EXCLUDE PREPEND -ignore-filename-regex=)
+    set(inputs "${first}" ${instrumented} "-instr-profile=${profile}" ${EXCLUDE})
+    execute_process(COMMAND "${COV}" show ${inputs} -format=html "-output-dir=${OUTPUT}/html"
+                    COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND "${COV}" export ${inputs} -format=lcov
+                    OUTPUT_FILE "${OUTPUT}/coverage.lcov" COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND "${COV}" report ${inputs} COMMAND_ERROR_IS_FATAL ANY)
+    message(STATUS "Coverage report: ${OUTPUT}/html/index.html")
+endif()
 
 # The report comes first, since it helps in finding out why a test failed.
 if(NOT test_result EQUAL 0)

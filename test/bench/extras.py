@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from programs import BUILD, ROOT, WORK, link
+from reports import reports
 from runs import (
     PLAIN, RUNTIMES, Row, alternate, check_same_counters, clear, directory_of, disk_kib, output_of,
 )
@@ -108,5 +109,5 @@ def merge() -> None:
 
 EXTRAS: dict[str, Callable[[], None]] = {
     "counter loop": live, "Duktape": duktape, "sizes": sizes, "checkpoints": checkpoints,
-    "trim": trim, "libprofile merge": merge,
+    "trim": trim, "libprofile merge": merge, "libprofile report": reports,
 }

@@ -24,17 +24,23 @@ static int by_place(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
-static void assign_roles(struct groups *groups, size_t first, size_t end)
+/* `tails` has the groups so far, by their ends: #if can give one body two heads. */
+static void assign_roles(struct groups *groups, size_t first, size_t end, struct index *tails)
 {
     const struct function *const leader = groups->sorted[first];
+    const uint64_t tail = hash_word(source_of(leader), leader->end);
+    const bool second_head =
+        !index_add_new(tails, tail, first) &&
+        groups->sorted[index_find(tails, tail)]->first_program != leader->first_program;
     size_t siblings = 0;
     for (size_t i = first; i < end; i++)
         siblings += groups->sorted[i]->first_program == leader->first_program;
     for (size_t i = first; i < end; i++) {
         const struct function *const function = groups->sorted[i];
-        const enum role role = function->first_program != leader->first_program ? VARIANT
-                               : siblings > 1 && !leader->unused                ? SIBLING
-                                                                                : SOLE;
+        const enum role role = second_head || function->first_program != leader->first_program
+                                   ? VARIANT
+                               : siblings > 1 && !leader->unused ? SIBLING
+                                                                 : SOLE;
         groups->standings[function - groups->build->functions] = (struct standing){role, end};
     }
 }
@@ -44,6 +50,7 @@ static struct groups make_groups(const struct build *build)
     struct groups groups = {.build = build,
                             .sorted = allocate(build->function_count, sizeof *groups.sorted),
                             .standings = allocate(build->function_count, sizeof *groups.standings)};
+    struct index tails = {0};
     size_t count = 0;
     for (size_t i = 0; i < build->function_count; i++)
         if (build->functions[i].first_program != NOWHERE)
@@ -56,8 +63,9 @@ static struct groups make_groups(const struct build *build)
         for (; i < count && start_together(groups.sorted[i], leader); i++)
             if (leader->unused || !groups.sorted[i]->unused)
                 groups.sorted[groups.count++] = groups.sorted[i];
-        assign_roles(&groups, first, groups.count);
+        assign_roles(&groups, first, groups.count, &tails);
     }
+    index_free(&tails);
     return groups;
 }
 

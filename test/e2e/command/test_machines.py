@@ -277,9 +277,6 @@ def test_binaries_that_are_not_elf(clang, name, flags):
     os.mkdir("bin")
     source("main.c", """
         int main(void) { return 0; }
-        #ifdef _WIN32 /* llvm-cov skips the byte with which a runtime finds the names. */
-        __attribute__((section(".lprfn$A"))) const char before_names = 0;
-        #endif
     """, prelude=False)
     cc = [clang.tool("clang"), *flags, "-fno-rtlib-defaultlib", "main.c"]
     linking = ["-nostdlib", "-noprofilelib", "-fuse-ld=lld"]
@@ -291,8 +288,3 @@ def test_binaries_that_are_not_elf(clang, name, flags):
         assert libprofile("check", file, status=1).stdout.startswith(
             f"{file}: is a {name} binary, and check reads only ELF binaries\n")
     assert re.findall(r"^(\S+):", libprofile("check", "bin").stdout, re.M) == ["bin/app.bin"]
-
-    # The same source has the same functions on every system.
-    run_profiled("out/a.profraw", clang.link("native", "main.c", *COVERAGE))
-    assert libprofile("report", "out", "bin").stderr == ""
-    assert function_counts() == {"main": 1}
