@@ -46,7 +46,7 @@ if(NOT LIBPROFILE_BARE_METAL)
     libprofile_sources(runtime_sources process message options process)
     libprofile_sources(runtime_sources file file lock path view)
     libprofile_sources(runtime_sources store append choose grow patch scan seal store)
-    libprofile_sources(runtime_sources output actions attempt checkpoint client destination live
+    libprofile_sources(runtime_sources output actions attempt checkpoint client destination live live_fork
                        live_pages name other_files plain save setup stream targets version)
     libprofile_sources(runtime_sources gcov gcda gcda_file gcov)
     libprofile_sources(module_sources api default_file_name file_api file_name_api gcov_api

@@ -17,7 +17,7 @@ uint64_t prf_slot_lock_place(struct prf_opened *opened, size_t at)
 
 bool prf_back_off(struct prf_wait *wait, const struct prf_opened *opened)
 {
-    enum { FIRST_DELAY = 20, LONGEST_DELAY = 5000, BRIEF = 100000, SECOND = 1000000 };
+    enum { FIRST_DELAY = 20, LONGEST_DELAY = 40000, BRIEF = 100000, SECOND = 1000000 };
     struct prf_file_info info;
     if (!prf_os_file_info(&opened->file, &info) && info.modified != wait->modified) {
         wait->modified = info.modified;

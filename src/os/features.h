@@ -36,8 +36,9 @@
 
 /* Sandboxes */
 
-/* A number that changes when the program puts a system call filter on this thread. */
-PRF_ON_LINUX(uint32_t prf_os_filters(void), 1);
+/* A number that changes when the program puts a system call filter on this thread. `before` is an
+ * earlier answer, or zero. */
+PRF_ON_LINUX(uint32_t prf_os_filters(uint32_t before), 1);
 /* From now on, makes only the calls that stock's exit makes. Most features are then absent. */
 PRF_ON_POSIX(void prf_os_enter_sandbox(void), PRF_NOTHING);
 PRF_ON_POSIX(bool prf_os_is_sandboxed(void), false);
@@ -135,7 +136,9 @@ PRF_ON_LINUX(int32_t prf_os_suspend_parent_death_signal(void), 0);
 PRF_ON_LINUX(bool prf_os_restore_parent_death_signal(int32_t parent, bool deliver), false);
 
 PRF_ON_POSIX(int prf_os_fork(void), (errno = ENOSYS, -1));
-PRF_ON_POSIX(void prf_os_call_in_forked_child(void (*function)(void)), PRF_NOTHING);
+PRF_ON_POSIX(void prf_os_call_around_fork(void (*before)(void), void (*parent)(void),
+                                          void (*child)(void)),
+             PRF_NOTHING);
 /* From a destructor: calls `function` after those of all other modules. False if it cannot. */
 PRF_ON_LINUX(bool prf_os_call_last(void (*function)(void *), void *argument), false);
 

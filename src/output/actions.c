@@ -116,6 +116,8 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, struct p
         output->named_by_program = true;
         prf_rename(call, output, order.name);
         prf_prepare_output(call, output, old_name);
+    } else if (action == PRF_FORKING) {
+        prf_live_forking(call, output);
     } else if (action == PRF_FORKED) {
         prf_live_forked(call, output);
     }

@@ -267,7 +267,9 @@ bool prf_attempt_store(struct prf_attempt *attempt, const struct prf_counts *cou
     request->page_size = prf_os_page_size();
     request->last_written_at = last_write->process ? last_write->at : PRF_NOWHERE;
     request->slot_at = output->live.state == PRF_ATTACHED ? output->live.slot_at : PRF_NOWHERE;
-    request->search_from = call->process->search_from;
+    /* Only a search from the start can count the slots. */
+    const bool may_be_full = attempt->claims && opened->info.size > PRF_MAX_SLOT_BYTES;
+    request->search_from = may_be_full ? 0 : call->process->search_from;
     request->claim = attempt->claims;
     request->pool = destination->kind != PRF_PLAIN;
     request->persistent = request->pool || destination->created;

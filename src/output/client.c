@@ -116,7 +116,9 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
         stream.is_regular = info.regular;
         stream.merges = (merge || output->name->traits.pool) && info.regular;
     }
-    if (handle && !merge && output->live.state != PRF_OFF) {
+    /* Only a program that has %c can expect this refusal, as live=1 is unknown to stock. */
+    if (handle && !merge && output->live.state != PRF_OFF &&
+        (output->name->traits.live || !output->options.live)) {
         prf_say(PRF_WARNING,
                 "__llvm_profile_set_file_object(fd=%u) not supported in continuous sync mode when "
                 "merging is disabled",
@@ -125,6 +127,10 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
     }
     if (!prf_live_can_leave(output))
         return 1;
+    if (handle && !merge) {
+        prf_live_detach(call, output, PRF_LEAVING);
+        output->live.state = PRF_OFF;
+    }
     if (stream.merges)
         prf_os_stream_write(handle, NULL, 0);
     output->stream = stream;

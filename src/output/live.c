@@ -12,7 +12,9 @@ static bool copy_counts(struct prf_output *output, struct prf_snapshot *own,
                         struct prf_span scratch)
 {
     prf_gather_unbiased(output);
-    prf_snapshot_scan(own, output->module->array, output->info->binary->image, NULL, scratch);
+    prf_snapshot_scan(own, output->module->array,
+                      output->live.state == PRF_ATTACHED ? NULL : output->info->binary->image, NULL,
+                      scratch);
     return prf_snapshot_freeze(own, false);
 }
 
@@ -77,17 +79,17 @@ static int note_baseline(struct prf_attempt *attempt, const struct prf_snapshot 
     return ENOMEM;
 }
 
-static int occupy(struct prf_attempt *attempt)
+static int occupy(struct prf_attempt *attempt, struct prf_snapshot *brought)
 {
     struct prf_output *const output = attempt->output;
     struct prf_live *const live = &output->live;
     struct prf_history *const history = &output->destinations->history;
-    struct prf_snapshot *const own = prf_scratch_take(&attempt->scratch, sizeof *own);
+    struct prf_snapshot *const own =
+        brought ? brought : prf_scratch_take(&attempt->scratch, sizeof *own);
     struct prf_kept_file *kept = NULL;
     attempt->opened.mapped = true;
     int error = lock_slot(attempt, &kept) ? 0 : ENOLCK;
-    /* A forked child brings nothing along: those counts are in its parent's slot. */
-    if (!error && live->state != PRF_ATTACHED && !copy_counts(output, own, attempt->scratch))
+    if (!error && !brought && !copy_counts(output, own, attempt->scratch))
         error = ENOMEM;
     if (!error && prf_baseline_compare(own, prf_baseline(history), false,
                                        output->state->program_may_write) == PRF_CLEARED)
@@ -107,11 +109,13 @@ static int occupy(struct prf_attempt *attempt)
         live->sibling = attempt->sibling;
         live->slot_at = attempt->placement.at;
     }
-    prf_snapshot_free(own);
+    if (!brought)
+        prf_snapshot_free(own);
     return error;
 }
 
-static struct prf_attempt *claim_slot(const struct prf_call *call, struct prf_output *output)
+const struct prf_attempt *prf_claim_slot(const struct prf_call *call, struct prf_output *output,
+                                         struct prf_snapshot *own)
 {
     struct prf_path *const path = call->path;
     const struct prf_destination *const destination = prf_current_destination(call, output, path);
@@ -131,7 +135,7 @@ static struct prf_attempt *claim_slot(const struct prf_call *call, struct prf_ou
         attempt->outcome = prf_stored_unless(destination->kind == PRF_STREAM ? ENODEV : 0);
     while (prf_attempt_next(attempt))
         if (prf_attempt_store(attempt, nothing, NULL))
-            attempt->outcome = prf_stored_unless(occupy(attempt));
+            attempt->outcome = prf_stored_unless(occupy(attempt, own));
     return attempt;
 }
 
@@ -143,8 +147,9 @@ void prf_live_attach(const struct prf_call *call, struct prf_output *output)
     if (!obstacle) {
         live->format = prf_file_format(output);
         live->root = prf_root_directory();
-        const struct prf_attempt *const attempt = claim_slot(call, output);
+        const struct prf_attempt *const attempt = prf_claim_slot(call, output, NULL);
         name = attempt->name;
+        live->complained |= attempt->outcome.reason == PRF_NO_SLOT;
         if (attempt->outcome.error && live->state != PRF_ATTACHED)
             obstacle = prf_os_error_text(attempt->outcome.error);
     }
@@ -300,10 +305,22 @@ void prf_live_notice_clearing(const struct prf_call *call, struct prf_output *ou
         prf_array_merge_in(output->module->array, output->live.baseline.array->data);
 }
 
+void prf_warn_of_sharing(struct prf_output *output)
+{
+    if (!output->live.warned_of_sharing)
+        prf_say(PRF_WARNING,
+                "A child process shares its parent's counters in \"%s\"; counts that both make at "
+                "once can be lost",
+                output->name->pattern);
+    output->live.warned_of_sharing = true;
+}
+
 bool prf_live_check(const struct prf_call *call, struct prf_output *output)
 {
     prf_gather_unbiased(output);
     prf_live_notice_clearing(call, output);
+    if (output->live.state == PRF_ATTACHED && !owns_slot(call, output))
+        prf_warn_of_sharing(output);
     if (!owns_slot(call, output) || output->stream.handle)
         return true;
     prf_current_destination(call, output, call->path);
@@ -316,22 +333,6 @@ bool prf_live_check(const struct prf_call *call, struct prf_output *output)
     /* On tmpfs, stores through a mapping leave the file's time alone. */
     prf_os_touch(path);
     return true;
-}
-
-void prf_live_forked(const struct prf_call *call, struct prf_output *output)
-{
-    if (output->live.state != PRF_ATTACHED || owns_slot(call, output))
-        return;
-    prf_forget_baselines(output);
-    prf_values_clear(output->module->values);
-    for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
-        prf_array_clear(&output->live.section[kind]);
-    if (has_same_root(output))
-        claim_slot(call, output);
-    if (output->live.state == PRF_ATTACHED && !owns_slot(call, output))
-        prf_value_list_free(&output->interval.start.value_list);
-    else
-        prf_interval_free(&output->interval);
 }
 
 void prf_live_close(const struct prf_call *call, struct prf_output *output)

@@ -182,7 +182,7 @@ struct prf_destination {
 struct prf_live {
     enum { PRF_OFF, PRF_WANTED, PRF_ATTACHED } state;
     uint32_t owner; /* not us, in a forked child that shares its parent's slot */
-    bool complained, maps_page_rest[PRF_ARRAYS];
+    bool complained, warned_of_sharing, maps_page_rest[PRF_ARRAYS];
     const struct prf_format *format;
     struct prf_destination *destination;
     struct prf_file_id root, file;
@@ -194,6 +194,7 @@ struct prf_live {
     /* The slot may have counts that are not this process's, or lack some that are. This difference
      * is subtracted whenever the counters are read. All zeros if there is none. */
     struct prf_snapshot baseline;
+    struct prf_snapshot *inherited; /* what the child of the latest fork starts with, or NULL */
 };
 
 /* The program's FILE. */
@@ -453,10 +454,23 @@ bool prf_live_check(const struct prf_call *call, struct prf_output *output);
  * warning, if there is no memory to tell that from the rest. */
 bool prf_live_reset(const struct prf_call *call, struct prf_output *output);
 
-/* In a forked child: starts from zero in a slot of its own, or else shares the parent's. */
+/* Claims and maps a slot of the current destination, and adds `own` to it. With NULL that is what
+ * the module has counted. The attempt is good until the scratch is used again. */
+const struct prf_attempt *prf_claim_slot(const struct prf_call *call, struct prf_output *output,
+                                         struct prf_snapshot *own);
+
+void prf_warn_of_sharing(struct prf_output *output);
+void prf_live_close(const struct prf_call *call, struct prf_output *output);
+
+/* live_fork.c */
+
+/* In the parent, just before a fork. */
+void prf_live_forking(const struct prf_call *call, struct prf_output *output);
+
+/* In the child: moves to a slot of its own, or else to private memory. */
 void prf_live_forked(const struct prf_call *call, struct prf_output *output);
 
-void prf_live_close(const struct prf_call *call, struct prf_output *output);
+void prf_forget_inherited(struct prf_live *live);
 
 /* ---- checkpoint.c ---- */
 

@@ -60,10 +60,12 @@ void prf_open_output(struct prf_process *process, const struct prf_module_info *
     if (!PRF_SWAP_IF(&output->phase, &(uint32_t){PRF_UNOPENED}, PRF_OPENING))
         return;
     output->listed = (struct prf_listed_module){.act = act, .anchor = info->anchor};
+    if (!output->info)
+        output->directory_mode = PRF_DEFAULT_DIRECTORY_MODE;
     output->info = info;
     output->state = info->binary->state;
     output->module = &output->state->module;
-    output->directory_mode = PRF_DEFAULT_DIRECTORY_MODE;
+
     const char *const defaults = info->default_options ? info->default_options() : NULL;
     if (prf_is_main_program(info->binary->image))
         process->program_options = defaults;
@@ -87,6 +89,7 @@ void prf_close_output(const struct prf_call *call, struct prf_output *output)
     output->phase = PRF_CLOSED;
     prf_depart(call->process, &output->listed);
     prf_live_close(call, output);
+    prf_forget_inherited(&output->live);
     prf_free_destinations(call, output);
     prf_release(&output->functions);
     prf_callees_free(&output->callees);

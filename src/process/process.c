@@ -105,7 +105,7 @@ static bool notice_sandbox(struct prf_process *process)
 {
     if (prf_os_is_sandboxed())
         return true;
-    const uint32_t filters = prf_os_filters();
+    const uint32_t filters = prf_os_filters(process->filters ? process->filters : own.filters);
     if (!process->filters)
         process->filters = own.filters ? own.filters : filters;
     if (filters != process->filters)
@@ -118,7 +118,7 @@ static bool notice_sandbox(struct prf_process *process)
 __attribute__((constructor(102))) static void note_filters(void)
 {
     if (!own.process)
-        own.filters = prf_os_filters();
+        own.filters = prf_os_filters(0);
 }
 
 struct prf_process *prf_find_process(void)
@@ -231,14 +231,9 @@ void prf_enter_and_broadcast(enum prf_action action)
     struct prf_entry entry;
     if (!prf_enter(&entry, PRF_RUNNING))
         return;
-    struct prf_process *const process = entry.call.process;
-    const bool announced = action == PRF_FORKED && process->forked_in == entry.call.process_id;
-    if (action == PRF_FORKED && !announced) {
-        process->forked_in = entry.call.process_id;
-        process->search_from = 0;
-    }
-    if (!announced)
-        prf_broadcast(&entry.call, (struct prf_order){.action = action});
+    if (action == PRF_FORKED)
+        entry.call.process->search_from = 0;
+    prf_broadcast(&entry.call, (struct prf_order){.action = action});
     prf_leave(&entry);
 }
 
@@ -262,15 +257,34 @@ void prf_write_on_signal(struct prf_process *process, struct prf_listed_module *
     prf_os_set_handler(signal, on_signal, NULL);
 }
 
-static void on_fork(void)
+static void before_fork(void)
+{
+    const uintptr_t thread = (uintptr_t)&errno;
+    if (own.modules && PRF_LOAD(&own.process->forking_thread) != thread) {
+        PRF_STORE(&own.process->forking_thread, thread);
+        prf_enter_and_broadcast(PRF_FORKING);
+    }
+}
+
+static void after_fork(void)
 {
     if (own.modules)
+        PRF_STORE(&own.process->forking_thread, 0);
+}
+
+static void in_forked_child(void)
+{
+    after_fork();
+    const uint32_t id = own.modules ? prf_os_process_id() : 0;
+    if (id && own.process->forked_in != id) {
+        own.process->forked_in = id;
         prf_enter_and_broadcast(PRF_FORKED);
+    }
 }
 
 void prf_watch_forks(void)
 {
     if (!own.watches_forks)
-        prf_os_call_in_forked_child(on_fork);
+        prf_os_call_around_fork(before_fork, after_fork, in_forked_child);
     own.watches_forks = true;
 }

@@ -10,6 +10,7 @@ enum prf_action {
     PRF_DUMP,
     PRF_RESET,
     PRF_RENAME,
+    PRF_FORKING,
     PRF_FORKED,
     PRF_GCOV_WRITE,
     PRF_GCOV_RESET,
@@ -52,8 +53,10 @@ struct prf_process {
     uint64_t calls;
     const char *program_options; /* the executable's defaults, for later modules */
     bool options_announced;
-    uint32_t filters;   /* prf_os_filters() when the first module started */
-    uint32_t forked_in; /* several copies of the runtime may each announce one fork */
+    uint32_t filters; /* prf_os_filters() when the first module started */
+    /* Each copy of the runtime has fork handlers, but one announcement reaches all modules. */
+    uintptr_t forking_thread;
+    uint32_t forked_in;
     size_t search_from; /* where the next search of a plain file starts */
     prf_signal_handler *displaced_handler;
     struct prf_disposition displaced;

@@ -1,7 +1,7 @@
 /* Walks a file's profiles, checks them, and chooses the one that a request's counts go to. */
 #include "store/private.h"
 
-enum { FIRST_FEW = 32 };
+enum { FIRST_FEW = 32, FIRST_SLOTS = 4, PROBES = 8 };
 
 static size_t file_size(const struct prf_search *search)
 {
@@ -85,8 +85,8 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
     const bool candidate = alike && !choice->found &&
                            (!prf_is_temporal(module) || at == request->last_written_at) &&
                            (!slot || !has_counters || counters_are_free(search, at));
-    /* Slots can be many, so each is checked by the process that claims it. */
-    const bool thorough = request->one_module || (request->pool && !(alike && request->claim));
+    /* Slots can be many, so each is checked by the process that uses it. */
+    const bool thorough = request->one_module || (request->pool && !(alike && slot));
     const bool maybe_sparse =
         search->ran &&
         (request->trim || profile->layout.part[PRF_NAMES].size == module->names.size);
@@ -102,6 +102,8 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
         return at;
     }
     const size_t next = next_after(search, profile, examined);
+    choice->slots += alike && slot;
+    choice->slot_bytes += alike && slot ? next - at : 0;
     if (finding == PRF_OWN && candidate)
         consider(search, choice, at, next);
     if (finding == PRF_OWN_SPARSE)
@@ -110,6 +112,29 @@ static size_t visit(const struct prf_search *search, struct prf_choice *choice, 
         finding >= PRF_OWN || (request->one_module && has_other_layout(profile, module));
     choice->saw_foreign |= finding < PRF_OWN;
     return next;
+}
+
+/* Trying every slot would make a thousand workers take quadratic time. Slots that were appended in
+ * turn are `stride` apart, so a few are tried at random, from `at` on. False if the file is not
+ * like that, and has to be walked. */
+static bool probe_slots(const struct prf_search *search, struct prf_choice *choice, size_t at,
+                        size_t stride)
+{
+    const size_t rest = file_size(search) - at, count = rest / stride;
+    const size_t slots = choice->slots, slot_bytes = choice->slot_bytes;
+    const bool is_full = slot_bytes + rest + stride > PRF_MAX_SLOT_BYTES;
+    if (count <= PROBES || (rest % stride && !is_full))
+        return false;
+    for (size_t i = 0; i < PROBES && !choice->found && !choice->refusal; i++) {
+        const size_t place = at + (i ? (size_t)(prf_os_random() % count) : count - 1) * stride;
+        if (open_at(search, &choice->current, place) &&
+            choice->current.layout.format == search->request->format)
+            visit(search, choice, place);
+    }
+    const bool is_regular = choice->slots - slots > PROBES / 2;
+    choice->slots = slots + (is_regular ? count : 0);
+    choice->slot_bytes = slot_bytes + (is_regular ? rest : 0);
+    return is_regular || choice->found;
 }
 
 void prf_choose(const struct prf_search *search, struct prf_choice *choice)
@@ -140,12 +165,20 @@ void prf_choose(const struct prf_search *search, struct prf_choice *choice)
             choice->refusal =
                 prf_profile_check_alone(profile) ? PRF_FILE_DAMAGED : PRF_OTHER_VERSION;
         } else {
-            at = visit(search, choice, at);
+            const size_t here = at, slots = choice->slots;
+            at = visit(search, choice, here);
+            if (request->claim && !choice->refusal && choice->slots == FIRST_SLOTS &&
+                slots < FIRST_SLOTS &&
+                (choice->found || probe_slots(search, choice, at, at - here)))
+                break;
         }
     }
     if (choice->refusal || choice->found)
         return;
-    if (request->one_module && choice->saw_foreign && !choice->saw_own)
+    if (request->claim && choice->slots >= PRF_MIN_SLOTS &&
+        choice->slot_bytes + choice->slot_bytes / choice->slots > PRF_MAX_SLOT_BYTES)
+        choice->refusal = PRF_NO_SLOT;
+    else if (request->one_module && choice->saw_foreign && !choice->saw_own)
         choice->refusal = PRF_OTHER_MODULE;
     else if (prf_is_temporal(request->module) && request->pool && choice->end &&
              request->last_written_at == PRF_NOWHERE)

@@ -67,10 +67,11 @@ struct prf_choice {
     struct prf_profile chosen, current;
     struct prf_value_list values; /* the request's, translated for the chosen one; to be freed */
     bool has_values;
-    size_t missing_pairs; /* in the chosen one's value data */
-    size_t end;           /* of the file, less what a killed writer left */
-    size_t room;          /* to leave after a new profile, since an old one had too little */
-    size_t sparse_bytes;  /* in this module's sparse profiles */
+    size_t missing_pairs;     /* in the chosen one's value data */
+    size_t end;               /* of the file, less what a killed writer left */
+    size_t room;              /* to leave after a new profile, since an old one had too little */
+    size_t sparse_bytes;      /* in this module's sparse profiles */
+    size_t slots, slot_bytes; /* this module's, as far as the search went */
 };
 
 /* Where the search starts in a plain file of many profiles, if a profile begins there. */

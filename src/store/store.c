@@ -260,7 +260,8 @@ static struct prf_outcome choose_and_store(struct job *job, struct prf_opened *o
     if (request->module->sampled && (job->choice.refusal || !job->choice.found))
         return (struct prf_outcome){PRF_AGAIN, PRF_ONLY_SAMPLED, 0};
     if (job->choice.refusal)
-        return (struct prf_outcome){PRF_ELSEWHERE, job->choice.refusal, 0};
+        return (struct prf_outcome){job->choice.refusal == PRF_NO_SLOT ? PRF_AGAIN : PRF_ELSEWHERE,
+                                    job->choice.refusal, 0};
     return job->choice.found ? add(job) : append(job);
 }
 

@@ -7,6 +7,9 @@
 
 #define PRF_NOWHERE SIZE_MAX
 
+/* A module's slots take at most this much of a file, but it may always have a few. */
+enum { PRF_MAX_SLOT_BYTES = 128 * 1024 * 1024, PRF_MIN_SLOTS = 8 };
+
 struct prf_counts {
     struct prf_array array[PRF_ARRAYS];
     /* If NULL, the module's own values, which only an append can take. */
@@ -57,6 +60,7 @@ enum __attribute__((packed)) prf_reason {
     PRF_NOT_OURS,
     PRF_ONLY_SAMPLED,
     PRF_SLOT_LOST,
+    PRF_NO_SLOT,
     PRF_OUT_OF_REACH
 };
 

@@ -52,11 +52,14 @@ static uint32_t status_number(const char *label)
 
 /* A program sets no_new_privs before it adds a filter, so two prctl calls show most changes. Only
  * if a container has set both already must /proc count the filters. */
-uint32_t prf_os_filters(void)
+uint32_t prf_os_filters(uint32_t before)
 {
     if (PRF_CALL(prctl, PR_GET_SECCOMP) <= 0)
         return 1;
-    return PRF_CALL(prctl, PR_GET_NO_NEW_PRIVS) <= 0 ? 2 : 3 + status_number("Seccomp_filters:\t");
+    if (PRF_CALL(prctl, PR_GET_NO_NEW_PRIVS) <= 0)
+        return 2;
+    /* If the change is plain already, a new filter gets no chance to kill us for opening a file. */
+    return before == 1 || before == 2 ? 3 : 3 + status_number("Seccomp_filters:\t");
 }
 
 /* libc gives each thread and forked child a clear_child_tid address. A child of vfork or of a bare

@@ -13,14 +13,14 @@ int prf_os_fork(void)
     return fork();
 }
 
-void prf_os_call_in_forked_child(void (*function)(void))
+void prf_os_call_around_fork(void (*before)(void), void (*parent)(void), void (*child)(void))
 {
 #ifdef __GLIBC__
     /* Older versions have pthread_atfork only in libpthread. */
     extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
-    __register_atfork(NULL, NULL, function, __dso_handle);
+    __register_atfork(before, parent, child, __dso_handle);
 #else
-    pthread_atfork(NULL, NULL, function);
+    pthread_atfork(before, parent, child);
 #endif
 }
 
