@@ -61,6 +61,10 @@ endif()
 set(cold_sources ${runtime_sources} ${module_sources})
 list(FILTER cold_sources EXCLUDE REGEX "/(array|gcda|gcov|hooks|own_memory|values|vector)\\.c$")
 set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS -Os)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    list(FILTER cold_sources INCLUDE REGEX "/src/(api|file|os|output|process|store)/")
+    set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS -Oz)
+endif()
 
 # Unwind tables would be a fifth of its size. They are needed only where the program's code is
 # called: its sink may throw an exception, or cancel its thread.

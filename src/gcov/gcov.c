@@ -71,7 +71,7 @@ void prf_gcov_register(struct prf_gcov_info *info, prf_gcov_callback *report,
                        prf_gcov_callback *reset)
 {
     struct prf_entry entry;
-    if (!prf_enter(&entry, PRF_STARTING))
+    if (!prf_enter(&entry, PRF_NOT_SAVING))
         return;
     struct prf_gcov *const gcov = state_of(info, &entry.call);
     if (!gcov ||

@@ -182,6 +182,6 @@ void prf_open_output_early(const struct prf_module_info *info)
         prf_open_output(process, info, act);
         return;
     }
-    PRF_WITH_OUTPUT (info, PRF_STARTING) {
+    PRF_WITH_OUTPUT (info, PRF_NOT_SAVING) {
     }
 }

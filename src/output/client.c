@@ -16,7 +16,7 @@ void prf_expect_exit(const struct prf_module_info *info)
 
 void prf_start(const struct prf_module_info *info)
 {
-    PRF_WITH_OUTPUT (info, PRF_STARTING) {
+    PRF_WITH_OUTPUT (info, PRF_NOT_SAVING) {
         const struct prf_name *const old_name = output->name;
         prf_configure(call->process, output);
         if (!output->named_by_program)
@@ -40,7 +40,7 @@ static void finish(void *argument)
     const bool is_saved = prf_is_unchanged_since_exit(prf_output_of(info->binary));
     if (is_main && is_saved)
         return;
-    PRF_WITH_OUTPUT (info, PRF_ENDING) {
+    PRF_WITH_OUTPUT (info, is_saved ? PRF_NOT_SAVING : PRF_ENDING) {
         if (output->saves_at_exit && !is_saved && !prf_is_dumped(info->binary))
             prf_save_module(call, output, PRF_AFTER_DESTRUCTORS, false);
         if (!is_main)

@@ -66,14 +66,12 @@ void prf_live_forking(const struct prf_call *call, struct prf_output *output)
     replace_inherited(&output->live, copied ? counts : NULL);
 }
 
-/* False if the file is out of this process's reach. A sandbox may kill it for trying. */
+/* False if the file cannot be used. A sandbox may kill the process for trying. */
 static bool try_to_claim(const struct prf_call *call, struct prf_output *output,
                          struct prf_snapshot *own)
 {
-    if (call->sandboxed || !prf_same_file(prf_root_directory(), output->live.root))
-        return false;
-    const struct prf_attempt *const attempt = prf_claim_slot(call, output, own);
-    return !attempt->outcome.error || attempt->opened.info.id.inode;
+    return !call->sandboxed && prf_same_file(prf_root_directory(), output->live.root) &&
+           !prf_claim_slot(call, output, own)->outcome.error;
 }
 
 /* The inherited counts belong to the time before the fork. */
@@ -100,10 +98,10 @@ void prf_live_forked(const struct prf_call *call, struct prf_output *output)
     struct prf_call rest = *call;
     struct prf_snapshot *const own =
         live->inherited ? live->inherited : prf_scratch_take(&rest.scratch, sizeof *own);
-    const bool can_reach_file = try_to_claim(&rest, output, own);
+    const bool can_use_file = try_to_claim(&rest, output, own);
     const bool shares = live->state == PRF_ATTACHED && live->owner != call->process_id;
     /* Under %c, stock's child shares the slot, and so keeps counts that it could never write. */
-    if (shares && !can_reach_file && output->name->traits.live) {
+    if (shares && !can_use_file && output->name->traits.live) {
         prf_warn_of_sharing(output);
         prf_value_list_free(&output->interval.start.value_list);
     } else {

@@ -14,19 +14,19 @@ PRF_IN_DATA static struct {
 PRF_IN_DATA static struct prf_process resident;
 _Static_assert(sizeof resident <= PRF_OWN_MAPPING, "a library maps this much for it");
 
-struct buffers {
+struct prf_buffers {
     _Alignas(16) uint8_t scratch[80 * 1024];
     struct prf_path path, sibling, spare;
 };
 
 /* A small profile takes only the end of the scratch and the start of the path. This puts both on
  * one page, which an alignment could do only by moving all of the module's zeroed data. */
-static struct buffers *buffers(void)
+static struct prf_buffers *buffers(void)
 {
     enum { PAGE = 4096, SHORT_PATH = 256 };
-    static _Alignas(struct buffers) uint8_t space[sizeof(struct buffers) + PAGE];
+    static _Alignas(struct prf_buffers) uint8_t space[sizeof(struct prf_buffers) + PAGE];
     return (void *)(space +
-                    -((uintptr_t)space + offsetof(struct buffers, path) + SHORT_PATH) % PAGE);
+                    -((uintptr_t)space + offsetof(struct prf_buffers, path) + SHORT_PATH) % PAGE);
 }
 
 static int ignore(const struct prf_call *call, struct prf_listed_module *listed,
@@ -142,7 +142,7 @@ bool prf_enter(struct prf_entry *entry, enum prf_purpose purpose)
     const uint32_t id = prf_os_process_id();
     struct prf_process *const process = find_process();
     if (process) {
-        struct buffers *const space = buffers();
+        struct prf_buffers *const space = process->buffers ? process->buffers : buffers();
         entry->call = (struct prf_call){.process = process,
                                         .process_id = id,
                                         .sandboxed = notice_sandbox(process),
@@ -154,7 +154,7 @@ bool prf_enter(struct prf_entry *entry, enum prf_purpose purpose)
         if (lock(&entry->call, &entry->mask)) {
             entry->call.number = ++process->calls;
             entry->purpose = purpose;
-            entry->parent = purpose == PRF_STARTING ? 0 : prf_os_suspend_parent_death_signal();
+            entry->parent = purpose == PRF_NOT_SAVING ? 0 : prf_os_suspend_parent_death_signal();
             PRF_STORE(&own.process, process);
             prf_follow_call(&entry->call);
             return true;
@@ -182,33 +182,32 @@ void prf_leave(const struct prf_entry *entry)
 
 void prf_join(struct prf_process *process, struct prf_listed_module *listed)
 {
+    listed->previous = NULL;
     listed->next = PRF_LOAD(&process->modules);
     while (!PRF_SWAP_IF(&process->modules, &listed->next, listed)) {
     }
+    if (listed->next)
+        listed->next->previous = listed;
+    if (prf_os_runs_in_main_program())
+        process->buffers = buffers();
     *listed->anchor = process;
     PRF_ADD(&own.modules, 1);
 }
 
 void prf_depart(struct prf_process *process, struct prf_listed_module *listed)
 {
-    const struct prf_listed_module *successor = NULL;
-    bool anchor_in_use = false;
-    for (struct prf_listed_module **link = &process->modules; *link;) {
-        if (*link == listed) {
-            /* A module that is starting may have joined in front. */
-            if (!PRF_SWAP_IF(link, &(struct prf_listed_module *){listed}, listed->next))
-                continue;
-            /* Only this copy's modules can share the anchor, so the rest need not be walked. */
-            if (own.modules == 1 && !listed->signal)
-                break;
-            continue;
-        }
-        anchor_in_use |= (*link)->anchor == listed->anchor;
-        successor = (*link)->signal == listed->signal ? *link : successor;
-        link = &(*link)->next;
-    }
-    if (!anchor_in_use)
-        *listed->anchor = NULL;
+    /* The swap fails if a module that is starting has joined in front. */
+    struct prf_listed_module *previous = listed->previous;
+    while (!PRF_SWAP_IF(previous ? &previous->next : &process->modules,
+                        &(struct prf_listed_module *){listed}, listed->next))
+        previous = previous ? previous->next : process->modules;
+    if (listed->next)
+        listed->next->previous = previous;
+    *listed->anchor = NULL;
+
+    const struct prf_listed_module *successor = listed->signal ? process->modules : NULL;
+    while (successor && successor->signal != listed->signal)
+        successor = successor->next;
     /* The handler's code may be about to be unloaded. */
     if (listed->signal && prf_os_handler(listed->signal, NULL) == listed->on_signal)
         prf_os_set_handler(listed->signal,

@@ -35,6 +35,7 @@ typedef int prf_actor(const struct prf_call *call, struct prf_listed_module *lis
 
 struct prf_listed_module {
     struct prf_listed_module *next;
+    struct prf_listed_module *previous; /* saves a walk, if it is up to date */
     prf_actor *act;
     void **anchor;
     prf_signal_handler *on_signal;
@@ -50,6 +51,7 @@ struct prf_process {
 
     struct prf_listed_module *modules;
     struct prf_kept_file *kept_files;
+    struct prf_buffers *buffers; /* the main program's, which spare each library its page faults */
     uint64_t calls;
     const char *program_options; /* the executable's defaults, for later modules */
     bool options_announced;
@@ -88,9 +90,9 @@ struct prf_call {
 
 /* Decides what becomes of the SIGKILL that PR_SET_PDEATHSIG sends when the parent dies. */
 enum prf_purpose {
-    PRF_STARTING, /* nothing is being saved, so it is left alone */
-    PRF_RUNNING,  /* it waits for the call to end */
-    PRF_ENDING    /* it is not sent afterwards, which would lose the other modules' profiles */
+    PRF_NOT_SAVING, /* nothing is being saved, so it is left alone */
+    PRF_RUNNING,    /* it waits for the call to end */
+    PRF_ENDING      /* it is not sent afterwards, which would lose the other modules' profiles */
 };
 
 struct prf_entry {

@@ -1,5 +1,6 @@
 """Measurements that do not fit the table of rows."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -8,12 +9,14 @@ from pathlib import Path
 
 from programs import BUILD, ROOT, WORK, link
 from runs import (
-    PLAIN, RUNTIMES, Row, alternate, check_same_counters, clear, directory_of, disk_kib, output_of,
+    PLAIN, POOL, RUNTIMES, Row, alternate, check_same_counters, clear, directory_of, disk_kib,
+    output_of,
 )
 
 ROUNDS = 5
 MERGED_SIZE = 40_000
 CHECKPOINT_SIZE = 30_000
+WORKERS_SIZE = 50_000
 
 
 def milliseconds(jobs: list[tuple[Row, str]], rounds: int) -> list[float]:
@@ -81,6 +84,28 @@ def trim() -> None:
               f"{file.stat().st_size / 1024:.0f} KiB")
 
 
+def cpu_seconds(*command: Path | str, **variables: str) -> float:
+    before = os.times()
+    output_of(*command, **variables)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
+def workers() -> None:
+    """Ours are live under `libprofile run`, which folds their slots. Stock's add to a pool."""
+    stock, ours = (link("workers", "coverage", WORKERS_SIZE, runtime) for runtime in ("stock", "ours"))
+    rounds = []
+    for _ in range(ROUNDS):
+        clear("stock")
+        clear("ours")
+        rounds.append((cpu_seconds(stock, "200", LLVM_PROFILE_FILE=str(directory_of("stock") / POOL)),
+                       cpu_seconds(BUILD / "bin" / "libprofile", "run", "--coverage", "-o",
+                                   directory_of("ours"), "--", ours, "200")))
+    theirs, own = (float(statistics.median(series)) for series in zip(*rounds))
+    print(f"200 workers, CPU and disk: stock {theirs:.2f} s and {disk_kib('stock') / 1024:.1f} MiB, "
+          f"ours {own:.2f} s and {disk_kib('ours') / 1024:.1f} MiB")
+
+
 def merge_in(mode: str) -> None:
     """100 files to one indexed profile, by llvm-profdata alone and after `libprofile merge`."""
     program = link("exit", mode, MERGED_SIZE, "stock", distinct=True)
@@ -108,5 +133,5 @@ def merge() -> None:
 
 EXTRAS: dict[str, Callable[[], None]] = {
     "counter loop": live, "Duktape": duktape, "sizes": sizes, "checkpoints": checkpoints,
-    "trim": trim, "libprofile merge": merge,
+    "trim": trim, "200 workers": workers, "libprofile merge": merge,
 }

@@ -53,6 +53,17 @@ const char *prf_os_module_path(const void *image)
 {
     if (!image || prf_is_main_program(image))
         return (const char *)PRF_AUXILIARY(AT_EXECFN);
+    /* From glibc 2.35 on, this finds a module without a walk over all the others. */
+    extern int find_object(const void *address, void *result) __asm__("_dl_find_object")
+        __attribute__((weak));
+    struct {
+        uint64_t flags;
+        void *begin, *end;
+        struct link_map *module;
+        uint64_t rest[12];
+    } found;
+    if (find_object && !find_object(image, &found))
+        return found.module->l_name;
     struct search search = {prf_elf_segments(image), NULL};
     dl_iterate_phdr(find_path, &search);
     return search.path;

@@ -46,7 +46,7 @@ SOURCES = [path.relative_to(ROOT / "src") for path in (ROOT / "src").rglob("*.[c
 FROM_OUTSIDE = {
     "_GLOBAL_OFFSET_TABLE_", "__dso_handle", "__ehdr_start",  # the linker's
     "__cxa_atexit", "__errno_location", "__getauxval", "__register_atfork", "dl_iterate_phdr",
-    "environ",
+    "environ", "_dl_find_object",
     "__libc_current_sigrtmax", "__libc_current_sigrtmin", "sigaction",  # for dump_signal
     "fflush", "fileno", "ftello64", "fwrite", "pthread_setcancelstate",  # for the program's FILE
     "strerror", "strerrordesc_np",  # for messages

@@ -21,6 +21,11 @@ pytestmark = needs("mappings")
 OWN = "out/p%c%p.profraw"
 
 
+def only_shares(said):
+    """Whether nothing was said, but perhaps that a child has to share its parent's slot."""
+    return said.count("\n") == said.count("shares its parent's counters") <= 1
+
+
 def no_core():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
@@ -44,7 +49,8 @@ def test_counts_survive(clang, runtime, ending, status):
 def test_counts_survive_losing_the_way_to_the_file(app, clang, name, change):
     os.mkdir("jail")
     before = in_namespaces() if "chroot" in change else []
-    app(name, f"work=2 {change} work=3 fork{{ other=4 }} wait", before=before)
+    result = app(name, f"work=2 {change} work=3 fork{{ other=4 }} wait", before=before, noisy=True)
+    assert only_shares(result.stderr)
     profile = clang.read()
     assert (profile["work"], profile["other"], file_names("jail")) == (5, 4, [])
 
@@ -316,7 +322,7 @@ def test_a_full_disk_is_never_a_bus_error(clang):
     os.mkdir("out")
     script = f'mount -t tmpfs -o size=$0 none out && {program} && cp -r out "copy$0"'
     roomy = run_profiled(LIVE_PLAIN, *in_namespaces("-m"), "sh", "-c", script, "1m")
-    assert roomy.stderr == ""
+    assert only_shares(roomy.stderr)
     assert clang.read(*profiles("copy1m"))["pad2999"] == 2
     tight = run_profiled(LIVE_PLAIN, *in_namespaces("-m"), "sh", "-c", script, "64k")
     assert "No space left on device; writing at exit instead" in tight.stderr

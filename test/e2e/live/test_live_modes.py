@@ -24,7 +24,9 @@ def test_correlation(clang, flags, option):
     program = build_puppet(flags)
     program(LIVE, "work=5 fork{ work=1 } wait kill", status=KILLED)
     program(LIVE, "work=2")
-    assert clang.read(arguments=[f"{option}={program.path}"])["work"] == 8
+    # With no records to tell the functions apart, a child inherits all coverage counts.
+    inherited = 5 if option == "--binary-file" else 0
+    assert clang.read(arguments=[f"{option}={program.path}"])["work"] == 8 + inherited
 
 
 def test_temporal(clang):
