@@ -116,6 +116,8 @@ int prf_perform(const struct prf_call *call, struct prf_output *output, struct p
         output->named_by_program = true;
         prf_rename(call, output, order.name);
         prf_prepare_output(call, output, old_name);
+    } else if (action == PRF_FORKING) {
+        prf_live_forking(call, output);
     } else if (action == PRF_FORKED) {
         prf_live_forked(call, output);
     }
@@ -180,6 +182,6 @@ void prf_open_output_early(const struct prf_module_info *info)
         prf_open_output(process, info, act);
         return;
     }
-    PRF_WITH_OUTPUT (info, PRF_STARTING) {
+    PRF_WITH_OUTPUT (info, PRF_NOT_SAVING) {
     }
 }

@@ -16,7 +16,7 @@ void prf_expect_exit(const struct prf_module_info *info)
 
 void prf_start(const struct prf_module_info *info)
 {
-    PRF_WITH_OUTPUT (info, PRF_STARTING) {
+    PRF_WITH_OUTPUT (info, PRF_NOT_SAVING) {
         const struct prf_name *const old_name = output->name;
         prf_configure(call->process, output);
         if (!output->named_by_program)
@@ -40,7 +40,7 @@ static void finish(void *argument)
     const bool is_saved = prf_is_unchanged_since_exit(prf_output_of(info->binary));
     if (is_main && is_saved)
         return;
-    PRF_WITH_OUTPUT (info, PRF_ENDING) {
+    PRF_WITH_OUTPUT (info, is_saved ? PRF_NOT_SAVING : PRF_ENDING) {
         if (output->saves_at_exit && !is_saved && !prf_is_dumped(info->binary))
             prf_save_module(call, output, PRF_AFTER_DESTRUCTORS, false);
         if (!is_main)
@@ -116,7 +116,9 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
         stream.is_regular = info.regular;
         stream.merges = (merge || output->name->traits.pool) && info.regular;
     }
-    if (handle && !merge && output->live.state != PRF_OFF) {
+    /* Only a program that has %c can expect this refusal, as live=1 is unknown to stock. */
+    if (handle && !merge && output->live.state != PRF_OFF &&
+        (output->name->traits.live || !output->options.live)) {
         prf_say(PRF_WARNING,
                 "__llvm_profile_set_file_object(fd=%u) not supported in continuous sync mode when "
                 "merging is disabled",
@@ -125,6 +127,10 @@ static int set_stream(const struct prf_call *call, struct prf_output *output, vo
     }
     if (!prf_live_can_leave(output))
         return 1;
+    if (handle && !merge) {
+        prf_live_detach(call, output, PRF_LEAVING);
+        output->live.state = PRF_OFF;
+    }
     if (stream.merges)
         prf_os_stream_write(handle, NULL, 0);
     output->stream = stream;

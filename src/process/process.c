@@ -14,19 +14,19 @@ PRF_IN_DATA static struct {
 PRF_IN_DATA static struct prf_process resident;
 _Static_assert(sizeof resident <= PRF_OWN_MAPPING, "a library maps this much for it");
 
-struct buffers {
+struct prf_buffers {
     _Alignas(16) uint8_t scratch[80 * 1024];
     struct prf_path path, sibling, spare;
 };
 
 /* A small profile takes only the end of the scratch and the start of the path. This puts both on
  * one page, which an alignment could do only by moving all of the module's zeroed data. */
-static struct buffers *buffers(void)
+static struct prf_buffers *buffers(void)
 {
     enum { PAGE = 4096, SHORT_PATH = 256 };
-    static _Alignas(struct buffers) uint8_t space[sizeof(struct buffers) + PAGE];
+    static _Alignas(struct prf_buffers) uint8_t space[sizeof(struct prf_buffers) + PAGE];
     return (void *)(space +
-                    -((uintptr_t)space + offsetof(struct buffers, path) + SHORT_PATH) % PAGE);
+                    -((uintptr_t)space + offsetof(struct prf_buffers, path) + SHORT_PATH) % PAGE);
 }
 
 static int ignore(const struct prf_call *call, struct prf_listed_module *listed,
@@ -105,7 +105,7 @@ static bool notice_sandbox(struct prf_process *process)
 {
     if (prf_os_is_sandboxed())
         return true;
-    const uint32_t filters = prf_os_filters();
+    const uint32_t filters = prf_os_filters(process->filters ? process->filters : own.filters);
     if (!process->filters)
         process->filters = own.filters ? own.filters : filters;
     if (filters != process->filters)
@@ -118,7 +118,7 @@ static bool notice_sandbox(struct prf_process *process)
 __attribute__((constructor(102))) static void note_filters(void)
 {
     if (!own.process)
-        own.filters = prf_os_filters();
+        own.filters = prf_os_filters(0);
 }
 
 struct prf_process *prf_find_process(void)
@@ -142,7 +142,7 @@ bool prf_enter(struct prf_entry *entry, enum prf_purpose purpose)
     const uint32_t id = prf_os_process_id();
     struct prf_process *const process = find_process();
     if (process) {
-        struct buffers *const space = buffers();
+        struct prf_buffers *const space = process->buffers ? process->buffers : buffers();
         entry->call = (struct prf_call){.process = process,
                                         .process_id = id,
                                         .sandboxed = notice_sandbox(process),
@@ -154,7 +154,7 @@ bool prf_enter(struct prf_entry *entry, enum prf_purpose purpose)
         if (lock(&entry->call, &entry->mask)) {
             entry->call.number = ++process->calls;
             entry->purpose = purpose;
-            entry->parent = purpose == PRF_STARTING ? 0 : prf_os_suspend_parent_death_signal();
+            entry->parent = purpose == PRF_NOT_SAVING ? 0 : prf_os_suspend_parent_death_signal();
             PRF_STORE(&own.process, process);
             prf_follow_call(&entry->call);
             return true;
@@ -182,33 +182,32 @@ void prf_leave(const struct prf_entry *entry)
 
 void prf_join(struct prf_process *process, struct prf_listed_module *listed)
 {
+    listed->previous = NULL;
     listed->next = PRF_LOAD(&process->modules);
     while (!PRF_SWAP_IF(&process->modules, &listed->next, listed)) {
     }
+    if (listed->next)
+        listed->next->previous = listed;
+    if (prf_os_runs_in_main_program())
+        process->buffers = buffers();
     *listed->anchor = process;
     PRF_ADD(&own.modules, 1);
 }
 
 void prf_depart(struct prf_process *process, struct prf_listed_module *listed)
 {
-    const struct prf_listed_module *successor = NULL;
-    bool anchor_in_use = false;
-    for (struct prf_listed_module **link = &process->modules; *link;) {
-        if (*link == listed) {
-            /* A module that is starting may have joined in front. */
-            if (!PRF_SWAP_IF(link, &(struct prf_listed_module *){listed}, listed->next))
-                continue;
-            /* Only this copy's modules can share the anchor, so the rest need not be walked. */
-            if (own.modules == 1 && !listed->signal)
-                break;
-            continue;
-        }
-        anchor_in_use |= (*link)->anchor == listed->anchor;
-        successor = (*link)->signal == listed->signal ? *link : successor;
-        link = &(*link)->next;
-    }
-    if (!anchor_in_use)
-        *listed->anchor = NULL;
+    /* The swap fails if a module that is starting has joined in front. */
+    struct prf_listed_module *previous = listed->previous;
+    while (!PRF_SWAP_IF(previous ? &previous->next : &process->modules,
+                        &(struct prf_listed_module *){listed}, listed->next))
+        previous = previous ? previous->next : process->modules;
+    if (listed->next)
+        listed->next->previous = previous;
+    *listed->anchor = NULL;
+
+    const struct prf_listed_module *successor = listed->signal ? process->modules : NULL;
+    while (successor && successor->signal != listed->signal)
+        successor = successor->next;
     /* The handler's code may be about to be unloaded. */
     if (listed->signal && prf_os_handler(listed->signal, NULL) == listed->on_signal)
         prf_os_set_handler(listed->signal,
@@ -231,14 +230,9 @@ void prf_enter_and_broadcast(enum prf_action action)
     struct prf_entry entry;
     if (!prf_enter(&entry, PRF_RUNNING))
         return;
-    struct prf_process *const process = entry.call.process;
-    const bool announced = action == PRF_FORKED && process->forked_in == entry.call.process_id;
-    if (action == PRF_FORKED && !announced) {
-        process->forked_in = entry.call.process_id;
-        process->search_from = 0;
-    }
-    if (!announced)
-        prf_broadcast(&entry.call, (struct prf_order){.action = action});
+    if (action == PRF_FORKED)
+        entry.call.process->search_from = 0;
+    prf_broadcast(&entry.call, (struct prf_order){.action = action});
     prf_leave(&entry);
 }
 
@@ -262,15 +256,34 @@ void prf_write_on_signal(struct prf_process *process, struct prf_listed_module *
     prf_os_set_handler(signal, on_signal, NULL);
 }
 
-static void on_fork(void)
+static void before_fork(void)
+{
+    const uintptr_t thread = (uintptr_t)&errno;
+    if (own.modules && PRF_LOAD(&own.process->forking_thread) != thread) {
+        PRF_STORE(&own.process->forking_thread, thread);
+        prf_enter_and_broadcast(PRF_FORKING);
+    }
+}
+
+static void after_fork(void)
 {
     if (own.modules)
+        PRF_STORE(&own.process->forking_thread, 0);
+}
+
+static void in_forked_child(void)
+{
+    after_fork();
+    const uint32_t id = own.modules ? prf_os_process_id() : 0;
+    if (id && own.process->forked_in != id) {
+        own.process->forked_in = id;
         prf_enter_and_broadcast(PRF_FORKED);
+    }
 }
 
 void prf_watch_forks(void)
 {
     if (!own.watches_forks)
-        prf_os_call_in_forked_child(on_fork);
+        prf_os_call_around_fork(before_fork, after_fork, in_forked_child);
     own.watches_forks = true;
 }

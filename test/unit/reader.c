@@ -92,7 +92,7 @@ static uint8_t *read_kind(const struct reader *at, uint8_t *data, uint32_t kind,
     return pair;
 }
 
-static void read_block(struct reader *at, const uint8_t *record, const struct function *function,
+static void read_block(struct reader *at, const uint8_t *record, const struct specimen_function *function,
                        struct function_counts *counts)
 {
     const struct record_facts facts = record_facts(at->version);
@@ -118,7 +118,7 @@ static void read_record(struct reader *at, size_t number, struct counts *all)
     const uint8_t *const record = at->records + number * facts.stride;
     const uint64_t index = prf_load_u64(record) - name_hash_of(0);
     REQUIRE(index < at->specimen->shape.functions);
-    const struct function *const function = &at->specimen->function[index];
+    const struct specimen_function *const function = &at->specimen->function[index];
     struct function_counts *const counts = &all->of[index];
     REQUIRE(prf_load_u64(record + 8) == ~name_hash_of((size_t)index));
     REQUIRE(prf_load_u32(record + facts.counter_count) == function->counter_count);

@@ -68,7 +68,7 @@ static struct prf_bounds put_names(uint8_t *at, uint64_t *seed)
 }
 
 /* The second function is plain, and the first has all that the shape allows. */
-static void choose_sizes(struct function *function, size_t index, struct shape shape,
+static void choose_sizes(struct specimen_function *function, size_t index, struct shape shape,
                          uint64_t *seed)
 {
     const size_t least = index == 0;
@@ -85,7 +85,7 @@ static void choose_sizes(struct function *function, size_t index, struct shape s
 
 static void fill_record(const struct specimen *specimen, size_t index)
 {
-    const struct function *const function = &specimen->function[index];
+    const struct specimen_function *const function = &specimen->function[index];
     const struct record_facts at = record_facts(specimen->shape.version);
     uint8_t *const record = function->record;
     const uintptr_t origin = specimen->shape.version >= 8 ? (uintptr_t)record : 0;
@@ -140,7 +140,7 @@ static void link_functions(struct specimen *specimen)
     binary->bitmap = new_section(bitmap_size);
     uint8_t *counters = binary->counters.begin, *bitmap = binary->bitmap.begin;
     for (size_t i = 0; i < shape.functions; i++) {
-        struct function *const function = &specimen->function[i];
+        struct specimen_function *const function = &specimen->function[i];
         function->record = binary->records.begin + i * record_facts(shape.version).stride;
         function->counters = place(&counters, function->counter_count * counter_size(specimen));
         function->bitmap = place(&bitmap, function->bitmap_size);
@@ -202,7 +202,7 @@ void specimen_restart(struct specimen *specimen)
     for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
         fill_section(specimen->page_markers[kind].gap, 0x5A);
     for (size_t i = 0; i < specimen->shape.functions; i++) {
-        struct function *const function = &specimen->function[i];
+        struct specimen_function *const function = &specimen->function[i];
         const bool has_heads = specimen->shape.sites && !specimen->shape.lazy_heads;
         prf_fill(function->heads, 0, sizeof function->heads);
         prf_store_address(function->record + record_facts(specimen->shape.version).values,
@@ -236,7 +236,7 @@ void specimen_count(struct specimen *specimen, size_t function, uint32_t kind, u
 
 void specimen_call(struct specimen *specimen, size_t index, uint64_t *seed, struct counts *model)
 {
-    const struct function *const function = &specimen->function[index];
+    const struct specimen_function *const function = &specimen->function[index];
     struct function_counts *const counts = &model->of[index];
     for (size_t i = 0; i < function->counter_count; i++) {
         if (i && random_below(seed, 3) == 0)

@@ -24,7 +24,7 @@ struct shape {
     size_t gap; /* live mode's padding, after the first function */
 };
 
-struct function {
+struct specimen_function {
     uint8_t *record, *counters, *bitmap;
     uint32_t counter_count, bitmap_size;
     uint16_t sites[LIBPROFILE_VALUE_KINDS];
@@ -34,7 +34,7 @@ struct function {
 struct specimen {
     struct shape shape;
     struct prf_binary binary;
-    struct function function[MAX_FUNCTIONS];
+    struct specimen_function function[MAX_FUNCTIONS];
     struct prf_span build_id;
     struct prf_page_markers page_markers[PRF_ARRAYS];
     struct prf_bounds node_pool;

@@ -106,7 +106,7 @@ TEST(a_version_word_that_the_records_contradict_is_an_error)
 TEST(a_record_of_no_version_is_an_error)
 {
     struct specimen *const specimen = coverage_build(8, 4, false);
-    const struct function *const last = &specimen->function[3];
+    const struct specimen_function *const last = &specimen->function[3];
     prf_store_address(last->record + 16, (uintptr_t)last->counters + 1);
     assert_unusable(specimen, LIBPROFILE_MIXED_VERSIONS);
 }

@@ -163,8 +163,8 @@ def test_difference_one_instantiation_does_not_hide_what_another_ran():
     """})
     program("app", "a.cc", "-std=c++17")
     ours, theirs = reported()["a.cc"], llvm_lines("app")["a.cc"]
-    assert (ours[3], ours[5]) == (1, 1)
-    assert theirs[5] == 0
+    assert (ours[3], ours[4]) == (1, 1)
+    assert theirs[4] == 0
     assert {line: count for line, count in theirs.items() if count}.items() <= ours.items()
 
 

@@ -62,8 +62,8 @@ def test_the_profile_of_a_rebuilt_binary_is_left_out_unless_it_is_kept(link):
 def test_variants_give_their_union(order):
     write_files({"a.cc": """\
         int pick(int n) {
-            auto never = [] {
-                return 7;
+            auto never = [&] {
+                return n + 7;
             };
         #ifdef heap
             if (n > 5)
@@ -184,8 +184,9 @@ def test_a_stripped_binary_is_named_unless_a_whole_one_is_there(clang):
 
 
 TARGETS = {
-    "pe": ["--target=x86_64-windows-msvc", "-Wl,-entry:entry,-force:unresolved"],
-    "pe32": ["--target=i686-windows-msvc", "-Wl,-entry:entry,-force:unresolved,-safeseh:no"],
+    "pe": ["--target=x86_64-windows-msvc", "-Wl,-entry:entry,-subsystem:console,-force:unresolved"],
+    "pe32": ["--target=i686-windows-msvc", "-Wl,-entry:entry,-subsystem:console,-force:unresolved",
+             "-Wl,-safeseh:no"],
     "macho": ["--target=arm64-apple-macos11", "-Wl,-undefined,dynamic_lookup"],
     "wasm": ["--target=wasm32", "-Wl,--no-entry,--export-all,--allow-undefined"],
     "big-endian": ["--target=powerpc64-linux-gnu", "-Wl,-e,entry"],
