@@ -92,8 +92,8 @@ static uint8_t *read_kind(const struct reader *at, uint8_t *data, uint32_t kind,
     return pair;
 }
 
-static void read_block(struct reader *at, const uint8_t *record, const struct specimen_function *function,
-                       struct function_counts *counts)
+static void read_block(struct reader *at, const uint8_t *record,
+                       const struct specimen_function *function, struct function_counts *counts)
 {
     const struct record_facts facts = record_facts(at->version);
     size_t kinds = 0, used = 8;
