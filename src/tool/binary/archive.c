@@ -9,7 +9,8 @@ bool is_universal(struct prf_span start)
 {
     enum { MOST_MACHINES = 30 }; /* a Java class has the same magic, and a greater number next */
     struct cursor header = {.rest = start, .big_endian = true};
-    return take_integer(&header, 4) == 0xCAFEBABEU && take_integer(&header, 4) <= MOST_MACHINES;
+    const uint64_t magic = take_integer(&header, 4);
+    return magic == 0xCAFEBABEU && take_integer(&header, 4) <= MOST_MACHINES;
 }
 
 bool is_archive(struct prf_span start)

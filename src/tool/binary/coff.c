@@ -49,11 +49,11 @@ static struct tables read_tables(struct cursor *header, struct prf_span bytes)
 static struct prf_span name_of(struct prf_span section, struct prf_span strings)
 {
     enum { ROOM = 8 };
-    if (section.data[0] != '/')
-        return (struct prf_span){section.data, ROOM};
+    if (integer_at(section, 0, 1) != '/')
+        return (struct prf_span){section.data, prf_min(section.size, ROOM)};
     uint64_t offset = 0;
-    for (size_t i = 1; i < ROOM && section.data[i]; i++)
-        offset = 10 * offset + (section.data[i] & 0xFU);
+    for (size_t i = 1; i < ROOM && integer_at(section, i, 1); i++)
+        offset = 10 * offset + (integer_at(section, i, 1) & 0xFU);
     return cursor_at(strings, offset).rest;
 }
 

@@ -85,13 +85,13 @@ static void find_writers(struct pairing *pairing, const struct sum_module *modul
     const struct identity *const identity = &module->identity;
     const struct chains *chains = &pairing->by_id;
     pairing->writer_count = pairing->best_fit = 0;
-    for (size_t i = index_find(&chains->first, hash_bytes(0, identity->build_id)); i != NOWHERE;
+    for (size_t i = index_find(&chains->first, hash_bytes(0, identity->build_id)); i < chains->count;
          i = chains->links[i].next)
         pairing->writers[pairing->writer_count++] = chains->links[i].number;
     if (pairing->writer_count)
         return;
     chains = &pairing->by_names;
-    for (size_t i = index_find(&chains->first, names_digest(identity->names)); i != NOWHERE;
+    for (size_t i = index_find(&chains->first, names_digest(identity->names)); i < chains->count;
          i = chains->links[i].next)
         consider(pairing, chains->links[i].number, module, 1);
     if (pairing->writer_count || identity->build_id.size || !may_be_trimmed(identity->names))
@@ -156,7 +156,7 @@ static bool count_by_name(struct pairing *pairing, const struct chains *function
         const struct prf_record *const record = &module->functions[place].record;
         for (size_t i =
                  index_find(&functions->first, hash_word(record->name_hash, record->code_hash));
-             i != NOWHERE; i = functions->links[i].next) {
+             i < functions->count; i = functions->links[i].next) {
             add_record(&pairing->build->functions[functions->links[i].number], pairing->sum, module,
                        place);
             counted = true;

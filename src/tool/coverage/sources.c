@@ -17,8 +17,8 @@ static char *tidied(const char *path)
     for (size_t i = 0; i < parts.count; i++) {
         const char *const part = parts.items[i];
         if (equal(part, "..") && removable) {
-            while (tidy.size && tidy.data[--tidy.size] != '/')
-                continue;
+            const uint8_t *const slash = tidy.size ? memrchr(tidy.data, '/', tidy.size) : NULL;
+            tidy.size = slash ? (size_t)(slash - tidy.data) : 0;
             removable--;
         } else if (!equal(part, ".")) {
             if (tidy.size || *path == '/')

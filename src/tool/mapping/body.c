@@ -132,15 +132,16 @@ static bool order_expressions(struct body *body)
 /* A macro's use has the count of the first region that it expands to. */
 static bool count_expansions(struct body *body)
 {
-    for (struct region *use = body->regions; use < body->regions + body->region_count; use++) {
-        const struct region *first = use;
-        for (size_t depth = 0; first && first->kind == REGION_EXPANSION; depth++) {
-            const struct view *const view = &body->views[first->detail];
+    struct region *const regions = body->regions;
+    for (size_t use = 0; use < body->region_count; use++) {
+        size_t first = use;
+        for (size_t depth = 0; first != NOWHERE && regions[first].kind == REGION_EXPANSION; depth++) {
+            const struct view *const view = &body->views[regions[first].detail];
             if (depth == MOST_NESTED_MACROS)
                 return false;
-            first = view->count ? &body->regions[view->first] : NULL;
+            first = view->count ? view->first : NOWHERE;
         }
-        use->count = first ? first->count : TERM_ZERO;
+        regions[use].count = first == NOWHERE ? TERM_ZERO : regions[first].count;
     }
     return true;
 }
@@ -169,7 +170,7 @@ const char *read_body(struct prf_span stored, struct file_numbers files, struct 
     }
     if (cursor.failed || !order_expressions(body))
         return "has a coverage mapping that is damaged, or goes past line 10,000,000";
-    return !body->region_count || count_expansions(body)
+    return count_expansions(body)
                ? NULL
                : "has macros that nest more than 10,000 deep";
 }

@@ -16,6 +16,7 @@ from kit.gcov import gcov_calls
 from kit.outputs import LIVE, PLAIN, POOL
 from kit.ports import CALLS, merged_by_the_command, tidy
 from kit.programs import source
+from report.reports import reported
 
 pytestmark = pytest.mark.slow
 
@@ -92,6 +93,7 @@ if FULL:
             report = run(clang.tool("llvm-cov"), "export", "-format=lcov", "main",
                          "-instr-profile=merged.profdata").stdout
             assert (line_counts(report)[2], line_counts(report)[3]) == (7, 3)
+            assert reported(PLAIN, "main")["main.c"][2] == 7
 
     @each_linker
     @each_mode

@@ -15,6 +15,7 @@ from kit.outputs import LIVE, PLAIN, POOL, file_names, pad_counts, profiles
 from kit.ports import CALLS, INNER_CALLS, merged_by_the_command, tidy
 from kit.programs import many_functions, source
 from kit.recipes import follow_recipe, recipe_files
+from report.reports import reported
 
 pytestmark = pytest.mark.slow
 
@@ -209,6 +210,7 @@ if FULL:
         for _ in range(2):
             quietly(POOL, *node(), app)
         assert line_counts(wasm.report(app, "shared.h")) == wasm.inline_lines(runs=2)
+        assert reported("out", app)["shared.h"] == wasm.inline_lines(runs=2)
         assert merged_by_the_command()["_Z4halfi"] == 6
 
     @pytest.mark.parametrize("flags", [PGO, [*PGO, "-mllvm", "-vp-static-alloc=false"]], ids=str)

@@ -12,6 +12,7 @@ from kit.config import FULL
 from kit.outputs import PLAIN, POOL, file_names, profiles
 from kit.ports import CALLS
 from kit.wine import MINGW, PRELUDE, TERMINATED, quietly, windows_path, wine
+from report.reports import reported
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +39,7 @@ if FULL:
         lines = line_counts(report(clang, "export", "-format=lcov"))
         assert [lines[FIRST_LINE + offset] for offset in (0, 3, 4)] == [10, 6, 2]
         assert "MC/DC Coverage for Decision: 100.00%" in report(clang, "show", "-show-mcdc")
+        assert list(reported("out", "app.exe").values()) == [lines]
 
     @pytest.mark.parametrize("name", [PLAIN, POOL])
     def test_pgo_names_call_targets(abi, clang, name):
