@@ -292,7 +292,8 @@ def test_file_object(clang, name, extra):
     program = build_puppet(COVERAGE + extra)
     for runs in (1, 2):
         result = program(name, "work=2 open=mine object=1 close work=3 fork{ other=1 } wait kill",
-                         status=KILLED)
+                         status=KILLED, noisy=True)
+        assert only_shares(result.stderr)
         profile = clang.read("mine")
         assert (result.stdout, profile["work"], profile["other"]) == ("0\n", 5 * runs, runs)
 
