@@ -85,8 +85,8 @@ static void find_writers(struct pairing *pairing, const struct sum_module *modul
     const struct identity *const identity = &module->identity;
     const struct chains *chains = &pairing->by_id;
     pairing->writer_count = pairing->best_fit = 0;
-    for (size_t i = index_find(&chains->first, hash_bytes(0, identity->build_id)); i < chains->count;
-         i = chains->links[i].next)
+    for (size_t i = index_find(&chains->first, hash_bytes(0, identity->build_id));
+         i < chains->count; i = chains->links[i].next)
         pairing->writers[pairing->writer_count++] = chains->links[i].number;
     if (pairing->writer_count)
         return;

@@ -135,7 +135,8 @@ static bool count_expansions(struct body *body)
     struct region *const regions = body->regions;
     for (size_t use = 0; use < body->region_count; use++) {
         size_t first = use;
-        for (size_t depth = 0; first != NOWHERE && regions[first].kind == REGION_EXPANSION; depth++) {
+        for (size_t depth = 0; first != NOWHERE && regions[first].kind == REGION_EXPANSION;
+             depth++) {
             const struct view *const view = &body->views[regions[first].detail];
             if (depth == MOST_NESTED_MACROS)
                 return false;
@@ -170,9 +171,7 @@ const char *read_body(struct prf_span stored, struct file_numbers files, struct 
     }
     if (cursor.failed || !order_expressions(body))
         return "has a coverage mapping that is damaged, or goes past line 10,000,000";
-    return count_expansions(body)
-               ? NULL
-               : "has macros that nest more than 10,000 deep";
+    return count_expansions(body) ? NULL : "has macros that nest more than 10,000 deep";
 }
 
 void free_body(struct body *body)
