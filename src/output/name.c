@@ -36,6 +36,10 @@ static size_t expand_one(const char *specifier, const struct prf_pattern_inputs 
             traits->fault = PRF_PATTERN_NO_BUILD_ID;
         add_hex(name, inputs->build_id);
         return 1;
+    case 'B':
+        prf_text_add(name, inputs->build_id.size ? "" : "0");
+        add_hex(name, inputs->build_id);
+        return 1;
     case 'c':
         if (traits->live)
             traits->fault = PRF_PATTERN_TWO_LIVES;

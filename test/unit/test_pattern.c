@@ -29,6 +29,7 @@ TEST(specifiers_expand_and_unknown_ones_stay)
         {"a/b.profraw", "a/b.profraw", false, false},
         {"%p-%p", "1234-1234", false, false},
         {"%t%b", "/t%p/01abf0", false, false},
+        {"%B", "01abf0", false, false},
         {"%m", SIGNATURE "_0", true, false},
         {"%1m", SIGNATURE "_0", true, false},
         {"%0m", SIGNATURE "_0", true, false},
@@ -76,6 +77,7 @@ TEST(faults_are_named)
     assert_int_equal(expand("%c%c", usual).fault, PRF_PATTERN_TWO_LIVES);
     assert_int_equal(expand("%t/a%p", bare).fault, PRF_PATTERN_NO_TMPDIR);
     assert_int_equal(expand("%b.profraw", bare).fault, PRF_PATTERN_NO_BUILD_ID);
+    assert_int_equal(expand("%B.profraw", bare).fault, PRF_PATTERN_FINE);
 }
 
 TEST(a_name_fits_exactly_or_is_too_long)
