@@ -30,6 +30,15 @@ bool is_plain_name(const char *path)
     return !*path;
 }
 
+void print_for_shell(const char *path)
+{
+    const char *const quote = is_plain_name(path) ? "" : "'";
+    fputs(quote, stdout);
+    for (; *path; path++)
+        printf(*path == '\'' ? "'\\%c'" : "%c", *path);
+    fputs(quote, stdout);
+}
+
 bool is_folder(const char *path)
 {
     struct stat status;

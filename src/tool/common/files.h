@@ -16,6 +16,9 @@ char *folder_of(const char *path);
 /* Whether the name has no character that some tool takes for more than text. */
 bool is_plain_name(const char *path);
 
+/* Prints the name on stdout as one word for a shell. */
+void print_for_shell(const char *path);
+
 bool is_folder(const char *path);
 bool is_regular(const char *path);
 bool is_program(const char *path);
