@@ -7,7 +7,8 @@ libprofile_sources(command_sources tool/common elf_file files host index inspect
                    other_binary programs support)
 libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum sum_values sum_write)
 libprofile_sources(command_sources tool/report report tools)
-libprofile_sources(command_sources tool/run arguments link_line linker run rustc shims)
+libprofile_sources(command_sources tool/run arguments defaults fold link_inputs link_line linker
+                   pgo_use run rustc rustc_line shims supervise)
 
 add_executable(libprofile_command ${command_sources})
 libprofile_configure(libprofile_command)
@@ -47,9 +48,10 @@ libprofile_make_shims(${shim_dir} ../../../bin/libprofile)
 file(CONFIGURE OUTPUT ${shim_dir}/nothing.list
      CONTENT "# With -fprofile-list, this instruments no function.\nfun:-\n")
 
-foreach(object idle_hooks page_end)
+foreach(object defaults idle_hooks page_end)
     add_library(libprofile_${object} OBJECT ${source_dir}/tool/run/linked/${object}.c)
     libprofile_configure(libprofile_${object})
+    target_compile_options(libprofile_${object} PRIVATE -fno-sanitize=all)
     add_custom_command(OUTPUT ${shim_dir}/${object}.o
         COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:libprofile_${object}>
                 ${shim_dir}/${object}.o
@@ -61,12 +63,14 @@ add_dependencies(libprofile_command libprofile_linked_objects)
 
 # Clang loads this, so it takes clang's libc and can have no sanitizer.
 set(plugin_sources "")
-libprofile_sources(plugin_sources tool/run/plugin spare)
+libprofile_sources(plugin_sources tool/run/plugin driver front_end plugin)
+libprofile_sources(plugin_sources tool/run arguments)
+libprofile_sources(plugin_sources tool/common files support)
 libprofile_sources(plugin_sources support own_memory)
 add_library(libprofile_plugin MODULE ${plugin_sources})
 libprofile_configure(libprofile_plugin)
 target_compile_options(libprofile_plugin PRIVATE -fno-sanitize=all)
-target_link_options(libprofile_plugin PRIVATE -nostdlib -fno-sanitize=all)
+target_link_options(libprofile_plugin PRIVATE -nostdlib -fno-sanitize=all LINKER:--gc-sections)
 set_target_properties(libprofile_plugin PROPERTIES OUTPUT_NAME libprofile_spare PREFIX ""
                       DEBUG_POSTFIX "" LIBRARY_OUTPUT_DIRECTORY $<1:${shim_dir}>)
 add_dependencies(libprofile_command libprofile_plugin)

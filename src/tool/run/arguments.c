@@ -27,6 +27,19 @@ void parse_arguments(struct list *words, const char *quoted)
     free(word);
 }
 
+struct list arguments_of(pid_t process)
+{
+    char *const path = text("/proc/%ld/cmdline", (long)process);
+    struct buffer all = {0};
+    struct list words = {0};
+    const size_t size = read_file(path, &all) ? 0 : all.size;
+    for (size_t at = 0; at < size; at += strlen((char *)all.data + at) + 1)
+        list_add(&words, "%s", all.data + at);
+    free(all.data);
+    free(path);
+    return words;
+}
+
 /* Expands one level. Reading a pipe would take its contents from the tool, so that is left. */
 static bool expand_once(struct list *words)
 {

@@ -3,7 +3,10 @@
 #include "tool/common/elf_file.h"
 #include "tool/common/files.h"
 #include "tool/common/programs.h"
+#include "tool/run/defaults.h"
+#include "tool/run/link_inputs.h"
 #include "tool/run/shims.h"
+#include "tool/run/trial.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +16,7 @@
 struct link {
     const char *stock; /* clang names it in every instrumented link */
     const char *output;
-    struct list folders, inputs; /* an input is a path, or -lNAME */
+    struct link_inputs inputs;
     const char *libc;
     bool libc_follows_stock, partial, has_start_files, starts_runtime;
 };
@@ -33,7 +36,7 @@ static bool is_libc(const char *word)
 
 static struct link read_link(const struct list *line)
 {
-    struct link link = {.output = ""};
+    struct link link = {.output = "a.out"};
     for (size_t i = 0; i < line->count; i++) {
         const char *const word = line->items[i];
         const bool has_value = i + 1 < line->count;
@@ -48,14 +51,16 @@ static struct link read_link(const struct list *line)
             link.stock = word;
         else if (equal(word, "-o") && has_value)
             link.output = line->items[++i];
+        else if (starts_with(word, "--output="))
+            link.output = word + strlen("--output=");
         else if (equal(word, "-L") && has_value)
-            list_add(&link.folders, "%s", line->items[++i]);
+            list_add(&link.inputs.folders, "%s", line->items[++i]);
         else if (starts_with(word, "-L"))
-            list_add(&link.folders, "%s", word + 2);
+            list_add(&link.inputs.folders, "%s", word + 2);
         else if ((equal(word, "-plugin") || ends_with(word, "-dynamic-linker")) && has_value)
             i++;
         else if (*word != '-' || starts_with(word, "-l"))
-            list_add(&link.inputs, "%s", word);
+            list_add(&link.inputs.names, "%s", word);
     }
     return link;
 }
@@ -70,9 +75,9 @@ static bool is_for_this_machine(const struct link *link)
 {
     if (link->stock && (!is_for_linux(link->stock) || strstr(base_name(link->stock), "android")))
         return false;
-    for (size_t i = 0; i < link->inputs.count; i++)
-        if (file_starts_like(link->inputs.items[i], has_elf_magic))
-            return is_for_our_machine(link->inputs.items[i]);
+    for (size_t i = 0; i < link->inputs.names.count; i++)
+        if (file_starts_like(link->inputs.names.items[i], has_elf_magic))
+            return is_for_our_machine(link->inputs.names.items[i]);
     return true;
 }
 
@@ -98,8 +103,9 @@ static bool has_other_libc(const struct link *link)
     if (!equal(link->libc, "-lc"))
         return is_regular(link->libc) && is_glibc(link->libc) != BUILT_FOR_GLIBC;
     bool found = false, other = false;
-    for (size_t i = 0; !found && i < 2 * link->folders.count; i++) {
-        char *const path = text("%s/libc.%s", link->folders.items[i / 2], i % 2 ? "a" : "so");
+    for (size_t i = 0; !found && i < 2 * link->inputs.folders.count; i++) {
+        char *const path =
+            text("%s/libc.%s", link->inputs.folders.items[i / 2], i % 2 ? "a" : "so");
         found = is_regular(path);
         other = found && is_glibc(path) != BUILT_FOR_GLIBC;
         free(path);
@@ -107,76 +113,10 @@ static bool has_other_libc(const struct link *link)
     return other;
 }
 
-/* An object or archive that is instrumented names the counter section, as ELF or COFF does. */
-static bool holds_counters(const char *path)
+/* gcov's code calls the runtime itself, so clang does not ask for its start-up. */
+static bool is_gcov(const struct link *link)
 {
-    struct prf_span bytes;
-    struct elf elf;
-    if (!is_regular(path) || map_file(path, &bytes))
-        return false;
-    const bool is_shared = !elf_open(&elf, bytes) && elf_is_linked(&elf);
-    const bool found =
-        !is_shared && (span_contains(bytes, "__llvm_prf_cnts") || span_contains(bytes, ".lprfc$M"));
-    unmap_file(bytes);
-    return found;
-}
-
-static bool has_thin_magic(struct prf_span start)
-{
-    return span_contains(start, "!<thin>\n");
-}
-
-/* A thin archive has only its members' paths, each on a line that ends in a slash. */
-static bool has_counters(const char *path)
-{
-    struct buffer archive = {0};
-    if (!file_starts_like(path, has_thin_magic) || read_file(path, &archive))
-        return holds_counters(path);
-    char *const folder = folder_of(path);
-    const char *line = (const char *)archive.data, *const end = line + archive.size;
-    bool found = false;
-    for (const char *next; !found && (next = memchr(line, '\n', (size_t)(end - line)));
-         line = next + 1) {
-        if (next == line || next[-1] != '/')
-            continue;
-        char *const member =
-            text("%s/%.*s", *line == '/' ? "" : folder, (int)(next - line - 1), line);
-        found = holds_counters(member);
-        free(member);
-    }
-    free(folder);
-    free(archive.data);
-    return found;
-}
-
-static bool library_has_counters(const struct link *link, const char *name)
-{
-    bool found = false;
-    for (size_t i = 0; !found && i < link->folders.count; i++) {
-        char *const path = *name == ':' ? text("%s/%s", link->folders.items[i], name + 1)
-                                        : text("%s/lib%s.a", link->folders.items[i], name);
-        found = has_counters(path);
-        free(path);
-    }
-    return found;
-}
-
-static bool has_instrumented_input(const struct link *link)
-{
-    for (size_t i = 0; i < link->inputs.count; i++) {
-        const char *const input = link->inputs.items[i];
-        if (starts_with(input, "-l") ? library_has_counters(link, input + 2) : has_counters(input))
-            return true;
-    }
-    return false;
-}
-
-/* What configure, Meson and CMake run to try the compiler is no part of the project. */
-static bool is_probe(const struct link *link)
-{
-    const char *const name = base_name(link->output);
-    return equal(name, "conftest") || starts_with(name, "cmTC_") ||
-           strstr(link->output, "meson-private/");
+    return link->stock && !link->starts_runtime;
 }
 
 enum plan {
@@ -189,9 +129,9 @@ enum plan {
 
 static enum plan choose_plan(const struct link *link, bool by_gcc)
 {
-    const bool asked = current_mode() != AS_IT_IS;
-    if (!link->stock && !(asked && !link->partial && has_instrumented_input(link))) {
-        if (!is_probe(link))
+    const bool asked = instruments(current_mode());
+    if (!link->stock && !(asked && !link->partial && has_instrumented_input(&link->inputs))) {
+        if (!is_trial(link->output))
             tell_run(by_gcc ? SAW_GCC : SAW_PLAIN_BUILD);
         return LEAVE_ALONE;
     }
@@ -200,7 +140,7 @@ static enum plan choose_plan(const struct link *link, bool by_gcc)
         /* For other systems, only the project's own flags instrument. */
         if (asked && link->stock &&
             (is_for_linux(link->stock) ? !hosted || !is_regular(link->stock)
-                                       : !has_instrumented_input(link)))
+                                       : !has_instrumented_input(&link->inputs)))
             return USE_NOTHING;
         if (link->stock)
             tell_run(KEPT_STOCK);
@@ -208,7 +148,7 @@ static enum plan choose_plan(const struct link *link, bool by_gcc)
     }
     if (link->partial)
         return asked ? USE_NOTHING : USE_OURS;
-    if (asked && (!hosted || is_probe(link)))
+    if (asked && (!hosted || is_trial(link->output)))
         return USE_IDLE_HOOKS;
     const bool other_libc = hosted && has_other_libc(link);
     /* Stock is in a folder that names the libc, if it was built for musl. */
@@ -221,8 +161,7 @@ static enum plan choose_plan(const struct link *link, bool by_gcc)
         tell_run(KEPT_STOCK);
         return LEAVE_ALONE;
     }
-    /* gcov's code calls the runtime itself, so clang does not ask for its start-up. */
-    tell_run(link->stock && !link->starts_runtime ? LINKED_GCOV : LINKED_OURS);
+    tell_run(is_gcov(link) ? LINKED_GCOV : LINKED_OURS);
     return USE_OURS;
 }
 
@@ -247,26 +186,50 @@ static void add_runtime(struct list *edited, const struct link *link, enum plan 
         list_add(edited, "%s", link->libc);
 }
 
-bool edit_link_line(const struct list *line, bool by_gcc, struct list *edited)
+/* Clang's linker wrapper writes "-l c" for "-lc". */
+static void join_values(struct list *line)
 {
+    struct list joined = {0};
+    for (char **next = line->items; *next; next++) {
+        const bool is_split = next[1] && equal(*next, "-l");
+        list_add(&joined, "%s%s", *next, is_split ? next[1] : "");
+        next += is_split;
+    }
+    list_free(line);
+    *line = joined;
+}
+
+struct link_edit edit_link_line(struct list *line, bool by_gcc, uint32_t clang)
+{
+    join_values(line);
     struct link link = read_link(line);
     const enum plan plan = choose_plan(&link, by_gcc);
+    struct link_edit edit = {0};
+    struct list *const edited = &edit.line;
+    /* A link for rustc has them already. */
+    if (plan == USE_OURS && !link.partial && !is_gcov(&link) && !has_defaults(line)) {
+        edit.binary = link.output;
+        edit.llvm_major = release_of_inputs(&link.inputs, clang);
+    }
     /* Where stock would be: after the program's objects and libraries, and before libc. */
     size_t place = line->count;
     for (size_t i = 0; i < line->count; i++)
         if (link.stock ? is_stock(line->items[i]) : is_libc(line->items[i]))
             place = i;
-    for (size_t i = 0; plan != LEAVE_ALONE && i <= line->count; i++) {
+    for (size_t i = 0; plan != LEAVE_ALONE && line->items && i <= line->count; i++) {
         const char *const word = line->items[i];
+        if (i == place && edit.binary)
+            add_defaults(edited, line, "", "");
         if (i == place)
             add_runtime(edited, &link, plan);
-        if (word && !is_stock(word) && (plan == USE_OURS || !equal(word, START_UP)))
+        if (word && !is_stock(word) && (plan == USE_OURS || !equal(word, START_UP)) &&
+            !(edit.binary && equal(word, "--build-id=none")))
             list_add(edited, "%s", word);
     }
     /* The project may have named libprofile itself, earlier than live mode can bear. */
     if (plan == USE_OURS && !link.partial)
         add_installed(edited, "libprofile/page_end.o");
-    list_free(&link.folders);
-    list_free(&link.inputs);
-    return plan != LEAVE_ALONE;
+    list_free(&link.inputs.folders);
+    list_free(&link.inputs.names);
+    return edit;
 }

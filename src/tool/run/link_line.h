@@ -4,7 +4,13 @@
 
 #include "tool/common/support.h"
 
-/* Fills `edited` and returns true, or returns false for a link that is to stay as it is. */
-bool edit_link_line(const struct list *line, bool by_gcc, struct list *edited);
+struct link_edit {
+    struct list line;   /* empty for a link that is to stay as it is */
+    const char *binary; /* the output, if it has defaults to be filled in */
+    uint32_t llvm_major;
+};
+
+/* `clang` is the release of the one that links, or zero. */
+struct link_edit edit_link_line(struct list *line, bool by_gcc, uint32_t clang);
 
 #endif

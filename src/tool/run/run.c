@@ -2,13 +2,15 @@
 
 #include "tool/common/files.h"
 #include "tool/common/programs.h"
+#include "tool/run/fold.h"
+#include "tool/run/linked/defaults.h"
+#include "tool/run/pgo_use.h"
 #include "tool/run/shims.h"
+#include "tool/run/supervise.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -20,9 +22,10 @@ static const struct syntax syntax = {
     (const struct option[]){HELP_OPTION,
                             {"coverage", no_argument, NULL, ADD_COVERAGE},
                             {"pgo", no_argument, NULL, ADD_PGO},
+                            {"pgo-use", required_argument, NULL, USE_PGO},
                             {"output", required_argument, NULL, 'o'},
                             {0}},
-    "usage: libprofile run [--coverage | --pgo] [-o DIR] -- COMMAND...\n"
+    "usage: libprofile run [--coverage | --pgo | --pgo-use FILE] [-o DIR] -- COMMAND...\n"
     "\n"
     "Runs COMMAND so that every instrumented link by clang, rustc or cargo beneath it gets\n"
     "libprofile. The programs that it runs keep their counts in DIR as they go, so tests that\n"
@@ -30,6 +33,7 @@ static const struct syntax syntax = {
     "\n"
     "  --coverage         also instrument all that is compiled, for source-based coverage\n"
     "  --pgo              the same, for profile-guided optimisation\n"
+    "  --pgo-use FILE     instead, optimise all that is compiled with the profile in FILE\n"
     "  -o, --output DIR   the folder for profiles; by default \"profiles\"\n"
     "\n"
     "Build from clean: make does not know that the flags have changed.\n"};
@@ -41,23 +45,39 @@ static void remove_scratch(void)
     remove_tree(scratch);
 }
 
-static void make_scratch(void)
+/* In a container, the folder for profiles may be the only place that can be written. */
+static void make_scratch(const char *last_resort)
 {
     const char *const chosen = variable("TMPDIR");
-    const bool usable = *chosen == '/' && is_plain_name(chosen) && is_folder(chosen);
-    scratch = text("%s/libprofile-XXXXXX", usable ? chosen : "/tmp");
-    /* Tests may run as another user, and reach the profiles through a link in here. */
-    if (!mkdtemp(scratch) || chmod(scratch, 0711))
-        fail("cannot make %s: %s", scratch, strerror(errno));
-    atexit(remove_scratch);
+    const char *const places[] = {*chosen == '/' && is_plain_name(chosen) ? chosen : NULL, "/tmp",
+                                  "/dev/shm", last_resort};
+    for (size_t i = 0; i < PRF_LENGTH(places); i++) {
+        if (!places[i])
+            continue;
+        scratch = text("%s/libprofile-XXXXXX", places[i]);
+        /* Tests may run as another user, and reach the profiles through a link in here. */
+        if (mkdtemp(scratch) && !chmod(scratch, 0711)) {
+            atexit(remove_scratch);
+            return;
+        }
+        free(scratch);
+    }
+    fail("cannot make a temporary folder: %s. Set TMPDIR to a writable one.", strerror(errno));
+}
+
+/* Returns its real path. */
+static char *make_profile_folder(const char *folder)
+{
+    make_folder(folder);
+    char *const path = realpath(folder, NULL);
+    if (!path || access(path, W_OK))
+        fail("cannot write profiles to %s: %s", folder, strerror(errno));
+    return path;
 }
 
 static void direct_profiles(const char *folder)
 {
-    make_folder(folder);
-    char *path = realpath(folder, NULL);
-    if (!path || access(path, W_OK))
-        fail("cannot write profiles to %s: %s", folder, strerror(errno));
+    char *path = text("%s", folder);
     /* A profile name has no way to spell a percent sign. */
     if (strchr(path, '%')) {
         char *const link = text("%s/profiles", scratch);
@@ -69,7 +89,7 @@ static void direct_profiles(const char *folder)
     /* Not %c, under which a program with the stock runtime would write nothing. */
     const char *const own = variable("LIBPROFILE_OPTIONS");
     set_variable("LIBPROFILE_OPTIONS", text("live=1%s%s", *own ? ":" : "", own));
-    set_variable("LLVM_PROFILE_FILE", text("%s/%%m.profraw", path));
+    set_variable("LLVM_PROFILE_FILE", text("%s/%s", path, PRF_RUN_FILE_NAME));
     free(path);
 }
 
@@ -117,107 +137,104 @@ static uint64_t fingerprint(const char *folder, struct timespec start)
     return sum;
 }
 
-/* Returns the command's status, as wait gives it. The signals stay blocked. */
-static int supervise(char *const *command)
-{
-    static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}; /* job control stops us too */
-    sigset_t awaited, before;
-    sigfillset(&awaited);
-    for (size_t i = 0; i < PRF_LENGTH(kept); i++)
-        sigdelset(&awaited, kept[i]);
-    sigprocmask(SIG_BLOCK, &awaited, &before);
-    void (*const on_child)(int) = signal(SIGCHLD, SIG_DFL);
-
-    const pid_t child = fork();
-    if (child < 0)
-        fail("cannot start %s: %s", command[0], strerror(errno));
-    if (!child) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
-        signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        become(command);
-    }
-    for (;;) {
-        siginfo_t cause;
-        int status;
-        const int number = sigwaitinfo(&awaited, &cause);
-        if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
-            return status;
-        /* A terminal signals the whole group, but on hanging up only the session's leader. */
-        if (number > 0 && number != SIGCHLD && (cause.si_code != SI_KERNEL || number == SIGHUP))
-            kill(child, number);
-    }
-}
-
 static const char *likely_cause(enum mode mode)
 {
-    if (happened(scratch, LINKED_OURS) || happened(scratch, KEPT_STOCK))
-        return "Instrumented code was built, but none ran, or the tests set or clear "
+    if (has_happened(LINKED_OURS) || has_happened(KEPT_STOCK))
+        return "Instrumented code was built, but none ran, or the tests set "
                "LLVM_PROFILE_FILE. Run the tests under \"libprofile run\" too.";
-    if (happened(scratch, LINKED_GCOV))
+    if (has_happened(LINKED_GCOV))
         return "The build uses gcov, whose counts go to .gcda files beside the objects.";
-    if (happened(scratch, SAW_OTHER_LIBC))
+    if (has_happened(SAW_OTHER_LIBC))
         return "Build libprofile for the libc that the project uses.";
-    if (happened(scratch, SAW_GCC))
+    if (has_happened(SAW_GCC))
         return "The build used gcc. Build from clean with CC=clang and CXX=clang++.";
     if (mode == AS_IT_IS)
         return "No instrumented program ran. Build from clean, with clang or rustc, under "
                "\"libprofile run --coverage\" or \"--pgo\".";
-    if (happened(scratch, SAW_PLAIN_BUILD))
+    if (has_happened(SAW_PLAIN_BUILD))
         return "No link was instrumented: the project turns that off, or passes -noprofilelib.";
     return "Nothing was linked by clang or rustc, and no instrumented program ran. If the build "
            "was up to date, clean it first.";
 }
 
-static int end_as(int status)
+/* Returns the command's status, as wait gives it. */
+static int run_to_the_end(char *const *command, bool *started)
 {
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status);
-    const int number = WTERMSIG(status);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    remove_scratch();
-    /* Our core file must not replace the command's. */
-    prctl(PR_SET_DUMPABLE, 0);
-    signal(number, SIG_DFL);
-    raise(number);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    return 128 + number; /* the first process of a container outlives its own signal */
+    const int status = supervise(command);
+    *started =
+        !WIFEXITED(status) || WEXITSTATUS(status) < CANNOT_RUN || WEXITSTATUS(status) > NOT_FOUND;
+    if (!*started && strpbrk(command[0], "= ") && !is_program(command[0]))
+        say("COMMAND is not read by a shell. For that, write: libprofile run -- sh -c '...'");
+    return status;
+}
+
+static int collect_profiles(enum mode mode, const char *folder, char *const *command)
+{
+    char *const path = make_profile_folder(folder);
+    make_scratch(path);
+    engage_shims((struct run){mode, scratch, .folder = path, .command = command});
+    direct_profiles(path);
+    struct timespec start;
+    clock_gettime(CLOCK_REALTIME, &start);
+    const uint64_t before = fingerprint(path, start);
+    bool started;
+    const int status = run_to_the_end(command, &started);
+
+    if (has_happened(KEPT_STOCK))
+        say("a link for another machine or libc, or without libc, kept the stock runtime");
+    if (has_happened(SAW_OTHER_LIBC))
+        say("a link for another libc than libprofile's got no runtime, and counts nothing");
+    if (started && (!is_folder(path) || fingerprint(path, start) == before))
+        say("no profile was written to %s. %s", folder, likely_cause(mode));
+    struct list files = {0};
+    if (is_folder(path))
+        find_files(&files, path, is_pool);
+    fold_files(&files);
+    list_free(&files);
+    free(path);
+    return status;
+}
+
+static int use_profile(const char *profile, char *const *command)
+{
+    char *const path = check_profile_to_use(profile, command);
+    char *const here = realpath(".", NULL);
+    make_scratch(here);
+    engage_shims((struct run){USE_PGO, scratch, .profile = path, .command = command});
+    bool started;
+    const int status = run_to_the_end(command, &started);
+    if (!status && !has_happened(SAW_PLAIN_BUILD) && !has_happened(LINKED_OURS))
+        say("%s may not have been used. %s", profile,
+            has_happened(SAW_GCC) ? "The build linked with gcc: use CC=clang and CXX=clang++."
+                                  : "Nothing was linked by clang or rustc. If the build was up to "
+                                    "date, clean it first.");
+    free(here);
+    free(path);
+    return status;
 }
 
 int run_command(int count, char **words)
 {
     enum mode mode = AS_IT_IS;
-    const char *folder = "profiles";
+    const char *folder = NULL, *profile = NULL;
     for (int option; (option = next_option(count, words, &syntax)) != -1;) {
         if (option == 'o')
             folder = optarg;
         else if (mode != AS_IT_IS && mode != (enum mode)option)
-            misused(&syntax, "choose one of --coverage and --pgo");
-        else
-            mode = (enum mode)option;
+            misused(&syntax, "choose one of --coverage, --pgo and --pgo-use");
+        else if ((mode = (enum mode)option) == USE_PGO)
+            profile = optarg;
     }
+    if (profile && (!*profile || equal(profile, "--")))
+        misused(&syntax, "name the profile after --pgo-use");
+    if (profile && folder)
+        misused(&syntax, "--pgo-use writes no profiles, so it takes no -o");
     if (optind == count)
         misused(&syntax, "name the command to run");
 
-    make_scratch();
-    engage_shims(mode, scratch);
-    direct_profiles(folder);
-    struct timespec start;
-    clock_gettime(CLOCK_REALTIME, &start);
-    const uint64_t before = fingerprint(folder, start);
-    const int status = supervise(words + optind);
-
-    if (happened(scratch, KEPT_STOCK))
-        say("a link for another machine or libc, or without libc, kept the stock runtime");
-    if (happened(scratch, SAW_OTHER_LIBC))
-        say("a link for another libc than libprofile's got no runtime, and counts nothing");
-    const bool started =
-        !WIFEXITED(status) || WEXITSTATUS(status) < CANNOT_RUN || WEXITSTATUS(status) > NOT_FOUND;
-    if (!started && strpbrk(words[optind], "= ") && !is_program(words[optind]))
-        say("COMMAND is not read by a shell. For that, write: libprofile run -- sh -c '...'");
-    if (started && (!is_folder(folder) || fingerprint(folder, start) == before))
-        say("no profile was written to %s. %s", folder, likely_cause(mode));
-    return end_as(status);
+    const int status = profile
+                           ? use_profile(profile, words + optind)
+                           : collect_profiles(mode, folder ? folder : "profiles", words + optind);
+    remove_scratch();
+    end_as(status);
 }

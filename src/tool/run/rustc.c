@@ -4,106 +4,180 @@
 
 #include "tool/common/files.h"
 #include "tool/common/programs.h"
+#include "tool/run/defaults.h"
+#include "tool/run/pgo_use.h"
+#include "tool/run/rustc_line.h"
+#include "tool/run/supervise.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Whether the option is given with a value that starts with `start`, in any of the forms "-C x",
- * "-Cx", "--target x" and "--target=x". */
-static bool has(const struct list *words, const char *option, const char *start)
-{
-    for (size_t i = 0; i < words->count; i++) {
-        if (!starts_with(words->items[i], option))
-            continue;
-        const char *const rest = words->items[i] + strlen(option);
-        if (*rest ? starts_with(rest + (*rest == '='), start)
-                  : i + 1 < words->count && starts_with(words->items[i + 1], start))
-            return true;
-    }
-    return false;
-}
-
-static bool has_codegen(const struct list *words, const char *start)
-{
-    return has(words, "-C", start) || has(words, "--codegen", start);
-}
-
-/* In rustc's response files, each line is one argument. */
-static struct list expand(char *const *words)
-{
-    struct list expanded = {0};
-    struct buffer contents = {0};
-    for (; *words; words++)
-        if (**words == '@' && is_regular(*words + 1) && !read_file(*words + 1, &contents))
-            list_add_split(&expanded, (const char *)contents.data, "\r\n");
-        else
-            list_add(&expanded, "%s", *words);
-    free(contents.data);
-    return expanded;
-}
-
-static bool is_for_this_machine(const struct list *words)
+static bool is_for_this_machine(const struct list *line)
 {
     struct utsname system;
     uname(&system);
+    const char *const target = rustc_value(line, "--target=");
     char *const gnu = text("%s-unknown-linux-gnu", system.machine);
-    const bool same = !has(words, "--target", "") || has(words, "--target", gnu);
+    const bool same = !target || equal(target, gnu);
     free(gnu);
     return same;
 }
 
 /* The runtime needs libc and its start files. */
-static bool is_hosted(const struct list *words)
+static bool is_hosted(const struct list *line)
 {
-    for (size_t i = 0; i < words->count; i++)
-        if (strstr(words->items[i], "link-arg") &&
-            (strstr(words->items[i], "-nostartfiles") || strstr(words->items[i], "-nostdlib")))
+    for (size_t i = 0; i < line->count; i++)
+        if (starts_with(line->items[i], "-C=link-arg") &&
+            (strstr(line->items[i], "-nostartfiles") || strstr(line->items[i], "-nostdlib")))
             return false;
     return true;
 }
 
-/* Build scripts and macros run during the build, and are not what is being measured. Cargo caps the
- * lints of other people's crates, which belong in a PGO profile but not in a coverage report. */
-static bool is_wanted(const struct list *words, enum mode mode)
+/* Build scripts are not what is being measured. Macros run only in the compiler, so they belong in
+ * a coverage report but not in a PGO profile. It is the other way round with other people's crates,
+ * whose lints cargo caps. */
+static bool is_wanted(const struct list *line, enum mode mode)
 {
-    return is_hosted(words) && !has(words, "--crate-name", "build_script_") &&
-           !has(words, "--crate-type", "proc-macro") && !has_codegen(words, "profile-use") &&
-           (mode == ADD_PGO || !has(words, "--cap-lints", "") ||
-            *variable("CARGO_PRIMARY_PACKAGE"));
+    if (!is_hosted(line) || rustc_value(line, "--crate-name=build_script_"))
+        return false;
+    if (mode != ADD_COVERAGE)
+        return !rustc_value(line, "--crate-type=proc-macro");
+    return !rustc_value(line, "-C=instrument-coverage") &&
+           (!rustc_value(line, "--cap-lints=") || *variable("CARGO_PRIMARY_PACKAGE"));
 }
 
-static void add_runtime(struct list *command, const struct list *words)
+static bool names_our_library(const struct list *line)
+{
+    for (size_t i = 0; i < line->count; i++)
+        if (starts_with(line->items[i], "-l=static") && ends_with(line->items[i], "=profile"))
+            return true;
+    return false;
+}
+
+/* As opposed to a C compiler, which takes the linker's options after -Wl. */
+static bool calls_linker_itself(const struct list *line)
+{
+    const char *const flavor = rustc_value(line, "-C=linker-flavor=");
+    const char *const linker = rustc_value(line, "-C=linker=");
+    if (flavor)
+        return !ends_with(flavor, "cc");
+    const char *const name = base_name(linker ? linker : "cc");
+    return equal(name, "ld") || starts_with(name, "ld.") || ends_with(name, "-ld") ||
+           ends_with(name, "lld");
+}
+
+static void add_runtime(struct list *command, const struct list *line)
 {
     char *const folder = installed_path("libprofile");
     /* As a native library, the archive comes before rustc's own runtime. */
-    if (!has(words, "-l", "static=profile")) {
+    if (!names_our_library(line)) {
         list_add(command, "-Lnative=%s/rust", folder);
         list_add(command, "-lstatic=profile");
     }
-    /* That is between two crates, so live mode needs the counters' last page filled. */
+    if (is_hosted(line) && !has_defaults(line))
+        add_defaults(command, line,
+                     "-Clink-arg=", calls_linker_itself(line) ? "-Clink-arg=" : "-Clink-arg=-Wl,");
+    /* The archive is between two crates, so live mode needs the counters' last page filled. */
     list_add(command, "-Clink-arg=%s/page_end.o", folder);
     free(folder);
 }
 
-static void add_flags(struct list *command, const struct list *words)
+/* True if the crate gets the runtime. */
+static bool add_flags(struct list *command, const struct list *line, bool compiles)
 {
     const enum mode mode = current_mode();
-    const bool instrumented =
-        has_codegen(words, "instrument-coverage") || has_codegen(words, "profile-generate");
-    if (!is_for_this_machine(words)) {
+    bool instrumented =
+        rustc_has_codegen(line, "instrument-coverage") || rustc_value(line, "-C=profile-generate");
+    if (!is_for_this_machine(line)) {
         if (instrumented)
             tell_run(KEPT_STOCK);
-        return;
+        return false;
     }
-    const bool instrument = !instrumented && mode != AS_IT_IS && is_wanted(words, mode);
-    if (instrument)
+    const bool changes = !instrumented && mode != AS_IT_IS && is_wanted(line, mode);
+    if (changes && mode == USE_PGO) {
+        if (compiles && !has_happened(RUSTC_TOOK_PROFILE))
+            try_profile_on_rustc(command->items[0], profile_to_use());
+        if (compiles)
+            tell_run(RUSTC_TOOK_PROFILE);
+        list_add(command, "-Cprofile-use=%s", profile_to_use());
+    } else if (changes && !rustc_value(line, "-C=profile-use")) {
         list_add(command, mode == ADD_PGO ? "-Cprofile-generate" : "-Cinstrument-coverage");
-    if (instrument || instrumented)
-        add_runtime(command, words);
-    if (!has(words, "--print", "") && !list_has(words, "-vV"))
-        tell_run(instrument || instrumented ? LINKED_OURS : SAW_PLAIN_BUILD);
+        instrumented = true;
+    }
+    if (instrumented)
+        add_runtime(command, line);
+    if (compiles)
+        tell_run(instrumented ? LINKED_OURS : SAW_PLAIN_BUILD);
+    return instrumented;
+}
+
+/* Cargo rebuilds when this text changes at all. It also hashes the text's lines into every symbol,
+ * and keeps a build for each hash. A PGO profile fits only a build with the same symbols, so for
+ * all but coverage the lines stay, and only the last newline goes. */
+static _Noreturn void describe_compiler(char *const *command)
+{
+    int ends[2]; /* the pipe has room for all of the answer */
+    struct buffer answer = {0};
+    if (pipe(ends) || !run_program(command, ends[1]) || close(ends[1]) ||
+        read_descriptor(ends[0], &answer) || !answer.size)
+        exit(EXIT_FAILURE);
+    if (current_mode() == ADD_COVERAGE)
+        printf("%slibprofile: coverage\n", (const char *)answer.data);
+    else
+        fwrite(answer.data, 1, answer.size - (answer.data[answer.size - 1] == '\n'), stdout);
+    exit(EXIT_SUCCESS);
+}
+
+/* Cargo also rebuilds a crate when a variable that its list of dependencies names has changed. That
+ * tells apart the modes in which the compiler describes itself alike. */
+static void depend_on_mode(const struct list *line)
+{
+    const char *const folder = rustc_value(line, "--out-dir=");
+    const char *const crate = rustc_value(line, "--crate-name=");
+    const char *const extra = rustc_value(line, "-C=extra-filename=");
+    if (!folder || !crate || !*variable("CARGO"))
+        return;
+    char *const path = text("%s/%s%s.d", folder, crate, extra ? extra : "");
+    FILE *const file = is_regular(path) ? fopen(path, "ae") : NULL;
+    if (file) {
+        fprintf(file, "# env-dep:" BUILD_KEY "=%s\n", variable(BUILD_KEY));
+        fclose(file);
+    }
+    free(path);
+}
+
+static uint32_t llvm_release(char *rustc)
+{
+    static const char mark[] = "LLVM version: ";
+    char *const answer = ask_program(rustc, (char *[]){rustc, "-vV", NULL});
+    const char *const place = strstr(answer, mark);
+    const uint32_t release = place ? (uint32_t)strtoul(place + strlen(mark), NULL, 10) : 0;
+    free(answer);
+    return release;
+}
+
+/* Attributes in the source may name the crate and its kinds, so rustc is asked. */
+static struct list list_outputs(struct list *command, const struct list *line)
+{
+    struct list names = {0}, outputs = {0};
+    char *const chosen = rustc_emits(line, "link");
+    const char *const named = *chosen ? chosen : rustc_value(line, "-o=");
+    const char *const folder = rustc_value(line, "--out-dir=");
+    if (named) {
+        list_add(&outputs, "%s", named);
+    } else if (!list_has(line, "input=-")) {
+        list_add(command, "--print=file-names");
+        char *const answer = ask_program(command->items[0], command->items);
+        list_add_split(&names, answer, "\n");
+        free(answer);
+    }
+    for (size_t i = 0; i < names.count; i++)
+        list_add(&outputs, "%s/%s", folder ? folder : ".", names.items[i]);
+    list_free(&names);
+    free(chosen);
+    return outputs;
 }
 
 void act_as_rustc(char **words)
@@ -114,20 +188,31 @@ void act_as_rustc(char **words)
         fail("there is no rustc on PATH");
     /* A RUSTC that is a bare name must not lead back here. */
     char *const found = strchr(rustc, '/') ? NULL : find_program(rustc);
-    struct list command = {0}, expanded = expand(words + 1);
+    struct list command = {0}, line = read_rustc_line(words + 1);
     list_add(&command, "%s", found ? found : rustc);
     free(found);
     free(rustc);
     list_add_all(&command, words + 1);
+    hide_rustc_shim();
+    if (!is_under_run() || !line.count)
+        become(command.items);
+    if (rustc_value(&line, "--version=") && rustc_value(&line, "--verbose="))
+        describe_compiler(command.items);
 
-    /* Cargo rebuilds for a compiler that describes itself differently, and keeps both builds. */
-    if (is_under_run() && list_has(&expanded, "-vV")) {
-        if (!run_program(command.items, STDOUT_FILENO))
-            exit(EXIT_FAILURE);
-        printf("libprofile: %s\n", mode_name(current_mode()));
-        exit(EXIT_SUCCESS);
+    const bool compiles = rustc_value(&line, "input=") && !rustc_value(&line, "--print=");
+    const bool has_runtime = add_flags(&command, &line, compiles);
+    if (!compiles)
+        become(command.items);
+    run_tool(command.items);
+    depend_on_mode(&line);
+    if (has_runtime && rustc_links(&line)) {
+        struct list outputs = list_outputs(&command, &line);
+        const uint32_t release = llvm_release(command.items[0]);
+        for (size_t i = 0; i < outputs.count; i++)
+            fill_in_defaults(outputs.items[i], release);
+        list_free(&outputs);
     }
-    if (is_under_run() && expanded.count)
-        add_flags(&command, &expanded);
-    become(command.items);
+    list_free(&line);
+    list_free(&command);
+    exit(EXIT_SUCCESS);
 }

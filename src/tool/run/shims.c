@@ -8,20 +8,16 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* Clang applies the edits in this variable to its arguments, whoever calls it. */
-#define EDITS "CCC_OVERRIDE_OPTIONS"
-
 #define SCRATCH "LIBPROFILE_RUN"
-#define MODE "LIBPROFILE_RUN_MODE"
-#define USERS_EDITS "LIBPROFILE_RUN_EDITS"
+#define FOLDER "LIBPROFILE_RUN_FOLDER"
+#define PROFILE "LIBPROFILE_RUN_PROFILE"
 #define USERS_RUSTC "LIBPROFILE_RUN_RUSTC"
 
-const char *mode_name(enum mode mode)
-{
-    return mode == ADD_COVERAGE ? "coverage" : mode == ADD_PGO ? "pgo" : "as it is";
-}
+static const char *const mode_names[] = {
+    [AS_IT_IS] = "plain", [ADD_COVERAGE] = COVERAGE_MODE, [ADD_PGO] = "pgo", [USE_PGO] = "use"};
 
 bool is_under_run(void)
 {
@@ -30,9 +26,9 @@ bool is_under_run(void)
 
 enum mode current_mode(void)
 {
-    for (enum mode mode = ADD_COVERAGE; is_under_run() && mode <= ADD_PGO; mode++)
-        if (equal(variable(MODE), mode_name(mode)))
-            return mode;
+    for (size_t mode = 0; is_under_run() && mode < PRF_LENGTH(mode_names); mode++)
+        if (equal(variable(MODE), mode_names[mode]))
+            return (enum mode)mode;
     return AS_IT_IS;
 }
 
@@ -41,23 +37,33 @@ const char *users_rustc(void)
     return variable(USERS_RUSTC);
 }
 
-static char *event_path(const char *scratch, enum event event)
+const char *profile_folder(void)
 {
-    return text("%s/event-%d", scratch, (int)event);
+    return variable(FOLDER);
+}
+
+const char *profile_to_use(void)
+{
+    return variable(PROFILE);
+}
+
+static char *event_path(enum event event)
+{
+    return text("%s/event-%d", variable(SCRATCH), (int)event);
 }
 
 void tell_run(enum event event)
 {
-    char *const path = event_path(variable(SCRATCH), event);
+    char *const path = event_path(event);
     const int descriptor = is_under_run() ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
     if (descriptor >= 0)
         close(descriptor);
     free(path);
 }
 
-bool happened(const char *scratch, enum event event)
+bool has_happened(enum event event)
 {
-    char *const path = event_path(scratch, event);
+    char *const path = event_path(event);
     const bool found = !access(path, F_OK);
     free(path);
     return found;
@@ -70,66 +76,118 @@ static void put_first(const char *name, const char *shims, const char *folder)
 }
 
 /* Edits, search paths and libtool all split names, so an awkward one is reached through a link. */
-static char *shims_by_plain_name(const char *scratch)
+static char *by_plain_name(const char *path, const char *scratch, const char *name)
 {
-    char *const shims = installed_path("libprofile");
-    if (is_plain_name(shims))
-        return shims;
-    char *const link = text("%s/shims", scratch);
-    if (symlink(shims, link))
+    if (is_plain_name(path))
+        return text("%s", path);
+    char *const link = text("%s/%s", scratch, name);
+    if (!is_plain_name(link))
+        fail("cannot pass the name %s to a compiler. Set TMPDIR to a writable folder.", path);
+    if (symlink(path, link))
         fail("cannot make %s: %s", link, strerror(errno));
-    free(shims);
     return link;
 }
 
-/* "^" puts a flag first, so that a project can still opt a file out, and "s" replaces those that
- * clang would refuse beside ours. */
-static char *instrumenting_edits(enum mode mode, const char *shims)
+/* The project's flags that clang refuses beside ours, or that would spoil what ours do. */
+#define OTHER_PROFILES "profile-(instr-)?use|profile-generate(-cold-function-coverage)?"
+#define FRONT_END_FLAGS "profile-instr-generate|coverage-(mapping|mcdc)"
+#define SAMPLES "profile-sample-use|auto-profile"
+
+/* "^" puts a flag first, so that a project can still opt a file out. "s" puts it in place of those
+ * that clash: removing one would leave behind the -Xarch_host that it may follow. */
+static char *flag_edits(const char *flag, const char *clashing)
 {
-    static const char quiet[] = "-Qunused-arguments"; /* for assembly, and for -E */
-    if (mode == ADD_PGO)
-        return text("s/^-f((cs-)?profile-(instr-)?(generate|use)|coverage-(mapping|mcdc))(=.*)?$/"
-                    "%s/ ^%s ^-fprofile-generate",
-                    quiet, quiet);
-    /* The usual way to opt out is among those, unless -fno-coverage-mapping goes with it. */
-    if (mode == ADD_COVERAGE)
-        return text("s/^-f(cs-)?profile-(generate|use|instr-use)(=.*)?$/%s/ "
-                    "s/^-fno-profile-instr-generate$/-fprofile-list=%s/nothing.list/ "
-                    "^%s ^-fprofile-instr-generate ^-fcoverage-mapping",
-                    quiet, shims, quiet);
-    return text("%s", "");
+    return text("s/^-f(%s)(=.*)?$/%s/ ^%s", clashing, flag, flag);
+}
+
+static char *mode_edits(struct run run, const char *shims)
+{
+    if (run.mode == AS_IT_IS)
+        return text("%s", "");
+    if (run.mode == ADD_PGO)
+        return flag_edits("-fprofile-generate",
+                          OTHER_PROFILES "|" FRONT_END_FLAGS "|" SAMPLES
+                                         "|cs-profile-generate|memory-profile-use");
+    char *first, *all;
+    if (run.mode == ADD_COVERAGE) {
+        first = flag_edits("-fprofile-instr-generate", OTHER_PROFILES "|cs-profile-generate");
+        /* The usual way to opt out is refused too, unless -fno-coverage-mapping goes with it. */
+        all = text("%s s/^-fno-profile-instr-generate$/-fprofile-list=%s/nothing.list/ "
+                   "^-fcoverage-mapping",
+                   first, shims);
+    } else {
+        char *const profile = by_plain_name(run.profile, run.scratch, "pgo.profdata");
+        char *const flag = text("-fprofile-use=%s", profile);
+        first = flag_edits(flag, OTHER_PROFILES "|" FRONT_END_FLAGS "|" SAMPLES);
+        /* Two programs' functions of one name, such as main, make clang warn of a mismatch. */
+        all = text("%s ^-Wno-error=backend-plugin", first);
+        free(flag);
+        free(profile);
+    }
+    free(first);
+    return all;
 }
 
 /* An installation for -m32 has a plugin that the system's programs cannot load. The warning is
  * clang-cl's, which has no -B. */
-static char *sparing_edits(enum mode mode, const char *shims)
+static char *plugin_edits(enum mode mode, const char *shims)
 {
-    char *const plugin = text("%s/" PRF_PLUGIN_NAME, shims);
-    char *const edits =
-        mode != AS_IT_IS && is_for_our_machine("/bin/sh")
-            ? text("^-Wno-unknown-argument ^-fno-integrated-cc1 ^%s ^-Xclang ^-load ^-Xclang",
-                   plugin)
-            : text("%s", "");
-    free(plugin);
-    return edits;
+    if (mode == AS_IT_IS)
+        return text("%s", "");
+    if (!is_for_our_machine("/bin/sh"))
+        return text("%s" QUIET_EDIT, mode == ADD_COVERAGE ? " ^-fprofile-update=atomic" : "");
+    return text(QUIET_EDIT " ^-Wno-unknown-argument ^%s/" PRF_PLUGIN_NAME
+                           " ^-Xclang ^-load ^-Xclang",
+                shims);
 }
 
-static void engage_linkers(enum mode mode, const char *shims)
+/* Edits do not reach into a configuration file. Our own --ld-path would override the one there, but
+ * is not for every build: clang 11 refuses it, and it hides from clang which linker it has. */
+static bool configuration_names_linker(char *const *command)
+{
+    static const char *const names[] = {"CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS"};
+    static const char separators[] = " \t\n=;'\"";
+    struct list words = {0};
+    struct buffer contents = {0};
+    bool found = false;
+    for (size_t i = 0; i < PRF_LENGTH(names); i++)
+        list_add_split(&words, variable(names[i]), separators);
+    for (; *command; command++)
+        list_add_split(&words, *command, separators);
+    for (size_t i = 1; i < words.count; i++)
+        found |= equal(words.items[i - 1], "--config") && is_regular(words.items[i]) &&
+                 !read_file(words.items[i], &contents) &&
+                 span_contains(buffer_span(&contents), "--ld-path=");
+    free(contents.data);
+    list_free(&words);
+    return found;
+}
+
+static void engage_clang(struct run run, const char *shims)
 {
     if (!is_under_run())
         set_variable(USERS_EDITS, text("%s", variable(EDITS)));
     /* "#" keeps clang from listing the edits. A linker that is named by its path or release would
      * pass the shims by; they find out later which one was meant. */
     const char *const own = variable(USERS_EDITS);
-    char *const instrumenting = instrumenting_edits(mode, shims);
-    char *const sparing = sparing_edits(mode, shims);
+    char *const flags = mode_edits(run, shims);
+    char *const plugin = plugin_edits(run.mode, shims);
     set_variable(EDITS, text("#%s %s %s ^-B%s/linkers "
                              "s/^--ld-path=.*/--ld-path=%s/linkers/ld/ "
                              "s/^-fuse-ld=[^[:alnum:]].*/-fuse-ld=%s/linkers/ld/ "
-                             "s/^-fuse-ld=lld-[0-9]+$/-fuse-ld=lld/",
-                             own + (*own == '#'), instrumenting, sparing, shims, shims, shims));
-    free(sparing);
-    free(instrumenting);
+                             "s/^-fuse-ld=lld-[0-9]+$/-fuse-ld=lld/%s",
+                             own + (*own == '#'), flags,
+                             configuration_names_linker(run.command)
+                                 ? "^--end-no-unused-arguments ^--ld-path=ld "
+                                   "^--start-no-unused-arguments"
+                                 : "",
+                             shims, shims, shims, plugin));
+    free(plugin);
+    free(flags);
+}
+
+static void engage_other_links(enum mode mode, const char *shims)
+{
     /* gcc may be the one to link what clang was made to instrument. */
     if (mode != AS_IT_IS)
         put_first("COMPILER_PATH", shims, "linkers");
@@ -157,37 +215,93 @@ static void engage_rustc(const char *shims)
     free(on_path);
 }
 
-void engage_shims(enum mode mode, const char *scratch)
+/* Go takes a variable from this file of settings only if the environment lacks it. */
+static char *go_setting(const char *name)
 {
-    char *const shims = shims_by_plain_name(scratch);
-    if (mode == AS_IT_IS)
-        mode = current_mode();
-    engage_linkers(mode, shims);
-    engage_rustc(shims);
-    /* ccache does not see the edits, and would mix instrumented objects up with others. */
-    if (mode != AS_IT_IS)
-        set_variable("CCACHE_DISABLE", text("1"));
-    set_variable(MODE, text("%s", mode_name(mode)));
-    set_variable(SCRATCH, text("%s", scratch));
-    free(shims);
+    char *const path = *variable("GOENV") ? text("%s", variable("GOENV"))
+                       : *variable("XDG_CONFIG_HOME")
+                           ? text("%s/go/env", variable("XDG_CONFIG_HOME"))
+                           : text("%s/.config/go/env", variable("HOME"));
+    struct buffer contents = {0};
+    struct list lines = {0};
+    const char *value = variable(name);
+    if (!*value && is_regular(path) && !read_file(path, &contents))
+        list_add_split(&lines, (const char *)contents.data, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        if (starts_with(lines.items[i], name) && lines.items[i][strlen(name)] == '=')
+            value = lines.items[i] + strlen(name) + 1;
+    char *const copy = text("%s", value);
+    list_free(&lines);
+    free(contents.data);
+    free(path);
+    return copy;
 }
 
-void hide_shims(void)
+/* No cache sees the edits, so each would mix our objects up with ordinary ones. */
+static void inform_caches(struct run run)
 {
-    if (is_under_run())
-        set_variable(EDITS, text("%s", variable(USERS_EDITS)));
-    struct list folders = {0};
-    char *kept = text("%s", "");
-    list_add_split(&folders, variable("COMPILER_PATH"), ":");
-    for (size_t i = 0; i < folders.count; i++) {
-        char *const linker = text("%s/ld", folders.items[i]);
-        if (!is_same_file(linker, THIS_PROGRAM)) {
-            char *const longer = text("%s%s%s", kept, *kept ? ":" : "", folders.items[i]);
+    struct stat profile = {0};
+    if (run.mode == USE_PGO)
+        stat(run.profile, &profile);
+    set_variable(BUILD_KEY, text("%s_%jx_%jx_%lx", mode_names[run.mode], (uintmax_t)profile.st_ino,
+                                 (uintmax_t)profile.st_mtime, profile.st_mtim.tv_nsec));
+    if (run.mode == AS_IT_IS)
+        return;
+    char *const go_flags = go_setting("CGO_CPPFLAGS");
+    set_variable("CGO_CPPFLAGS", text("%s -DLIBPROFILE_RUN_%s", go_flags, variable(BUILD_KEY)));
+    static const char sccache[] = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
+    set_variable(sccache, text("%s%s", variable(sccache), variable(BUILD_KEY)));
+    set_variable("CCACHE_DISABLE", text("1"));
+    free(go_flags);
+}
+
+void engage_shims(struct run run)
+{
+    char *const installed = installed_path("libprofile");
+    char *const shims = by_plain_name(installed, run.scratch, "shims");
+    if (run.mode == AS_IT_IS && (run.mode = current_mode()) == USE_PGO)
+        run.profile = profile_to_use();
+    engage_clang(run, shims);
+    engage_other_links(run.mode, shims);
+    engage_rustc(shims);
+    inform_caches(run);
+    set_variable(MODE, text("%s", mode_names[run.mode]));
+    set_variable(PROFILE, text("%s", run.profile ? run.profile : ""));
+    set_variable(FOLDER, text("%s", run.folder ? run.folder : ""));
+    set_variable(SCRATCH, text("%s", run.scratch));
+    free(shims);
+    free(installed);
+}
+
+/* Takes the folders whose `tool` is this program out of a search path. An empty entry stays. */
+static void remove_from_path(const char *name, const char *tool)
+{
+    char *kept = NULL;
+    for (const char *next = variable(name), *end = next; *end; next = end + 1) {
+        end = strchrnul(next, ':');
+        const int length = (int)(end - next);
+        char *const path = text("%.*s/%s", length, next, tool);
+        if (!is_same_file(path, THIS_PROGRAM)) {
+            char *const longer = text("%s%s%.*s", kept ? kept : "", kept ? ":" : "", length, next);
             free(kept);
             kept = longer;
         }
-        free(linker);
+        free(path);
     }
-    set_variable("COMPILER_PATH", kept);
-    list_free(&folders);
+    set_variable(name, kept ? kept : text("%s", ""));
+}
+
+void hide_linker_shims(void)
+{
+    if (is_under_run())
+        set_variable(EDITS, text("%s", variable(USERS_EDITS)));
+    remove_from_path("COMPILER_PATH", "ld");
+    remove_from_path("PATH", "ld");
+}
+
+void hide_rustc_shim(void)
+{
+    if (is_same_file(variable("RUSTC"), THIS_PROGRAM))
+        set_variable("RUSTC", text("%s", users_rustc()));
+    remove_from_path("PATH", "rustc");
 }

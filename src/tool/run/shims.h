@@ -9,23 +9,52 @@
 
 #include "tool/common/support.h"
 
-enum mode { AS_IT_IS, ADD_COVERAGE, ADD_PGO };
-const char *mode_name(enum mode mode);
+enum mode { AS_IT_IS, ADD_COVERAGE, ADD_PGO, USE_PGO };
+
+static inline bool instruments(enum mode mode)
+{
+    return mode == ADD_COVERAGE || mode == ADD_PGO;
+}
 
 /* What the shims tell `run`, so that it can say why there is no profile. */
-enum event { SAW_GCC, SAW_PLAIN_BUILD, LINKED_OURS, LINKED_GCOV, KEPT_STOCK, SAW_OTHER_LIBC };
+enum event {
+    SAW_GCC,
+    SAW_PLAIN_BUILD,
+    LINKED_OURS,
+    LINKED_GCOV,
+    KEPT_STOCK,
+    SAW_OTHER_LIBC,
+    RUSTC_TOOK_PROFILE
+};
 
-/* For `run`: sets the environment. `scratch` is a folder with a plain name that lasts as long. */
-void engage_shims(enum mode mode, const char *scratch);
-bool happened(const char *scratch, enum event event);
+/* A plain word that differs whenever what we add to a compile does, for caches to go by. sccache
+ * counts every variable that starts with CARGO_. */
+#define BUILD_KEY "CARGO_LIBPROFILE_BUILD"
+
+struct run {
+    enum mode mode;
+    const char *scratch; /* a folder that lasts as long as the command */
+    const char *folder;  /* the real path of the folder for profiles; or, with USE_PGO, */
+    const char *profile; /* that of the profile */
+    char *const *command;
+};
+
+/* For `run`: sets the environment. */
+void engage_shims(struct run run);
+
+/* For `run` and the shims. */
+bool has_happened(enum event event);
 
 /* For the shims. */
 bool is_under_run(void);
 enum mode current_mode(void);
+const char *profile_folder(void);
+const char *profile_to_use(void);
 void tell_run(enum event event);
 
-/* Makes compilers choose their linker as if `run` were not there. */
-void hide_shims(void);
+/* The real tool may be a script that looks for the next, and must not find us again. */
+void hide_linker_shims(void);
+void hide_rustc_shim(void);
 
 /* The RUSTC that the user had set, or "". */
 const char *users_rustc(void);

@@ -72,6 +72,27 @@ def test_signals_are_passed_on(name):
     assert os.listdir("scratch") == []
 
 
+def test_a_signal_arrives_once_whether_it_is_sent_to_the_group_or_to_run_alone():
+    """Real-time signals are queued, and the lowest comes first."""
+    child = """if True:
+        import os, signal
+        first, last = signal.SIGRTMIN, signal.SIGRTMIN + 1
+        signal.pthread_sigmask(signal.SIG_BLOCK, [first, last])
+        for target in [0, os.getppid(), 0, 0, os.getppid()]:
+            os.kill(target, first)
+            os.kill(os.getppid(), last)
+            signal.sigwait([last])
+            print(len(list(iter(lambda: signal.sigtimedwait([first], 0), None))))"""
+    result = run(need("setsid"), "-w", LIBPROFILE, "run", "--", need("python3"), "-c", child)
+    assert result.stdout.split() == ["1"] * 5
+
+
+def test_built_tests_run_with_no_writable_tmpdir(clang):
+    program = clang.link("app", "calm.c", *COVERAGE)
+    assert under_run(program, env={"TMPDIR": "/proc/self"}).stderr == ""
+    assert clang.read()["work"] == 7
+
+
 def test_the_users_variables_are_kept(clang, cc):
     source("needs.c", "_Static_assert(MINE == 1, \"\");", prelude=False)
     env = {"CCC_OVERRIDE_OPTIONS": "# +-DMINE=1", "LIBPROFILE_OPTIONS": "raw_version=8"}
@@ -285,10 +306,10 @@ def test_old_profiles_are_read_only_where_their_time_would_not_show_a_change(cla
             run(*under, killed, status=-signal.SIGKILL)
             (pool,) = folder.iterdir()
             os.utime(pool, (1, 1))
-            said = run(need("strace"), "-e", "trace=%file", *under, "true").stderr
+            said = run(need("strace"), "-ye", "trace=read", *under, "true").stderr
             assert "no profile was written" in said
             on_tmpfs = run("stat", "-fc%T", folder).stdout == "tmpfs\n"
-            assert bool(re.search(rf"\nopen.*{pool.name}", said)) == on_tmpfs
+            assert bool(re.search(rf"\nread.*{pool.name}", said)) == on_tmpfs
             assert run(*under, killed, status=-signal.SIGKILL).stderr == ""
 
 
