@@ -213,10 +213,13 @@ static void explain_pgo(bool is_pgo, const char *indexed)
             "-fcoverage-mapping too, and do not strip.");
         return;
     }
-    printf("Wrote %s\nTo optimise with it, build again from clean, with:\n"
+    printf("Wrote %s\nTo optimise with it, build again from clean:\n  libprofile run --pgo-use ",
+           indexed);
+    print_for_shell(indexed);
+    printf(" -- COMMAND\nOr give the flag yourself:\n"
            "  clang  -fprofile-use=%s\n"
            "  rustc  -Cprofile-use=%s\n",
-           indexed, indexed, indexed);
+           indexed, indexed);
 }
 
 static bool make_report(const struct report *report, const struct sum *sum)
