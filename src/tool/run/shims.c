@@ -241,9 +241,9 @@ static char *go_setting(const char *name)
 static void inform_caches(struct run run)
 {
     struct stat profile = {0};
-    if (run.mode == USE_PGO)
+    if (run.profile)
         stat(run.profile, &profile);
-    set_variable(BUILD_KEY, text("%s_%jx_%jx_%lx", mode_names[run.mode], (uintmax_t)profile.st_ino,
+    set_variable(BUILD_KEY, text("%d_%jx_%jx_%lx", (int)run.mode, (uintmax_t)profile.st_ino,
                                  (uintmax_t)profile.st_mtime, profile.st_mtim.tv_nsec));
     if (run.mode == AS_IT_IS)
         return;
