@@ -16,8 +16,12 @@
 #define PROFILE "LIBPROFILE_RUN_PROFILE"
 #define USERS_RUSTC "LIBPROFILE_RUN_RUSTC"
 
-static const char *const mode_names[] = {
-    [AS_IT_IS] = "plain", [ADD_COVERAGE] = COVERAGE_MODE, [ADD_PGO] = "pgo", [USE_PGO] = "use"};
+static const char *mode_name(enum mode mode)
+{
+    if (mode == AS_IT_IS)
+        return "plain";
+    return mode == ADD_COVERAGE ? COVERAGE_MODE : mode == ADD_PGO ? "pgo" : "use";
+}
 
 bool is_under_run(void)
 {
@@ -26,9 +30,9 @@ bool is_under_run(void)
 
 enum mode current_mode(void)
 {
-    for (size_t mode = 0; is_under_run() && mode < PRF_LENGTH(mode_names); mode++)
-        if (equal(variable(MODE), mode_names[mode]))
-            return (enum mode)mode;
+    for (enum mode mode = ADD_COVERAGE; is_under_run() && mode <= USE_PGO; mode++)
+        if (equal(variable(MODE), mode_name(mode)))
+            return mode;
     return AS_IT_IS;
 }
 
@@ -243,7 +247,7 @@ static void inform_caches(struct run run)
     struct stat profile = {0};
     if (run.profile)
         stat(run.profile, &profile);
-    set_variable(BUILD_KEY, text("%d_%jx_%jx_%lx", (int)run.mode, (uintmax_t)profile.st_ino,
+    set_variable(BUILD_KEY, text("%s_%jx_%jx_%lx", mode_name(run.mode), (uintmax_t)profile.st_ino,
                                  (uintmax_t)profile.st_mtime, profile.st_mtim.tv_nsec));
     if (run.mode == AS_IT_IS)
         return;
@@ -265,7 +269,7 @@ void engage_shims(struct run run)
     engage_other_links(run.mode, shims);
     engage_rustc(shims);
     inform_caches(run);
-    set_variable(MODE, text("%s", mode_names[run.mode]));
+    set_variable(MODE, text("%s", mode_name(run.mode)));
     set_variable(PROFILE, text("%s", run.profile ? run.profile : ""));
     set_variable(FOLDER, text("%s", run.folder ? run.folder : ""));
     set_variable(SCRATCH, text("%s", run.scratch));
