@@ -53,7 +53,8 @@ def test_a_folded_file_has_every_count_and_takes_more(version, flag):
     os.rename("a.out", "app")
     for runs in (1, 2):
         assert under_run(FIVE).stderr == ""
-        counts = clang.read()
+        libprofile("merge", "--raw-version=10", "-o", "sum", "out")
+        counts = Clang(22).read("sum")
         assert (slots(), counts["odd"], counts["even"]) == (1, 3 * runs, 2 * runs)
         assert flag == "--coverage" or counts.values() == {"odd": 3 * runs, "even": 2 * runs}
         assert len(file_names()) == 1
