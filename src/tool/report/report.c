@@ -1,6 +1,7 @@
 #include "tool/common/command.h"
 
 #include "tool/binary/inspect.h"
+#include "tool/common/files.h"
 #include "tool/coverage/coverage.h"
 #include "tool/render/render.h"
 #include "tool/render/staging.h"
