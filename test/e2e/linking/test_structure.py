@@ -40,9 +40,9 @@ MAY_USE = {
     "tool/render": {*TOOL, "tool/coverage/coverage.h", "tool/coverage/source_text.h"},
     "tool/check": {*TOOL, "tool/merge", "tool/binary"},
     "tool/report": {*TOOL, "tool/merge", "tool/binary", "tool/coverage", "tool/render"},
-    "tool/run": {*TOOL, "tool/merge", "tool/run/plugin"},
+    "tool/run": {*TOOL, "tool/merge", "tool/run/linked", "tool/run/plugin"},
     "tool/run/linked": set(),
-    "tool/run/plugin": set(),
+    "tool/run/plugin": {"tool/common/support.h", "tool/run/arguments.h", "tool/run/trial.h"},
 }
 SOURCES = [path.relative_to(ROOT / "src") for path in (ROOT / "src").rglob("*.[ch]")]
 

@@ -17,7 +17,8 @@ def page():
 
 
 def options(text):
-    return set(re.findall(r"(?<![\w-])--?[a-zA-Z][a-z-]*", text))
+    """But for the compiler's, which start with -f."""
+    return set(re.findall(r"(?<![\w-])(?!-f)--?[a-zA-Z][a-z-]*", text))
 
 
 def section(page, title):
