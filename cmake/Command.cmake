@@ -10,6 +10,7 @@ libprofile_sources(command_sources tool/binary archive binary coff inspect macho
 libprofile_sources(command_sources tool/mapping body mapping)
 libprofile_sources(command_sources tool/coverage age coverage details lines load owners pair segments
                    selection source_text sources vectors)
+libprofile_sources(command_sources tool/changes changes diff_names git patch series)
 libprofile_sources(command_sources tool/render demangle html index_page lcov notes source_page
                    staging styles summary)
 libprofile_sources(command_sources tool/report inputs profdata report tools)

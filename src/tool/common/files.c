@@ -23,6 +23,36 @@ char *folder_of(const char *path)
     return length ? text("%.*s", length > 1 ? length - 1 : 1, path) : text(".");
 }
 
+char *whole_path(const char *folder, const char *path)
+{
+    struct list parts = {0};
+    char *whole = text("%s", *path == '/' ? "/" : folder);
+    list_add_split(&parts, path, "/");
+    for (size_t i = 0; i < parts.count; i++) {
+        const char *const part = parts.items[i];
+        if (equal(part, "."))
+            continue;
+        char *const next = equal(part, "..") ? folder_of(whole)
+                                             : text("%s/%s", equal(whole, "/") ? "" : whole, part);
+        free(whole);
+        whole = realpath(next, NULL);
+        if (whole)
+            free(next);
+        else
+            whole = next;
+    }
+    list_free(&parts);
+    return whole;
+}
+
+const char *path_beneath(const char *folder, const char *path)
+{
+    if (!starts_with(path, folder))
+        return NULL;
+    const char *const rest = path + strlen(folder);
+    return *rest == '/' ? rest + 1 : !*rest || ends_with(folder, "/") ? rest : NULL;
+}
+
 bool is_plain_name(const char *path)
 {
     while (isalnum((unsigned char)*path) || (*path && strchr("/._+-", *path)))

@@ -13,6 +13,13 @@ const char *base_name(const char *path);
 /* A new string: all before the last slash, or ".". */
 char *folder_of(const char *path);
 
+/* A new string: where `path` leads from the whole path `folder`, with no link in the part of it
+ * that exists. */
+char *whole_path(const char *folder, const char *path);
+
+/* What follows `folder` and a slash in `path`; "" if they are the same; otherwise NULL. */
+const char *path_beneath(const char *folder, const char *path);
+
 /* Whether the name has no character that some tool takes for more than text. */
 bool is_plain_name(const char *path);
 

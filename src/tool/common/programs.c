@@ -131,19 +131,18 @@ char *ask_program(const char *path, char *const *words)
     return (char *)answer.data;
 }
 
-bool filter_through(char *program, struct prf_span input, struct buffer *output)
+bool filter_through(char *const *words, struct prf_span input, struct buffer *output)
 {
     /* Files, as two pipes could each wait for the other. */
     FILE *const in = tmpfile(), *const out = tmpfile();
     pid_t child;
     int status = 0;
-    const bool succeeded = in && out && fwrite(input.data, 1, input.size, in) == input.size &&
-                           !fseek(in, 0, SEEK_SET) &&
-                           !start(&child, program, (char *[]){program, NULL}, fileno(in),
-                                  fileno(out), STDERR_FILENO) &&
-                           waitpid(child, &status, 0) == child && !status &&
-                           !lseek(fileno(out), 0, SEEK_SET) &&
-                           !read_descriptor(fileno(out), output);
+    const bool succeeded =
+        in && out && (!input.size || fwrite(input.data, input.size, 1, in)) &&
+        !fseek(in, 0, SEEK_SET) &&
+        !start(&child, words[0], words, fileno(in), fileno(out), STDERR_FILENO) &&
+        waitpid(child, &status, 0) == child && !status && !lseek(fileno(out), 0, SEEK_SET) &&
+        !read_descriptor(fileno(out), output);
     if (in)
         fclose(in);
     if (out)

@@ -21,8 +21,8 @@ bool run_program(char *const *words, int output);
 /* A new string: what a program prints on stdout and stderr, or "" if it cannot be started. */
 char *ask_program(const char *path, char *const *words);
 
-/* Runs a program without arguments on `input`, and gives its stdout. False if it fails. */
-bool filter_through(char *program, struct prf_span input, struct buffer *output);
+/* Runs a program on `input`, and gives its stdout. False if it fails. */
+bool filter_through(char *const *words, struct prf_span input, struct buffer *output);
 
 /* Becomes the program, or exits as a shell would. */
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 };

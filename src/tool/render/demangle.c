@@ -46,7 +46,7 @@ void list_readable_names(const struct coverage *coverage, struct list *names)
             asked++;
         }
     char *const demangler = asked ? find_demangler() : NULL;
-    if (demangler && filter_through(demangler, buffer_span(&question), &answer))
+    if (demangler && filter_through((char *[]){demangler, NULL}, buffer_span(&question), &answer))
         list_add_split(&answers, (char *)answer.data, "\n");
     for (size_t i = 0, next = 0; answers.count == asked && next < asked; i++)
         if (is_mangled(names->items[i])) {
