@@ -8,12 +8,12 @@ libprofile_sources(command_sources tool/common elf_file files host index librari
 libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum sum_values sum_write)
 libprofile_sources(command_sources tool/binary archive binary coff inspect macho wasm)
 libprofile_sources(command_sources tool/mapping body mapping)
-libprofile_sources(command_sources tool/coverage age coverage details lines load owners pair segments
-                   selection source_text sources vectors)
+libprofile_sources(command_sources tool/coverage age changed coverage details lines load markers
+                   owners pair path_map segments selection source_text sources vectors)
 libprofile_sources(command_sources tool/changes changes diff_names git patch series)
-libprofile_sources(command_sources tool/render demangle html index_page lcov notes source_page
-                   staging styles summary)
-libprofile_sources(command_sources tool/report inputs profdata report tools)
+libprofile_sources(command_sources tool/render cobertura demangle html index_page json lcov markdown
+                   notes source_page staging styles summary text)
+libprofile_sources(command_sources tool/report gate inputs options profdata report tools)
 libprofile_sources(command_sources tool/run arguments defaults fold link_inputs link_line linker
                    pgo_use run rustc rustc_line shims supervise)
 

@@ -22,7 +22,8 @@ while(ON_DEMAND)
 endwhile()
 
 file(REMOVE_RECURSE "${OUTPUT}/raw" "${OUTPUT}/html" "${OUTPUT}/coverage.lcov"
-     "${OUTPUT}/coverage.profdata")
+     "${OUTPUT}/coverage.profdata" "${OUTPUT}/coverage.xml" "${OUTPUT}/coverage.json"
+     "${OUTPUT}/summary.md")
 file(MAKE_DIRECTORY "${OUTPUT}/raw")
 
 # Live, so that tests that crash count. Not by %c, under which stock would write nothing.

@@ -75,18 +75,17 @@ static void check_and_write(const struct coverage *coverage)
     REQUIRE(out);
     write_summary(out, coverage);
     write_lcov(out, coverage);
+    write_cobertura(out, coverage);
+    write_json(out, coverage);
+    write_markdown(out, coverage);
     write_index_page(out, coverage);
     for (size_t i = 0; i < coverage->file_count; i++) {
         const struct file_coverage *const file = &coverage->files[i];
-        struct list names = {0};
         for (size_t j = 1; j < file->line_count; j++)
             REQUIRE(file->lines[j - 1].line < file->lines[j].line);
         for (size_t j = 1; j < file->missed_count; j++)
             REQUIRE(file->missed[j - 1].end <= file->missed[j].start);
-        for (size_t j = 0; j < file->function_count; j++)
-            list_add(&names, "%s", file->functions[j].name);
-        write_source_page(out, coverage, file, names.items);
-        list_free(&names);
+        write_source_page(out, coverage, file);
     }
     fclose(out);
 }
@@ -104,6 +103,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     free(bytes.data);
     count_at_random(&build, &seed);
     struct coverage coverage = merge_by_location(&build);
+    name_files(&coverage, "/");
+    /* Not find_readable_names, which starts a program. */
+    for (size_t i = 0; i < coverage.file_count; i++)
+        for (size_t j = 0; j < coverage.files[i].function_count; j++)
+            list_add(&coverage.readable_names, "%s", coverage.files[i].functions[j].name);
+    for (size_t i = 0; i < coverage.file_count; i++)
+        coverage.files[i].readable_names = coverage.readable_names.items;
     if (coverage.file_count)
         check_and_write(&coverage);
     free_coverage(&coverage);

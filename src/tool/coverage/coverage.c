@@ -1,5 +1,7 @@
 #include "tool/coverage/merging.h"
 
+#include "tool/common/files.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,29 +106,42 @@ static int by_decision_site(const void *a, const void *b)
                            ((const struct decision_coverage *)b)->site.start);
 }
 
-static int by_path(const void *a, const void *b)
+/* Those that are named from the root come first. */
+static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const struct file_coverage *)a)->path, ((const struct file_coverage *)b)->path);
+    const struct file_coverage *const one = a, *const other = b;
+    const int order = (*one->name == '/') - (*other->name == '/');
+    return order ? order : strcmp(one->name, other->name);
 }
 
-static size_t root_length(const struct coverage *coverage)
+const char *name_from(const char *root, const char *path)
 {
-    const char *const first = coverage->files[0].path;
-    const char *const last = coverage->files[coverage->file_count - 1].path;
-    size_t length = 0;
-    for (size_t i = 0; first[i] && first[i] == last[i]; i++)
-        length = first[i] == '/' ? i + 1 : length;
-    return length;
+    const char *const rest = path_beneath(root, path);
+    return rest && *rest ? rest : path;
 }
 
-static void free_file(struct file_coverage *file)
+void name_files(struct coverage *coverage, const char *root)
 {
-    for (struct decision_coverage *decision = file->decisions; file->decision_count--; decision++) {
-        for (size_t i = 0; i < decision->vector_count; i++)
-            free(decision->vectors[i]);
-        free(decision->vectors);
-        free(decision->conditions);
-    }
+    coverage->root = root;
+    for (size_t i = 0; i < coverage->file_count; i++)
+        coverage->files[i].name = name_from(root, coverage->files[i].path);
+    SORT(coverage->files, coverage->file_count, by_name);
+}
+
+void free_decision(struct decision_coverage *decision)
+{
+    for (size_t i = 0; i < decision->vector_count; i++)
+        free(decision->vectors[i]);
+    free(decision->vectors);
+    free(decision->conditions);
+    *decision = (struct decision_coverage){0};
+}
+
+void free_file(struct file_coverage *file)
+{
+    for (size_t i = 0; i < file->decision_count; i++)
+        free_decision(&file->decisions[i]);
+    free(file->changed);
     free(file->lines);
     free(file->functions);
     free(file->regions);
@@ -162,8 +177,6 @@ struct coverage merge_by_location(const struct build *build)
     }
     show_progress("Merging by file", build->source_count, build->source_count);
     warn_of_negative_counts(&groups);
-    SORT(coverage.files, coverage.file_count, by_path);
-    coverage.root_length = coverage.file_count ? root_length(&coverage) : 0;
     count_totals(&coverage);
     free_residents(build, residents);
     free(groups.sorted);
@@ -177,20 +190,36 @@ static void count_one(struct total *total, bool hit)
     total->hit += hit;
 }
 
+static void count_outcomes(struct total *total, const struct branch_coverage *branch)
+{
+    for (size_t outcome = 0; outcome < 2; outcome++)
+        if (branch->possible[outcome])
+            count_one(total, branch->count[outcome] != 0);
+}
+
+struct total take_outcomes(const struct file_coverage *file, size_t *next, uint32_t line)
+{
+    struct total outcomes = {0};
+    while (*next < file->branch_count && line_of(file->branches[*next].site.start) <= line)
+        count_outcomes(&outcomes, &file->branches[(*next)++]);
+    return outcomes;
+}
+
 static void count_file(struct file_coverage *file)
 {
     struct total *const totals = file->totals;
     memset(totals, 0, sizeof file->totals);
-    for (size_t i = 0; i < file->line_count; i++)
+    for (size_t i = 0; i < file->line_count; i++) {
         count_one(&totals[LINES], file->lines[i].count != 0);
+        if (is_changed(file, file->lines[i].line))
+            count_one(&totals[CHANGED_LINES], file->lines[i].count != 0);
+    }
     for (size_t i = 0; i < file->function_count; i++)
         count_one(&totals[FUNCTIONS], file->functions[i].count != 0);
     for (size_t i = 0; i < file->region_count; i++)
         count_one(&totals[REGIONS], file->regions[i].ran);
     for (size_t i = 0; i < file->branch_count; i++)
-        for (size_t outcome = 0; outcome < 2; outcome++)
-            if (file->branches[i].possible[outcome])
-                count_one(&totals[BRANCHES], file->branches[i].count[outcome] != 0);
+        count_outcomes(&totals[BRANCHES], &file->branches[i]);
     for (size_t i = 0; i < file->decision_count; i++)
         for (size_t j = 0; j < file->decisions[i].condition_count; j++)
             if (!file->decisions[i].conditions[j].constant)
@@ -219,5 +248,7 @@ void free_coverage(struct coverage *coverage)
     for (size_t i = 0; i < coverage->file_count; i++)
         free_file(&coverage->files[i]);
     free(coverage->files);
+    list_free(&coverage->unreported);
+    list_free(&coverage->readable_names);
     *coverage = (struct coverage){0};
 }

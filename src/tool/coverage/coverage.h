@@ -3,13 +3,19 @@
 #ifndef PRF_TOOL_COVERAGE_COVERAGE_H
 #define PRF_TOOL_COVERAGE_COVERAGE_H
 
+#include "tool/changes/changes.h"
 #include "tool/mapping/body.h"
 
-enum measure { LINES, FUNCTIONS, REGIONS, BRANCHES, CONDITIONS, MEASURES };
+enum measure { LINES, FUNCTIONS, REGIONS, BRANCHES, CONDITIONS, CHANGED_LINES, MEASURES };
 
 struct total {
     size_t hit, found;
 };
+
+static inline size_t missed_of(struct total total)
+{
+    return total.found - total.hit;
+}
 
 struct line_coverage {
     uint32_t line;
@@ -66,6 +72,7 @@ struct stretch {
 
 struct file_coverage {
     const char *path;
+    const char *name; /* from the root; the whole path of a file outside it */
     bool missing;
     struct line_coverage *lines;
     struct function_coverage *functions;
@@ -74,18 +81,60 @@ struct file_coverage {
     struct decision_coverage *decisions;
     struct stretch *missed; /* the code that never ran */
     size_t line_count, function_count, region_count, branch_count, decision_count, missed_count;
+    struct line_range *changed; /* whether they are code or not */
+    size_t changed_count;
+    char *const *readable_names; /* of the functions */
     struct total totals[MEASURES];
+};
+
+struct gate {
+    struct threshold {
+        enum measure measure;
+        char *percent; /* digits, and perhaps a point and more */
+        bool passed;
+        size_t short_by;
+    } *thresholds;
+    size_t count;
 };
 
 struct coverage {
-    struct file_coverage *files; /* by path, so that those of a folder are together */
+    struct file_coverage *files; /* by name, so that those of a folder are together */
     size_t file_count;
-    size_t root_length; /* of the folder that all paths start with, and its slash */
+    const char *root;
+    int64_t time; /* of the newest profile, in nanoseconds since 1970 */
     struct total totals[MEASURES];
+    size_t marked_lines; /* lines of code that exclusion markers took out */
+    bool has_change;
+    struct list unreported; /* the names of changed sources that no binary has */
+    struct list readable_names;
+    struct gate gate; /* belongs to the options */
 };
 
+/* The steps that make one, in their order. */
+
 struct build;
+struct selection;
 struct coverage merge_by_location(const struct build *build);
+void name_files(struct coverage *coverage, const char *root);
+
+/* changed.c. Also names what it cannot count. */
+void mark_changes(struct coverage *coverage, const struct changes *changes,
+                  const struct selection *selection);
+
+/* markers.c. Takes out what LCOV_EXCL_LINE and its like mark, and the files that this empties. */
+void leave_out_marked(struct coverage *coverage);
+
+/* The end of `path`, or all of it. */
+const char *name_from(const char *root, const char *path);
+
+bool is_changed(const struct file_coverage *file, uint32_t line);
+
+/* Gives the next changed lines that never ran, with no other code between them. `*place` starts at
+ * zero. False after the last. */
+bool next_missed_change(const struct file_coverage *file, size_t *place, struct line_range *range);
+
+/* Of the branches of a line. `*next` is a place in the file's, which moves past them. */
+struct total take_outcomes(const struct file_coverage *file, size_t *next, uint32_t line);
 
 /* Sets the totals, which are nothing but counts of the arrays' entries. */
 void count_totals(struct coverage *coverage);

@@ -28,6 +28,9 @@ static inline uint64_t count_of(const struct function *function, size_t region, 
     return function->counts ? function->counts[region][false_side] : 0;
 }
 
+void free_decision(struct decision_coverage *decision);
+void free_file(struct file_coverage *file);
+
 /* lines.c. Sets the file's lines and its missed stretches. */
 void merge_lines(const struct groups *groups, uint32_t source, const struct residents *residents,
                  struct file_coverage *file);

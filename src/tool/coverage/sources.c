@@ -32,7 +32,7 @@ static char *tidied(const char *path)
     return (char *)tidy.data;
 }
 
-uint32_t add_source(struct build *build, const char *path)
+static uint32_t add_local_source(struct build *build, const char *path)
 {
     size_t place = index_find(&build->source_at, hash_string(path));
     if (place != NOWHERE)
@@ -48,13 +48,23 @@ uint32_t add_source(struct build *build, const char *path)
             (struct source){.path = text("%s", name),
                             .changed = real ? time_of_change(real) : 0,
                             .missing = !real,
-                            .excluded = !is_selected(build->selection, name)};
+                            .excluded = !is_selected(build->selection, name) ||
+                                        !is_included(build->selection, name)};
     place = index_find(&build->source_at, hash_string(name));
     index_add(&build->source_at, hash_string(path), place);
     build->sources[place].excluded |= !is_selected(build->selection, tidy);
     free(real);
     free(tidy);
     return (uint32_t)place;
+}
+
+uint32_t add_source(struct build *build, const char *path)
+{
+    char *const mapped = mapped_path(&build->selection->map, path);
+    const uint32_t place = add_local_source(build, mapped ? mapped : path);
+    build->sources[place].moved |= mapped != NULL;
+    free(mapped);
+    return place;
 }
 
 struct residents *list_residents(const struct build *build)
@@ -208,7 +218,8 @@ static const char *best_candidate(const struct search *search, uint32_t source)
 static bool is_sought(const struct search *search, uint32_t source)
 {
     const struct source *const file = &search->build->sources[source];
-    return file->missing && !file->excluded && search->residents[source].count;
+    return file->missing && is_selected(search->build->selection, file->path) &&
+           search->residents[source].count;
 }
 
 static void list_candidates(struct search *search, const struct list *folders)
@@ -250,7 +261,7 @@ void find_moved_sources(struct build *build, const struct list *folders)
 
     uint32_t *const places = allocate(count, sizeof *places);
     for (uint32_t i = 0; i < count; i++) {
-        places[i] = found[i] ? add_source(build, found[i]) : i;
+        places[i] = found[i] ? add_local_source(build, found[i]) : i;
         build->sources[places[i]].moved |= found[i] != NULL;
     }
     for (size_t i = 0; i < build->function_count; i++) {

@@ -30,8 +30,9 @@ static char *find_demangler(void)
     return found;
 }
 
-void list_readable_names(const struct coverage *coverage, struct list *names)
+void find_readable_names(struct coverage *coverage)
 {
+    struct list *const names = &coverage->readable_names;
     struct buffer question = {0}, answer = {0};
     struct list answers = {0};
     size_t asked = 0;
@@ -53,6 +54,9 @@ void list_readable_names(const struct coverage *coverage, struct list *names)
             free(names->items[i]);
             names->items[i] = text("%s", answers.items[next++]);
         }
+    for (size_t i = 0, first = 0; first < names->count;
+         first += coverage->files[i++].function_count)
+        coverage->files[i].readable_names = names->items + first;
     list_free(&answers);
     free(demangler);
     free(question.data);

@@ -4,7 +4,7 @@
 
 #include "tool/coverage/coverage.h"
 
-/* Adds a name for each function, file after file. With no demangler they stay as they are. */
-void list_readable_names(const struct coverage *coverage, struct list *names);
+/* Sets each file's `readable_names`. With no demangler they are the mangled ones. */
+void find_readable_names(struct coverage *coverage);
 
 #endif

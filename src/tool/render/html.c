@@ -2,7 +2,6 @@
 
 #include "tool/common/files.h"
 #include "tool/common/index.h"
-#include "tool/render/demangle.h"
 #include "tool/render/staging.h"
 
 #include <ctype.h>
@@ -75,10 +74,10 @@ void put_cards(FILE *out, const struct coverage *coverage, const struct total *t
     fputs("</dl>\n", out);
 }
 
-char *page_name(const struct coverage *coverage, const struct file_coverage *file)
+char *page_name(const struct file_coverage *file)
 {
     char *const name = text("%.100s.%016" PRIx64 ".html", base_name(file->path),
-                            hash_string(file->path + coverage->root_length));
+                            hash_word(hash_string(file->name), file->missing));
     /* A first dot would hide the page from the tools that upload a CI job's files. */
     for (char *at = name; *at; at++)
         if (!isalnum((unsigned char)*at) && (at == name || !strchr(".-", *at)))
@@ -95,25 +94,21 @@ static void write_asset(const char *name, const unsigned char *contents)
 
 void write_pages(const struct coverage *coverage)
 {
-    struct list names = {0};
-    list_readable_names(coverage, &names);
     write_asset(PAGES_FOLDER "/style.css", page_style);
     write_asset(PAGES_FOLDER "/script.js", page_script);
     FILE *out = begin_file(INDEX_PAGE);
     write_index_page(out, coverage);
     end_file(out);
-    for (size_t i = 0, first_name = 0; i < coverage->file_count; i++) {
+    for (size_t i = 0; i < coverage->file_count; i++) {
         const struct file_coverage *const file = &coverage->files[i];
-        char *const name = page_name(coverage, file);
+        char *const name = page_name(file);
         char *const path = text(PAGES_FOLDER "/%s", name);
         show_progress("Writing pages", i, coverage->file_count);
         out = begin_file(path);
-        write_source_page(out, coverage, file, names.count ? names.items + first_name : NULL);
+        write_source_page(out, coverage, file);
         end_file(out);
-        first_name += file->function_count;
         free(path);
         free(name);
     }
     show_progress("Writing pages", coverage->file_count, coverage->file_count);
-    list_free(&names);
 }

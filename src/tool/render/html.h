@@ -20,13 +20,12 @@ void put_bar(FILE *out, struct total total);
 void put_cards(FILE *out, const struct coverage *coverage, const struct total *totals);
 
 /* A new string: the name of a file's page in PAGES_FOLDER, which needs no escaping. */
-char *page_name(const struct coverage *coverage, const struct file_coverage *file);
+char *page_name(const struct file_coverage *file);
 
 void write_index_page(FILE *out, const struct coverage *coverage);
 
-/* `names` are those of the file's functions, demangled. */
-void write_source_page(FILE *out, const struct coverage *coverage, const struct file_coverage *file,
-                       char *const *names);
+void write_source_page(FILE *out, const struct coverage *coverage,
+                       const struct file_coverage *file);
 
 /* What is shown beneath a line. */
 void put_branches(FILE *out, const struct source_text *source,

@@ -62,21 +62,6 @@ static void put_code(const struct page *page, struct prf_span line)
     }
 }
 
-static struct total take_branches(struct page *page, uint32_t number)
-{
-    struct total outcomes = {0};
-    for (; page->next_branch < page->file->branch_count; page->next_branch++) {
-        const struct branch_coverage *const branch = &page->file->branches[page->next_branch];
-        if (line_of(branch->site.start) > number)
-            break;
-        for (size_t outcome = 0; outcome < 2; outcome++) {
-            outcomes.found += branch->possible[outcome];
-            outcomes.hit += branch->count[outcome] != 0;
-        }
-    }
-    return outcomes;
-}
-
 /* At most six characters. */
 static void put_count(FILE *out, uint64_t count)
 {
@@ -104,14 +89,14 @@ static void put_line(struct page *page, uint32_t number)
     find_styles(line, &page->in_comment, buffer_extend(&page->styles, line.size));
     const bool has_missed = count && mark_missed(page, number, line);
     const size_t first_branch = page->next_branch;
-    const struct total outcomes = take_branches(page, number);
+    const struct total outcomes = take_outcomes(file, &page->next_branch, number);
 
-    fprintf(out, "<div id=L%u%s><a href=#L%u>%u</a>", number,
+    fprintf(out, "<div id=L%u%s><a %shref=#L%u>%u</a>", number,
             !is_code                                      ? ""
             : !count                                      ? " class=missed"
             : has_missed || outcomes.hit < outcomes.found ? " class=partial"
                                                           : " class=covered",
-            number, number);
+            is_changed(file, number) ? "class=changed " : "", number, number);
     if (is_code)
         put_count(out, count);
     if (outcomes.found)
@@ -145,7 +130,7 @@ static void put_lines(struct page *page)
     fputs("</section></div>\n", page->out);
 }
 
-static void put_functions(FILE *out, const struct file_coverage *file, char *const *names)
+static void put_functions(FILE *out, const struct file_coverage *file)
 {
     if (!file->function_count)
         return;
@@ -160,7 +145,7 @@ static void put_functions(FILE *out, const struct file_coverage *file, char *con
         const uint32_t line = line_of(file->functions[i].start);
         const uint64_t calls = file->functions[i].count;
         fprintf(out, "<tr><th scope=row><a href=#L%u>", line);
-        put_html_string(out, names[i]);
+        put_html_string(out, file->readable_names[i]);
         fprintf(out, "</a><td data-key=%u>%u<td data-key=%" PRIu64 ">", line, line, calls);
         if (calls)
             fprintf(out, "%" PRIu64 "\n", calls);
@@ -170,10 +155,9 @@ static void put_functions(FILE *out, const struct file_coverage *file, char *con
     fputs("</tbody></table></details>\n", out);
 }
 
-void write_source_page(FILE *out, const struct coverage *coverage, const struct file_coverage *file,
-                       char *const *names)
+void write_source_page(FILE *out, const struct coverage *coverage, const struct file_coverage *file)
 {
-    const char *const name = file->path + coverage->root_length;
+    const char *const name = file->name;
     struct page page = {.out = out, .file = file};
     const bool has_text = !file->missing && read_source_text(file->path, &page.source);
     begin_page(out, name, "");
@@ -187,12 +171,13 @@ void write_source_page(FILE *out, const struct coverage *coverage, const struct 
           "<button id=next hidden>Next uncovered <kbd>n</kbd></button></nav></header>\n<main>\n",
           out);
     put_cards(out, coverage, file->totals);
-    put_functions(out, file, names);
+    put_functions(out, file);
     if (!has_text)
         fputs("<p class=panel><strong>The text of this file was not found.</strong></p>\n", out);
     fputs("<p class=legend><span class=missed>never ran</span> <span class=partial>ran in "
-          "part</span> <mark>code that never ran</mark></p>\n",
+          "part</span> <mark>code that never ran</mark>",
           out);
+    fputs(file->changed_count ? " <span class=changed>changed</span></p>\n" : "</p>\n", out);
     put_lines(&page);
     fputs("</main>\n", out);
     end_page(out, "");

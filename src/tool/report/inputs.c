@@ -66,9 +66,8 @@ static bool load_folder(struct build *build, const char *folder, struct list *da
 static bool lies_within(const char *path, const char *folder)
 {
     char *const inner = realpath(path, NULL), *const outer = realpath(folder, NULL);
-    const size_t length = outer ? strlen(outer) : 0;
-    const bool within =
-        inner && outer && starts_with(inner, outer) && (length == 1 || inner[length] == '/');
+    const char *const rest = inner && outer ? path_beneath(outer, inner) : NULL;
+    const bool within = rest && *rest;
     free(inner);
     free(outer);
     return within;

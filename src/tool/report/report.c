@@ -3,39 +3,21 @@
 #include "tool/binary/inspect.h"
 #include "tool/common/files.h"
 #include "tool/coverage/coverage.h"
+#include "tool/render/demangle.h"
 #include "tool/render/render.h"
 #include "tool/render/staging.h"
+#include "tool/report/gate.h"
 #include "tool/report/inputs.h"
+#include "tool/report/options.h"
 #include "tool/report/profdata.h"
 
 #include <stdlib.h>
 
-static const struct syntax syntax = {
-    "ho:",
-    (const struct option[]){HELP_OPTION,
-                            {"output", required_argument, NULL, 'o'},
-                            {"exclude", required_argument, NULL, 'x'},
-                            {"keep-unmatched", no_argument, NULL, 'k'},
-                            {0}},
-    "usage: libprofile report [-o REPORT] [--exclude REGEX]... [--keep-unmatched]\n"
-    "                         DIR [BINARY | FOLDER]...\n"
-    "\n"
-    "Adds up the raw profiles in DIR, prints a coverage summary, and writes REPORT/coverage.lcov\n"
-    "and REPORT/html/. It reports on the instrumented binaries, objects and archives that are\n"
-    "named, or that are beneath a FOLDER; by default, beneath the current one. A FOLDER may hold\n"
-    "more profiles. For PGO profiles it writes REPORT/pgo.profdata. Whatever is left out is "
-    "named.\n"
-    "\n"
-    "  -o, --output REPORT   the folder to write; by default \"report\"\n"
-    "  --exclude REGEX       leave out the source files that match\n"
-    "  --keep-unmatched      count a profile whose binary is gone, by the names of its functions\n"
-    "\n"
-    "Only the .profdata files need an LLVM tool. To choose it, set LLVM_PROFDATA.\n"};
+enum { GATE_MISSED = 3 };
 
 struct report {
-    const char *folder;
-    bool keep_unmatched;
-    struct selection selection;
+    struct report_options options;
+    struct changes changes;
     struct inputs inputs;
     struct build build;
     struct sum sum;
@@ -83,44 +65,112 @@ static void name_programs_without_runtime(const struct build *build)
     say_each(&names, " has no profile runtime, so it counts nothing; see \"libprofile check\"");
 }
 
+/* A mistyped path must not raise the total. */
+static void check_includes(const struct coverage *coverage, const struct list *includes)
+{
+    for (size_t i = 0; i < includes->count; i++) {
+        const char *const path = includes->items[i];
+        size_t file = 0;
+        while (file < coverage->file_count && !path_beneath(path, coverage->files[file].path))
+            file++;
+        if (file < coverage->file_count)
+            continue;
+        if (!time_of_change(path))
+            fail("--include takes one file or folder, with no wildcard, and there is no %s", path);
+        say("--include %s: the report has no file from there", path);
+    }
+}
+
+static _Noreturn void fail_as_empty(const struct coverage *coverage,
+                                    const struct selection *selection)
+{
+    fail("%s",
+         coverage->marked_lines ? "exclusion markers leave no line to report on"
+         : selection->exclusion_count
+             ? "--exclude leaves no file to report on. It is matched against whole paths."
+         : selection->includes.count
+             ? "--include leaves no file to report on. If they were compiled elsewhere, add --map."
+             : "the binaries have no source file to report on");
+}
+
+static int64_t time_of_newest(const struct list *paths)
+{
+    int64_t newest = 0;
+    for (size_t i = 0; i < paths->count; i++) {
+        const int64_t time = time_of_change(paths->items[i]);
+        newest = time > newest ? time : newest;
+    }
+    return newest;
+}
+
 static struct coverage count_coverage(struct report *report)
 {
+    struct report_options *const options = &report->options;
     struct build *const build = &report->build;
     refuse_correlated(&report->sum);
+    name_unused_rules(&options->selection.map);
     find_moved_sources(build, &report->inputs.folders);
     find_replaced_programs(build);
-    const bool counted = add_profiles(build, &report->sum, report->keep_unmatched);
+    const bool counted = add_profiles(build, &report->sum, options->keep_unmatched);
     name_programs_without_runtime(build);
     if (!counted)
         fail("no profile belongs to these binaries. Run the tests again, or name the binaries that "
              "they ran.");
     choose_functions(build);
-    const struct coverage coverage = merge_by_location(build);
+    struct coverage coverage = merge_by_location(build);
+    name_files(&coverage, options->root);
+    check_includes(&coverage, &options->selection.includes);
+    if (options->since || options->patch)
+        mark_changes(&coverage, &report->changes, &options->selection);
+    leave_out_marked(&coverage);
     if (!coverage.file_count)
-        fail("%s", report->selection.exclusion_count
-                       ? "--exclude leaves no file to report on. It is matched against whole paths."
-                       : "the binaries have no source file to report on");
+        fail_as_empty(&coverage, &options->selection);
+    find_readable_names(&coverage);
+    judge(&options->gate, coverage.totals);
+    coverage.gate = options->gate;
+    coverage.time = time_of_newest(&report->inputs.profiles);
     return coverage;
 }
 
-static void report_coverage(struct report *report)
+static void write_report(const struct report *report, const struct coverage *coverage)
 {
-    static const char lcov[] = "coverage.lcov", profdata[] = "coverage.profdata";
-    static const char *const parts[] = {PAGES_FOLDER, INDEX_PAGE, lcov, profdata};
-    struct coverage coverage = count_coverage(report);
-    begin_report(report->folder);
+    static const struct {
+        const char *name;
+        void (*write)(FILE *out, const struct coverage *coverage);
+    } formats[] = {{"coverage.lcov", write_lcov},
+                   {"coverage.xml", write_cobertura},
+                   {"coverage.json", write_json},
+                   {"summary.md", write_markdown}};
+    static char profdata[] = "coverage.profdata";
+    const char *const folder = report->options.folder;
+    struct list parts = {0};
+    list_add_all(&parts, (char *[]){PAGES_FOLDER, INDEX_PAGE, profdata, NULL});
+    begin_report(folder);
     write_coverage_profdata(&report->build, &report->sum, profdata);
-    FILE *const file = begin_file(lcov);
-    write_lcov(file, &coverage);
-    end_file(file);
-    write_pages(&coverage);
-    end_report(parts, PRF_LENGTH(parts));
-    write_summary(stdout, &coverage);
-    printf("\nWrote %s/%s and %s/%s\n", report->folder, INDEX_PAGE, report->folder, lcov);
-    free_coverage(&coverage);
+    for (size_t i = 0; i < PRF_LENGTH(formats); i++) {
+        FILE *const file = begin_file(formats[i].name);
+        formats[i].write(file, coverage);
+        end_file(file);
+        list_add(&parts, "%s", formats[i].name);
+    }
+    write_pages(coverage);
+    end_report((const char *const *)parts.items, parts.count);
+    list_free(&parts);
+    write_summary(stdout, coverage);
+    printf("\nWrote %s/%s, and lcov, Cobertura, JSON and Markdown in %s\n", folder, INDEX_PAGE,
+           folder);
 }
 
-static void make_report(struct report *report)
+static int report_coverage(struct report *report)
+{
+    struct coverage coverage = count_coverage(report);
+    write_report(report, &coverage);
+    const bool passed = announce(&coverage.gate, coverage.totals);
+    free_coverage(&coverage);
+    return passed ? EXIT_SUCCESS : GATE_MISSED;
+}
+
+static int make_report(struct report *report)
 {
     const struct build *const build = &report->build;
     const bool is_pgo = report->unsummed.files.count || report->sum.variant & LIBPROFILE_VARIANT_IR;
@@ -130,14 +180,16 @@ static void make_report(struct report *report)
     if (!is_pgo && !build->program_count)
         fail("found no instrumented binary. Name the binaries, or the folder of the build, after "
              "the profiles.");
-    if (!is_pgo && mapped) {
-        report_coverage(report);
-        return;
-    }
+    if (!is_pgo && mapped)
+        return report_coverage(report);
+    if (report->options.gate.count || report->options.since || report->options.patch)
+        fail("--fail-under, --since and --patch need coverage, and %s",
+             is_pgo ? "these are profiles for PGO" : "no binary has a coverage mapping");
     char *const indexed =
-        write_pgo_profdata(build, &report->sum, &report->unsummed, report->folder);
+        write_pgo_profdata(build, &report->sum, &report->unsummed, report->options.folder);
     explain_pgo(is_pgo, indexed);
     free(indexed);
+    return EXIT_SUCCESS;
 }
 
 static void read_profiles(struct report *report)
@@ -156,30 +208,22 @@ static void read_profiles(struct report *report)
 
 int report_command(int count, char **words)
 {
-    struct report report = {
-        .folder = "report", .build.selection = &report.selection, .sum.keeps_namesakes = true};
-    for (int option; (option = next_option(count, words, &syntax)) != -1;)
-        if (option == 'o')
-            report.folder = optarg;
-        else if (option == 'k')
-            report.keep_unmatched = true;
-        else if (!exclude_matches(&report.selection, optarg))
-            misused(&syntax, text("--exclude takes a POSIX extended regular expression, such as "
-                                  "'/tests/|_[0-9]+\\.h$', and \"%s\" is not one",
-                                  optarg));
-    if (optind == count)
-        misused(&syntax, "name the folder of profiles");
-    if (!*report.folder)
-        misused(&syntax, "-o needs the name of a folder");
-
+    struct report report = {.options = read_report_options(count, words),
+                            .build.selection = &report.options.selection,
+                            .sum.keeps_namesakes = true};
+    if (report.options.since)
+        report.changes = changes_since(report.options.root, report.options.since);
+    if (report.options.patch)
+        report.changes = changes_in_patch(report.options.root, report.options.patch);
     report.inputs = find_inputs(&report.build, words + optind, (size_t)(count - optind));
     read_profiles(&report);
-    make_report(&report);
+    const int status = make_report(&report);
     free_build(&report.build);
-    free_selection(&report.selection);
+    free_changes(&report.changes);
+    free_report_options(&report.options);
     sum_free(&report.sum);
     list_free(&report.unsummed.files);
     list_free(&report.inputs.profiles);
     list_free(&report.inputs.folders);
-    return EXIT_SUCCESS;
+    return status;
 }

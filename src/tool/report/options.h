@@ -1,0 +1,21 @@
+/* The options of "libprofile report". */
+#ifndef PRF_TOOL_REPORT_OPTIONS_H
+#define PRF_TOOL_REPORT_OPTIONS_H
+
+#include "tool/coverage/coverage.h"
+#include "tool/coverage/selection.h"
+
+struct report_options {
+    const char *folder;
+    char *root;
+    const char *since, *patch; /* at most one is set */
+    bool keep_unmatched;
+    struct selection selection;
+    struct gate gate;
+};
+
+/* Leaves `optind` at the first other argument, of which there is one. Exits after a mistake. */
+struct report_options read_report_options(int count, char **words);
+void free_report_options(struct report_options *options);
+
+#endif
