@@ -1,5 +1,6 @@
 """Making small programs, and reading their reports."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -26,6 +27,22 @@ def lines_of(lcov):
 
 def lcov():
     return Path("report/coverage.lcov").read_text()
+
+
+def as_json():
+    return json.loads(Path("report/coverage.json").read_text())
+
+
+def changed_lines():
+    """{name: {line: count}}"""
+    files = {file["name"]: {line["line"]: line["count"] for line in file["lines"]
+                            if line.get("changed")} for file in as_json()["files"]}
+    return {name: lines for name, lines in files.items() if lines}
+
+
+def git(*arguments):
+    return run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments,
+               env={"GIT_CONFIG_GLOBAL": os.devnull}).stdout
 
 
 def reported(*arguments, warns=None, **more):

@@ -135,3 +135,15 @@ def test_names_stay_mangled_with_no_demangler(summary):
     assert "_Z4picki" not in page("main.cc").read_text()
     assert libprofile("report", "out", env={"PATH": "/nowhere"}).stderr == ""
     assert "_Z4picki" in page("main.cc").read_text()
+
+
+def test_the_changed_lines_lead_to_their_place(browser, summary):
+    patch = "--- main.cc\n+++ main.cc\n@@ -4,0 +5,2 @@\n+    if (n > 5) {\n+        n--;\n"
+    libprofile("report", "--patch=-", "out", input=patch)
+    browser.open("report/html/index.html")
+    assert browser.texts(".cards > div")[-1] == "Changed lines50.00% 1/2"
+    assert browser.texts("#change li") == ["main.cc: 6"]
+    with browser.loading():
+        browser.click("#change a")
+    assert browser.texts("#source .changed") == ["5", "6"]
+    assert browser.texts(":target > code") == ["n--;"]
