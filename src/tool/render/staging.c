@@ -2,10 +2,12 @@
 
 #include "tool/common/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const int interrupts[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
@@ -97,6 +99,34 @@ void end_file(FILE *file)
         cannot_write(errno);
 }
 
+/* Zero or an error number. Overlayfs cannot rename a folder of a lower layer, as one that came with
+ * a container's image, but it can rename each file. */
+static int move(const char *from, const char *to)
+{
+    if (!rename(from, to))
+        return 0;
+    int error = errno;
+    /* What is moved back after a failure meets the rest of its folder. */
+    DIR *const folder = error == EXDEV || error == ENOTEMPTY ? opendir(from) : NULL;
+    if (!folder)
+        return error;
+    struct list names = {0};
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (!equal(entry->d_name, ".") && !equal(entry->d_name, ".."))
+            list_add(&names, "%s", entry->d_name);
+    closedir(folder);
+    error = mkdir(to, ACCESSPERMS) && errno != EEXIST ? errno : 0;
+    for (size_t i = 0; !error && i < names.count; i++) {
+        char *const old = text("%s/%s", from, names.items[i]);
+        char *const new = text("%s/%s", to, names.items[i]);
+        error = move(old, new);
+        free(old);
+        free(new);
+    }
+    list_free(&names);
+    return error ? error : rmdir(from) ? errno : 0;
+}
+
 void end_report(const char *const *names, size_t count)
 {
     struct list moves = {0}; /* from, to, from, to... */
@@ -109,11 +139,13 @@ void end_report(const char *const *names, size_t count)
         list_add(&moves, "%s/%s", stage.folder, names[i]);
     }
     for (size_t done = 0; done < moves.count; done += 2) {
-        if (!rename(moves.items[done], moves.items[done + 1]) || errno == ENOENT)
+        const int error = move(moves.items[done], moves.items[done + 1]);
+        if (!error || error == ENOENT)
             continue;
-        const int error = errno;
+        if (is_folder(moves.items[done + 1]) && done % 4 == 0) /* an old part, moved in part */
+            done += 2;
         for (; done; done -= 2)
-            rename(moves.items[done - 1], moves.items[done - 2]);
+            move(moves.items[done - 1], moves.items[done - 2]);
         cannot_write(error);
     }
     list_free(&moves);

@@ -138,6 +138,20 @@ def test_an_earlier_report_is_replaced_whole_or_not_at_all(clang):
     assert {path.stat().st_mode & 0o777 for path in written} == {0o640, 0o750}
 
 
+def test_a_report_in_a_lower_layer_of_overlayfs_is_replaced(clang):
+    covered(clang, "one", 3)
+    libprofile("report", "out", "-o", "lower/report")
+    os.makedirs("lower/report/html/coverage/of/llvm-cov")
+    covered(clang, "two", 2)
+    run(*in_namespaces("-m"), "sh", "-ec", """
+        mkdir top both && mount -t tmpfs none top && mkdir top/upper top/work
+        mount -t overlay none both -o lowerdir=lower,upperdir=top/upper,workdir=top/work
+        "$1" report out -o both/report && cp -r both/report .""", "sh", LIBPROFILE)
+    assert function_counts() == {"one": 3, "two": 2}
+    assert len(os.listdir("report/html/coverage")) == len(list(Path("report").glob("*/*/*.*")))
+    assert not list(Path("report").glob(".*"))
+
+
 def test_progress_is_shown_on_a_terminal(clang):
     covered(clang, "one", 1)
     ours, theirs = os.openpty()
