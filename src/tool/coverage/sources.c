@@ -181,8 +181,8 @@ static size_t likeness(const struct search *search, uint32_t source, const struc
     return fits || parts > 1 ? by_path + fits : 0;
 }
 
-/* NULL if there is none, or if it is not clear which. */
-static const char *best_candidate(const struct search *search, uint32_t source)
+/* A new string; NULL if there is none, or if it is not clear which. */
+static char *best_candidate(const struct search *search, uint32_t source)
 {
     const char *const path = search->build->sources[source].path;
     const char *best = NULL, *rival = NULL;
@@ -202,7 +202,7 @@ static const char *best_candidate(const struct search *search, uint32_t source)
     if (rival)
         say("%s could be %s or %s; run the report in the folder that stands for its own", path,
             best, rival);
-    return rival ? NULL : best;
+    return best && !rival ? text("%s", best) : NULL;
 }
 
 static bool is_sought(const struct search *search, uint32_t source)
@@ -234,11 +234,66 @@ static void list_candidates(struct search *search, const struct list *folders)
     }
 }
 
+static bool is_within(const char *path, const char *folder)
+{
+    const size_t length = strlen(folder);
+    return starts_with(path, folder) && (length == 1 || !path[length] || path[length] == '/');
+}
+
+static bool have_same_text(const char *a, const char *b)
+{
+    struct prf_span one = {0}, other = {0};
+    const bool same = is_regular(b) && !map_file(a, &one) && !map_file(b, &other) &&
+                      one.size == other.size && one.size &&
+                      memcmp(one.data, other.data, one.size) == 0;
+    unmap_file(one);
+    unmap_file(other);
+    return same;
+}
+
+/* A new string, or NULL. The top of the original is the folder of the compilation or one above. */
+static char *copy_here(const char *path, const char *compiled_in, const char *here)
+{
+    char *const top = text("%s", compiled_in), *copy = NULL;
+    for (; !copy && *top == '/' && !is_within(here, top); *strrchr(top, '/') = 0) {
+        copy = is_within(path, top) ? text("%s%s", here, path + strlen(top)) : NULL;
+        if (copy && !have_same_text(path, copy)) {
+            free(copy);
+            copy = NULL;
+        }
+    }
+    free(top);
+    return copy;
+}
+
+/* In a copy of a built tree, what is built again has new paths and the rest has the original's. A
+ * header would be two files, each with a part of its counts. */
+static void find_copies(const struct search *search, char **found)
+{
+    const struct build *const build = search->build;
+    char *const here = realpath(".", NULL);
+    struct index tried = {0};
+    for (const struct list_sources *list = build->lists;
+         here && list < build->lists + build->list_count; list++) {
+        const char *const compiled_in = list->count ? build->sources[list->each[0]].path : here;
+        for (size_t i = 0; i < list->count && !is_within(compiled_in, here); i++) {
+            const uint32_t place = list->each[i];
+            const struct source *const source = &build->sources[place];
+            if (!found[place] && !source->missing && !source->excluded &&
+                search->residents[place].count && !is_within(source->path, here) &&
+                index_add_new(&tried, hash_word(list->each[0], place), 0))
+                found[place] = copy_here(source->path, compiled_in, here);
+        }
+    }
+    index_free(&tried);
+    free(here);
+}
+
 void find_moved_sources(struct build *build, const struct list *folders)
 {
     const size_t count = build->source_count;
     struct search search = {.build = build, .residents = list_residents(build)};
-    const char **const found = allocate(count, sizeof *found);
+    char **const found = allocate(count, sizeof *found);
     list_candidates(&search, folders);
     for (uint32_t i = 0; search.candidate_count && i < count; i++)
         if (!build->sources[i].missing)
@@ -246,12 +301,14 @@ void find_moved_sources(struct build *build, const struct list *folders)
     for (uint32_t i = 0; search.candidate_count && i < count; i++)
         if (is_sought(&search, i))
             found[i] = best_candidate(&search, i);
+    find_copies(&search, found);
     free_residents(build, search.residents);
 
     uint32_t *const places = allocate(count, sizeof *places);
     for (uint32_t i = 0; i < count; i++) {
         places[i] = found[i] ? add_source(build, found[i]) : i;
         build->sources[places[i]].moved |= found[i] != NULL;
+        free(found[i]);
     }
     for (size_t i = 0; i < build->function_count; i++) {
         const struct body *const body = &build->functions[i].body;
