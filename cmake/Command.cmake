@@ -9,7 +9,7 @@ libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum 
 libprofile_sources(command_sources tool/binary archive binary coff inspect macho wasm)
 libprofile_sources(command_sources tool/mapping body mapping)
 libprofile_sources(command_sources tool/coverage age coverage details lines load owners pair segments
-                   selection source_text sources vectors)
+                   selection source_text sources unmapped vectors)
 libprofile_sources(command_sources tool/render demangle html index_page lcov notes source_page
                    staging styles summary)
 libprofile_sources(command_sources tool/report inputs profdata report tools)

@@ -51,10 +51,17 @@ static void read_elf(struct binary *binary, struct prf_span bytes)
     }
 }
 
+bool is_bitcode(struct prf_span start)
+{
+    /* Apple's has a wrapper. */
+    return start.size >= 4 && (memcmp(start.data, "BC\xC0\xDE", 4) == 0 ||
+                               memcmp(start.data, "\xDE\xC0\x17\x0B", 4) == 0);
+}
+
 bool has_code_magic(struct prf_span start)
 {
     return has_elf_magic(start) || is_coff(start) || is_macho(start) || is_wasm(start) ||
-           is_archive(start);
+           is_archive(start) || is_bitcode(start);
 }
 
 struct binary read_binary(struct prf_span bytes)

@@ -24,6 +24,9 @@ struct binary {
 /* Whether a file that starts so may be a binary, an object or an archive. */
 bool has_code_magic(struct prf_span start);
 
+/* LLVM's own form of an object, for link-time optimisation. It has no sections. */
+bool is_bitcode(struct prf_span start);
+
 struct binary read_binary(struct prf_span bytes);
 void free_binary(struct binary *binary);
 

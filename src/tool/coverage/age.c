@@ -1,6 +1,8 @@
 /* Build folders keep what is out of date. This tells that from the rest. */
 #include "tool/coverage/build.h"
 
+#include "format/format.h"
+#include "tool/common/elf_file.h"
 #include "tool/common/files.h"
 
 #include <stdlib.h>
@@ -95,6 +97,45 @@ static int turn_of(const struct program *program)
     return program->replaced ? 3 : program->ran ? 0 : program->linked ? 1 : 2;
 }
 
+/* The line table of DWARF 5 has the MD5 of each source. Half of one is too long to be there by
+ * chance, so the table need not be parsed. */
+static bool was_built_from(const struct program *program, uint64_t text_hash)
+{
+    uint8_t digest[sizeof text_hash];
+    for (size_t i = 0; i < sizeof digest; i++)
+        digest[i] = (uint8_t)(text_hash >> 8 * i);
+    struct prf_span bytes;
+    struct elf elf;
+    if (map_file(program->path, &bytes))
+        return false;
+    const struct prf_span table =
+        elf_open(&elf, bytes) ? bytes : elf_section(&elf, ".debug_line").bytes;
+    const bool found = table.size && memmem(table.data, table.size, digest, sizeof digest);
+    unmap_file(bytes);
+    return found;
+}
+
+/* A checkout changes the time of a file, and may leave its text as it was. One program that was
+ * built from this text is proof enough, as one that is newer than the file would be. */
+static bool has_same_text(const struct build *build, const struct source *source,
+                          const struct residents *own)
+{
+    struct prf_span contents;
+    if (map_file(source->path, &contents))
+        return false;
+    const uint64_t text_hash = prf_name_hash(contents);
+    unmap_file(contents);
+    struct index tried = {0};
+    bool same = false;
+    for (size_t i = 0; !same && i < own->count; i++) {
+        const size_t program = build->functions[own->functions[i]].first_program;
+        same = index_add_new(&tried, hash_word(0, program), 0) &&
+               was_built_from(&build->programs[program], text_hash);
+    }
+    index_free(&tried);
+    return same;
+}
+
 static void name_doubtful_sources(const struct build *build, const enum standing *standings)
 {
     int64_t *const times = times_of_functions(build);
@@ -120,8 +161,9 @@ static void name_doubtful_sources(const struct build *build, const enum standing
         else if (own->count && source->missing)
             list_add(&missing, "%s", source->path);
         /* The times of a tree that was copied or checked out again say nothing. */
-        else if (own->count && (source->moved ? !text_fits(source->path, build, i, own)
-                                              : source->changed > built))
+        else if (own->count &&
+                 (source->moved ? !text_fits(source->path, build, i, own)
+                                : source->changed > built && !has_same_text(build, source, own)))
             list_add(&edited, "%s", source->path);
     }
     say_each(&deleted, " is gone, and no program that ran was built from it; left out");
@@ -130,55 +172,6 @@ static void name_doubtful_sources(const struct build *build, const enum standing
              " has changed since it was compiled, so its counts may be on the wrong lines");
     free_residents(build, residents);
     free(times);
-}
-
-static uint64_t folder_key(const char *path)
-{
-    return hash_bytes(0, (struct prf_span){(uint8_t *)path, (size_t)(base_name(path) - path)});
-}
-
-static bool is_c_family(const char *name)
-{
-    static const char *const endings[] = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".m", ".mm"};
-    for (size_t i = 0; i < PRF_LENGTH(endings); i++)
-        if (ends_with(name, endings[i]))
-            return true;
-    return false;
-}
-
-/* An editor or a plain "make" leaves a plain object among older ones that are instrumented. */
-static void name_plain_objects(const struct build *build, const enum standing *standings)
-{
-    struct index first_in_folder = {0}, reported = {0};
-    struct list plain = {0};
-    int64_t *const oldest = allocate(build->program_count, sizeof *oldest);
-    for (size_t i = 0; i < build->program_count; i++) {
-        const struct program *const program = &build->programs[i];
-        if (!ends_with(program->path, ".o"))
-            continue;
-        const uint64_t key = folder_key(program->path);
-        if (index_add_new(&first_in_folder, key, i) ||
-            program->built < oldest[index_find(&first_in_folder, key)])
-            oldest[index_find(&first_in_folder, key)] = program->built;
-    }
-    for (size_t i = 0; i < build->source_count; i++)
-        if (standings[i] == IN_REPORT)
-            index_add(&reported, hash_string(base_name(build->sources[i].path)), i);
-    for (size_t i = 0; i < build->plain_object_count; i++) {
-        const struct plain_object *const object = &build->plain_objects[i];
-        const size_t folder = index_find(&first_in_folder, folder_key(object->path));
-        if (folder != NOWHERE && object->built > oldest[folder] &&
-            is_c_family(object->source_name) &&
-            index_find(&reported, hash_string(object->source_name)) == NOWHERE &&
-            is_selected(build->selection, object->source_name) &&
-            is_selected(build->selection, object->path))
-            list_add(&plain, "%s is missing from the report: %s", object->source_name,
-                     object->path);
-    }
-    say_each(&plain, " was compiled without coverage, after objects beside it that have it");
-    free(oldest);
-    index_free(&first_in_folder);
-    index_free(&reported);
 }
 
 void choose_functions(struct build *build)
@@ -190,6 +183,11 @@ void choose_functions(struct build *build)
             if (turn_of(&build->programs[i]) == turn)
                 take_functions(build, i, standings);
     name_doubtful_sources(build, standings);
-    name_plain_objects(build, standings);
+    struct index reported = {0};
+    for (size_t i = 0; i < build->source_count; i++)
+        if (standings[i] == IN_REPORT)
+            index_add(&reported, hash_string(base_name(build->sources[i].path)), i);
+    name_unmapped_objects(build, &reported);
+    index_free(&reported);
     free(standings);
 }

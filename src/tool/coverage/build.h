@@ -54,10 +54,18 @@ struct program {
     bool replaced, ran;
 };
 
-/* An ELF object that defines functions and has no mapping. */
-struct plain_object {
-    char *path, *source_name;
+/* An ELF object that defines functions, and either has a mapping or lacks one unasked. */
+struct object {
+    char *path;
+    char *source_name; /* NULL if it has a mapping */
     int64_t built;
+};
+
+/* An instrumented object of link-time optimisation, or an archive's member that is one. */
+struct bitcode {
+    char *path;
+    uint64_t *name_hashes;
+    size_t count;
 };
 
 /* All zeros but `selection` is an empty one. */
@@ -66,14 +74,16 @@ struct build {
     struct source *sources;
     struct function *functions;
     struct program *programs;
-    struct plain_object *plain_objects;
+    struct object *objects;
+    struct bitcode *bitcodes;
     struct list_sources {
         uint32_t *each;
         size_t count;
     } *lists;
-    size_t source_count, function_count, program_count, plain_object_count, list_count;
+    size_t source_count, function_count, program_count, object_count, bitcode_count, list_count;
     struct index source_at, list_hashed, function_digested, program_digested;
-    struct index defined_in; /* from a name's hash and an object's list hash to a function */
+    struct index defined_in;   /* from a name's hash and an object's list hash to a function */
+    struct index mapped_names; /* the hashes of all that have a mapping in some program */
 };
 
 /* load.c. Adds a binary, an object or an archive; a copy of an earlier binary adds nothing.
@@ -85,7 +95,8 @@ void free_build(struct build *build);
 /* sources.c. The place of a file in `build->sources`, whichever way its path is spelled. */
 uint32_t add_source(struct build *build, const char *path);
 
-/* Looks beneath the folders for the sources that are not where they were compiled. */
+/* Looks beneath the folders for the sources that are not where they were compiled. In a copy of the
+ * tree that was compiled, takes the copy's own. */
 void find_moved_sources(struct build *build, const struct list *folders);
 
 /* For each source, the functions with a view of it. Free with free_residents. */
@@ -105,6 +116,13 @@ void find_replaced_programs(struct build *build);
 /* pair.c. Gives each function its counts from the profiles of its own programs. The other profiles
  * are named and marked as left out, or with `keep_unmatched` counted by name. False if all are. */
 bool add_profiles(struct build *build, struct sum *sum, bool keep_unmatched);
+
+/* unmapped.c. Notes an object file, and any bitcode. Later names those whose code is missing from
+ * the report; `reported` has the hashed base names of the sources that are in it. */
+void note_object(struct build *build, const char *path, struct prf_span bytes, int64_t built,
+                 bool instrumented);
+void note_bitcode(struct build *build, const char *path, struct prf_span bytes);
+void name_unmapped_objects(const struct build *build, const struct index *reported);
 
 /* age.c. Sets each function's `first_program`, and names the sources that cannot be trusted. */
 void choose_functions(struct build *build);

@@ -1,6 +1,5 @@
 #include "tool/coverage/build.h"
 
-#include "tool/common/elf_file.h"
 #include "tool/common/files.h"
 #include "tool/common/names.h"
 
@@ -91,6 +90,7 @@ static const char *add_member(struct loading *loading, const struct function_rec
     struct program *const program = &loading->program;
     struct member member = {record->name_hash, record->code_hash, NOWHERE};
     const char *const fault = find_function(loading, record, &member.function);
+    index_add(&loading->build->mapped_names, record->name_hash, 0);
     if (member.function == NOWHERE)
         return fault;
     const bool unused = loading->build->functions[member.function].unused;
@@ -170,16 +170,6 @@ static const char *add_program(struct build *build, const struct binary *binary,
     return fault;
 }
 
-static void note_plain_object(struct build *build, const char *path, struct prf_span bytes,
-                              int64_t built)
-{
-    struct elf elf;
-    const char *const source = elf_open(&elf, bytes) ? "" : elf_source_of_functions(&elf);
-    if (*source)
-        *APPEND(build->plain_objects, build->plain_object_count) =
-            (struct plain_object){text("%s", path), text("%s", base_name(source)), built};
-}
-
 static const char *load_binary(struct build *build, const char *path, struct prf_span bytes,
                                int64_t built, bool *instrumented)
 {
@@ -187,7 +177,9 @@ static const char *load_binary(struct build *build, const char *path, struct prf
     const bool counts = has_mapping(&binary) || (binary.linked && binary.has_counters);
     const char *fault = NULL;
     *instrumented |= counts && !binary.debug_only;
-    if (binary.debug_only)
+    if (is_bitcode(bytes))
+        note_bitcode(build, path, bytes);
+    else if (binary.debug_only)
         fault = NULL;
     else if (binary.damaged && binary.elf)
         fault = "is an ELF file that is cut short or damaged";
@@ -205,8 +197,8 @@ const char *load_code(struct build *build, const char *path, struct prf_span byt
     *instrumented = false;
     if (!is_archive(bytes)) {
         const char *const fault = load_binary(build, path, bytes, built, instrumented);
-        if (!fault && !*instrumented && ends_with(path, ".o"))
-            note_plain_object(build, path, bytes, built);
+        if (!fault && ends_with(path, ".o"))
+            note_object(build, path, bytes, built, *instrumented);
         return fault;
     }
     struct prf_span *members = NULL;
@@ -233,21 +225,27 @@ void free_build(struct build *build)
     }
     for (size_t i = 0; i < build->program_count; i++)
         free_program(&build->programs[i]);
-    for (size_t i = 0; i < build->plain_object_count; i++) {
-        free(build->plain_objects[i].path);
-        free(build->plain_objects[i].source_name);
+    for (size_t i = 0; i < build->object_count; i++) {
+        free(build->objects[i].path);
+        free(build->objects[i].source_name);
+    }
+    for (size_t i = 0; i < build->bitcode_count; i++) {
+        free(build->bitcodes[i].path);
+        free(build->bitcodes[i].name_hashes);
     }
     for (size_t i = 0; i < build->list_count; i++)
         free(build->lists[i].each);
     free(build->sources);
     free(build->functions);
     free(build->programs);
-    free(build->plain_objects);
+    free(build->objects);
+    free(build->bitcodes);
     free(build->lists);
     index_free(&build->source_at);
     index_free(&build->list_hashed);
     index_free(&build->function_digested);
     index_free(&build->program_digested);
     index_free(&build->defined_in);
+    index_free(&build->mapped_names);
     *build = (struct build){0};
 }

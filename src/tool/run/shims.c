@@ -116,7 +116,7 @@ static char *mode_edits(struct run run, const char *shims)
     if (run.mode == ADD_COVERAGE) {
         first = flag_edits("-fprofile-instr-generate", OTHER_PROFILES "|cs-profile-generate");
         /* The usual way to opt out is refused too, unless -fno-coverage-mapping goes with it. */
-        all = text("%s s/^-fno-profile-instr-generate$/-fprofile-list=%s/nothing.list/ "
+        all = text("%s s/^-fno-profile-instr-generate$/-fprofile-list=%s/" OPT_OUT_LIST "/ "
                    "^-fcoverage-mapping",
                    first, shims);
     } else {

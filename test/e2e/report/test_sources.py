@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
+from kit.compilers import COVERAGE, Clang
 from kit.tool import libprofile, write_files
 from report.reports import backdate, program, reported
 
@@ -78,3 +80,34 @@ def test_a_source_that_changed_after_its_build_is_named():
     backdate("app")
     write_files({"a.c": MAIN + "void added(void) {}\n"})
     assert reported(warns=r"a\.c has changed since") == {"a.c": ALL}
+
+
+def test_a_source_with_a_new_time_and_its_old_text_is_not():
+    write_files({"a.c": '#include "h.h"\n', "h.h": MAIN})
+    program("app", "a.c", "-g")
+    backdate("app")
+    assert reported() == {"h.h": ALL}
+    write_files({"h.h": MAIN.replace("0", "1")})
+    assert reported(warns=r"h\.h has changed since") == {"h.h": ALL}
+
+
+@pytest.mark.parametrize("folder", [".", "build"])
+def test_a_copy_of_a_built_tree_that_is_built_again_in_part(monkeypatch, folder):
+    top = Path.cwd()
+    write_files({"old/h.h": "static inline void h(void) {}\n", "old/build/x": "",
+                 "old/a.c": '#include "h.h"\nvoid a(void) { h(); }\n',
+                 "old/m.c": '#include "h.h"\nvoid a(void); int main(void) { a(); }\n'})
+    monkeypatch.chdir(top / "old" / folder)
+    Clang(22).compile("m.o", top / "old/m.c", *COVERAGE)
+    shutil.copytree(top / "old", top / "new")
+    monkeypatch.chdir(top / "new" / folder)
+    program("app", "m.o", top / "new/a.c")
+    monkeypatch.chdir(top / "new")
+    assert reported(f"{folder}/out") == {"a.c": {2: 1}, "h.h": {1: 1}, "m.c": {2: 1}}
+
+
+def test_a_header_that_the_build_copies_keeps_its_place(monkeypatch):
+    write_files({"src/m.c": '#include "h.h"\n', "src/h.h": MAIN, "src/build/h.h": MAIN})
+    monkeypatch.chdir("src/build")
+    program("app", "../m.c")
+    assert reported() == {"../h.h": ALL}

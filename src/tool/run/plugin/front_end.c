@@ -60,6 +60,8 @@ void adjust_front_end(const struct list *words, bool was_packed, const struct li
     }
     if (adds_coverage() && find_word(words, "-fprofile-instrument=clang"))
         add_coverage_arguments(&more, NULL, source, triple, given);
+    if (adds_coverage())
+        mark_opt_out(&more, NULL, given);
     /* Value profiling calls the runtime, and the link of such code may have none. */
     if (!asked && find_word(words, "-fprofile-instrument=llvm") &&
         !find_word(words, "-disable-vp") &&

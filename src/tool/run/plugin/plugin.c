@@ -64,6 +64,12 @@ void add_coverage_arguments(struct list *words, const char *prefix, const char *
         add_pair(words, prefix, "-mllvm", atomic);
 }
 
+void mark_opt_out(struct list *words, const char *prefix, const struct list *given)
+{
+    if (find_word(given, "-fno-profile-instr-generate") && !find_word(given, "-frecord-"))
+        add_pair(words, prefix, "-record-command-line", OPT_OUT_LIST);
+}
+
 void restart(const struct list *words)
 {
     execv("/proc/self/exe", words->items);

@@ -24,6 +24,9 @@ bool adds_coverage(void);
 void add_coverage_arguments(struct list *words, const char *prefix, const char *source,
                             const char *triple, const struct list *given);
 
+/* Lets a report tell an object that opted out from one that lost its instrumentation. */
+void mark_opt_out(struct list *words, const char *prefix, const struct list *given);
+
 _Noreturn void restart(const struct list *words);
 
 #endif
