@@ -2,7 +2,6 @@
 
 #include "tool/common/files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -107,24 +106,21 @@ static int move(const char *from, const char *to)
         return 0;
     int error = errno;
     /* What is moved back after a failure meets the rest of its folder. */
-    DIR *const folder = error == EXDEV || error == ENOTEMPTY ? opendir(from) : NULL;
-    if (!folder)
+    if ((error != EXDEV && error != ENOTEMPTY) || !is_folder(from))
         return error;
-    struct list names = {0};
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (!equal(entry->d_name, ".") && !equal(entry->d_name, ".."))
-            list_add(&names, "%s", entry->d_name);
-    closedir(folder);
+    struct list files = {0};
+    find_files(&files, from, is_regular);
     error = mkdir(to, ACCESSPERMS) && errno != EEXIST ? errno : 0;
-    for (size_t i = 0; !error && i < names.count; i++) {
-        char *const old = text("%s/%s", from, names.items[i]);
-        char *const new = text("%s/%s", to, names.items[i]);
-        error = move(old, new);
-        free(old);
-        free(new);
+    for (size_t i = 0; !error && i < files.count; i++) {
+        char *const place = text("%s%s", to, files.items[i] + strlen(from));
+        make_parent(place);
+        error = rename(files.items[i], place) ? errno : 0;
+        free(place);
     }
-    list_free(&names);
-    return error ? error : rmdir(from) ? errno : 0;
+    list_free(&files);
+    if (!error)
+        remove_tree(from);
+    return error;
 }
 
 void end_report(const char *const *names, size_t count)
