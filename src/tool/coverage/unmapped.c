@@ -2,10 +2,9 @@
  * totals. */
 #include "tool/coverage/build.h"
 
-#include "tool/binary/binary.h"
 #include "tool/common/elf_file.h"
 #include "tool/common/files.h"
-#include "tool/run/plugin/name.h"
+#include "tool/common/opt_out.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "tool/run/shims.h"
 
 #include "tool/common/files.h"
+#include "tool/common/opt_out.h"
 #include "tool/common/programs.h"
 #include "tool/run/plugin/name.h"
 

@@ -42,7 +42,8 @@ MAY_USE = {
     "tool/report": {*TOOL, "tool/merge", "tool/binary", "tool/coverage", "tool/render"},
     "tool/run": {*TOOL, "tool/merge", "tool/run/linked", "tool/run/plugin"},
     "tool/run/linked": set(),
-    "tool/run/plugin": {"tool/common/support.h", "tool/run/arguments.h", "tool/run/trial.h"},
+    "tool/run/plugin": {"tool/common/support.h", "tool/common/opt_out.h",
+                        "tool/run/arguments.h", "tool/run/trial.h"},
 }
 SOURCES = [path.relative_to(ROOT / "src") for path in (ROOT / "src").rglob("*.[ch]")]
 

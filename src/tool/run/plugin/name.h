@@ -14,7 +14,4 @@
  * alone. The edits end with this one, and then those that load the plugin. */
 #define QUIET_EDIT " ^-Qunused-arguments"
 
-/* A file that opts out of coverage gets this -fprofile-list, and its object records the name. */
-#define OPT_OUT_LIST "nothing.list"
-
 #endif

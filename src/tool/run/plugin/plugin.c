@@ -1,5 +1,6 @@
 #include "tool/run/plugin/plugin.h"
 
+#include "tool/common/opt_out.h"
 #include "tool/run/arguments.h"
 #include "tool/run/plugin/name.h"
 
