@@ -22,9 +22,9 @@ int near_data = 1, near_bss;
 __attribute__((section("neighbour"))) int near_section = 1;
 int first(int a, int b) { return a && b; }
 int main(int argc, char **argv) {
-    for (int i = 0; i < 5; i++) first(i & 1, i & 2), second(i & 1, i & 2);
     if (!fork()) { near_data = near_bss = near_section = 9; _exit(0); }
     wait(NULL);
+    for (int i = 0; i < 5; i++) first(i & 1, i & 2), second(i & 1, i & 2);
     if (*(volatile int *)&near_data + *(volatile int *)&near_bss + near_section != 2) return 1;
     if (argc > 1) raise(SIGKILL);
 }
