@@ -9,7 +9,7 @@ libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum 
 libprofile_sources(command_sources tool/binary archive binary coff inspect macho wasm)
 libprofile_sources(command_sources tool/mapping body mapping)
 libprofile_sources(command_sources tool/coverage age changed coverage details lines load markers
-                   owners pair path_map segments selection source_text sources vectors)
+                   owners pair path_map segments selection source_text sources unmapped vectors)
 libprofile_sources(command_sources tool/changes changes diff_names git patch series)
 libprofile_sources(command_sources tool/render cobertura demangle html index_page json lcov markdown
                    notes source_page staging styles summary text)

@@ -1,4 +1,4 @@
-/* Our own format. docs/formats.md describes it; a change to the meaning of a key needs a new
+/* Our own format. docs/report.md describes it; a change to the meaning of a key needs a new
  * version. */
 #include "tool/render/render.h"
 

@@ -10,7 +10,8 @@ from kit.commands import run
 from kit.config import LIBRARIES, ROOT
 from kit.outputs import profiles
 from kit.recipes import follow_recipe, recipe_files
-from kit.tool import LIBPROFILE, function_counts
+from kit.tool import LIBPROFILE, function_counts, write_files
+from report.reports import changed_lines, git
 
 CMOCKA_TESTS = """#include <setjmp.h>
 #include <stdarg.h>
@@ -86,3 +87,22 @@ def test_which_tests_ran_a_line(follow):
     run("./sign")
     found = run("sh", "which-tests", "./sign", "sign.c", "9", env={"PATH": f"bin:{os.environ['PATH']}"})
     assert found.stdout == "positive\nzero\n"
+
+
+def test_ci_with_shards_and_a_gate(follow, monkeypatch):
+    sign = "int sign(int n) {\n    if (n < 0)\n        return -1;\n    return 1;\n}\n"
+    write_files({
+        "src/sign.c": sign.replace("return ", "return 2 * "),
+        "test.c": "int sign(int);\nint main(int n, char **v) { return !sign(n - 2); }\n",
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(sign C)\nenable_testing()\n"
+                          "add_executable(t test.c src/sign.c)\nadd_test(negative t)\n"
+                          "add_test(positive t 1 2)\n"})
+    git("init")
+    git("add", "src")
+    git("commit", "--message=Start")
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
+    write_files({"src/sign.c": sign})
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "job.md")
+    follow("CI with shards and a gate")
+    assert changed_lines() == {"src/sign.c": {3: 1, 4: 1}}
+    assert "Passed: diff at least 90%" in Path("job.md").read_text()

@@ -16,6 +16,8 @@ from kit.programs import build, source
 from kit.tool import LIBPROFILE, function_counts, libprofile
 from report.reports import lcov
 
+ALWAYS_WRITTEN = ["coverage.json", "coverage.lcov", "coverage.xml", "html", "summary.md"]
+
 
 def covered(clang, name, calls, flags=COVERAGE, runtime="static"):
     """Builds bin/NAME, whose one function has that name, and runs it."""
@@ -89,7 +91,7 @@ def test_the_indexed_profile_is_for_the_compilers_own_tools():
     run(*show, status=1)
     refusal = libprofile("report", "out", env={"LLVM_PROFDATA": "true"}, status=1)
     assert "LLVM_PROFDATA" in refusal.stderr
-    assert sorted(os.listdir("report")) == ["coverage.lcov", "coverage.profdata", "html"]
+    assert sorted(os.listdir("report")) == sorted([*ALWAYS_WRITTEN, "coverage.profdata"])
 
 
 def test_coverage_needs_no_llvm_tool(clang):
@@ -99,7 +101,7 @@ def test_coverage_needs_no_llvm_tool(clang):
     result = run(*in_namespaces("-m"), "sh", "-ec", hide, "sh", LIBPROFILE, "report", "out",
                  env={"CC": ""})
     assert result.stderr == "" and function_counts() == {"one": 3}
-    assert sorted(os.listdir("report")) == ["coverage.lcov", "html"]
+    assert sorted(os.listdir("report")) == ALWAYS_WRITTEN
 
 
 def test_llvm_profdata_is_told_of_no_server(clang):
@@ -136,6 +138,20 @@ def test_an_earlier_report_is_replaced_whole_or_not_at_all(clang):
     written = [Path("report/coverage.lcov"), Path("report/coverage.profdata"),
                Path("report/html/coverage"), *Path("report/html/coverage").iterdir()]
     assert {path.stat().st_mode & 0o777 for path in written} == {0o640, 0o750}
+
+
+def test_a_report_in_a_lower_layer_of_overlayfs_is_replaced(clang):
+    covered(clang, "one", 3)
+    libprofile("report", "out", "-o", "lower/report")
+    os.makedirs("lower/report/html/coverage/of/llvm-cov")
+    covered(clang, "two", 2)
+    run(*in_namespaces("-m"), "sh", "-ec", """
+        mkdir top both && mount -t tmpfs none top && mkdir top/upper top/work
+        mount -t overlay none both -o lowerdir=lower,upperdir=top/upper,workdir=top/work
+        "$1" report out -o both/report && cp -r both/report .""", "sh", LIBPROFILE)
+    assert function_counts() == {"one": 3, "two": 2}
+    assert len(os.listdir("report/html/coverage")) == len(list(Path("report").glob("*/*/*.*")))
+    assert not list(Path("report").glob(".*"))
 
 
 def test_progress_is_shown_on_a_terminal(clang):

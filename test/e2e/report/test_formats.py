@@ -70,15 +70,15 @@ def test_json(summary):
 @pytest.mark.parametrize("name", ["coverage.xml", "coverage.lcov"])
 def test_diff_cover_finds_the_same_changed_lines(summary, name):
     run(need(TOOLS / "diff-cover/bin/diff-cover"), f"report/{name}", "--compare-branch=main",
-        "--format=json:theirs.json")
+        "--json-report=theirs.json")
     theirs = json.loads(Path("theirs.json").read_text())["src_stats"]["src/a.cc"]
     assert (theirs["covered_lines"], theirs["violation_lines"]) == ([2, 7], [5])
     assert changed_lines() == {"src/a.cc": {2: 2, 5: 0, 7: 1}}
 
 
 def rendered():
-    return run(need("cmark-gfm"), "--unsafe", "-etable", "-eautolink", "-estrikethrough",
-               "report/summary.md").stdout
+    return run(need("cmark-gfm"), "--unsafe", "-e", "table", "-e", "autolink", "-e",
+               "strikethrough", "report/summary.md").stdout
 
 
 def test_a_name_stays_text():

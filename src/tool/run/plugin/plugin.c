@@ -1,5 +1,6 @@
 #include "tool/run/plugin/plugin.h"
 
+#include "tool/common/opt_out.h"
 #include "tool/run/arguments.h"
 #include "tool/run/plugin/name.h"
 
@@ -62,6 +63,12 @@ void add_coverage_arguments(struct list *words, const char *prefix, const char *
     if (!find_word(given, "-fprofile-update=") && !find_word(given, atomic) &&
         has_wide_atomics(triple, given))
         add_pair(words, prefix, "-mllvm", atomic);
+}
+
+void mark_opt_out(struct list *words, const char *prefix, const struct list *given)
+{
+    if (find_word(given, "-fno-profile-instr-generate") && !find_word(given, "-frecord-"))
+        add_pair(words, prefix, "-record-command-line", OPT_OUT_LIST);
 }
 
 void restart(const struct list *words)
