@@ -14,6 +14,7 @@ size_t make_seed(struct prf_span space, uint64_t *seed)
         "--- /dev/null\n+++ b/x\n@@ -0,0 +1,2 @@\n+a\n+b\n\\ No newline at end of file\n",
         "--- x\n+++ x\n@@ -7,0 +8 @@\n+a\n@@ -9,2 +9,0 @@\n-a\n-b\n",
         "\033[1m--- x\033[m\n",
+        "Only in new: x.c\nBinary files a/x.c and b/x.c differ\n",
         "-- \n"};
     return make_text_seed(space, seed, 0, words, PRF_LENGTH(words));
 }

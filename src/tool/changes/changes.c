@@ -164,11 +164,12 @@ static struct patch read_patch(const char *path)
                                       : read_file_if(path, is_anything, &bytes);
     if (cause)
         fail("%s: %s", name, cause);
-    const struct patch patch = parse_patch(buffer_span(&bytes));
+    struct patch patch = parse_patch(buffer_span(&bytes));
     if (patch.faulty_line)
         fail("%s, line %zu: %s", name, patch.faulty_line, patch.fault);
     if (patch.fault)
         fail("%s %s", name, patch.fault);
+    say_each(&patch.omissions, " and lacks the lines of that file; make it with -N or --text");
     free(bytes.data);
     return patch;
 }

@@ -227,6 +227,19 @@ static bool tells_of_no_lines(struct prf_span line)
            (begins(line, "From ") && span_contains(line, " Mon Sep 17 00:00:00 2001"));
 }
 
+static void note_omission(struct patch *patch, struct prf_span line)
+{
+    const bool is_binary = begins(line, "Binary files ") && span_contains(line, " differ");
+    if (!is_binary && !begins(line, "Only in "))
+        return;
+    char *const words = unquoted(line);
+    char *const start = text("%.*s", (int)(line.size - (is_binary ? strlen(" differ") : 0)), words);
+    if (is_source_name(start))
+        list_add(&patch->omissions, "the patch says \"%s\"", words);
+    free(start);
+    free(words);
+}
+
 struct patch parse_patch(struct prf_span text)
 {
     struct reader reader = {.rest = text};
@@ -238,6 +251,7 @@ struct patch parse_patch(struct prf_span text)
         struct prf_span line = reader.line, labels[SIDES];
         has_words |= hash_line(0, line) != hash_line(0, (struct prf_span){0});
         is_known |= tells_of_no_lines(line);
+        note_omission(&reader.patch, line);
         if (take(&line, "diff --git ")) {
             read_git_diff(&reader, add_diff(&reader.patch), line);
         } else if (begins(line, "diff --cc ") || begins(line, "diff --combined ")) {
@@ -267,5 +281,6 @@ void free_patch(struct patch *patch)
         free(patch->diffs[i].edits);
     }
     free(patch->diffs);
+    list_free(&patch->omissions);
     *patch = (struct patch){0};
 }

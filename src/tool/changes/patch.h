@@ -18,8 +18,9 @@ struct file_diff {
 struct patch {
     struct file_diff *diffs;
     size_t diff_count;
-    const char *fault;  /* NULL, or words to follow the patch's name */
-    size_t faulty_line; /* zero if the fault is of the whole */
+    struct list omissions; /* its lines that tell of a source whose text it lacks */
+    const char *fault;     /* NULL, or words to follow the patch's name */
+    size_t faulty_line;    /* zero if the fault is of the whole */
 };
 
 /* Writes over the text. The oldest diff comes first. */

@@ -161,6 +161,8 @@ def test_what_cannot_be_counted_is_named(edited):
     assert changes("--since=main", "--include=src") == {"src/sum.c": CHANGED}
     said = libprofile("report", "--patch=-", "out", input=git("diff", "-R", "main")).stderr
     assert "src/sum.c does not have the lines that the patch adds" in said
+    for line in "Only in new/src: sum.c", "Binary files a/src/sum.c and b/src/sum.c differ":
+        assert line in libprofile("report", "--patch=-", "out", input=line).stderr
 
 
 def test_a_bad_patch_passes_no_gate(edited):
