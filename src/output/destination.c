@@ -29,7 +29,8 @@ void prf_name_from_outside(const struct prf_call *call, struct prf_output *outpu
 {
     static const char variable[] = "LLVM_PROFILE_FILE";
     const char *pattern = programs_getenv(output) ? NULL : prf_os_variable(variable);
-    if (!pattern && output->info->read_variable)
+    /* With only gcov counters, stock would not call getenv now, so a mock may not be ready. */
+    if (!pattern && output->info->read_variable && prf_has_profile(output))
         pattern = output->info->read_variable(variable);
     if (!pattern || !*pattern)
         pattern = output->info->file_name;

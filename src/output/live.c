@@ -319,7 +319,9 @@ bool prf_live_check(const struct prf_call *call, struct prf_output *output)
 {
     prf_gather_unbiased(output);
     prf_live_notice_clearing(call, output);
-    if (output->live.state == PRF_ATTACHED && !owns_slot(call, output))
+    /* A vfork child only stands in for the thread that made it. */
+    if (output->live.state == PRF_ATTACHED && !owns_slot(call, output) &&
+        (call->process->owner == call->process_id || prf_os_has_own_memory()))
         prf_warn_of_sharing(output);
     if (!owns_slot(call, output) || output->stream.handle)
         return true;

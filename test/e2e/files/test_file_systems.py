@@ -52,8 +52,7 @@ def test_a_run_advances_the_files_time(clang, name, functions):
 @needs("locks")
 def test_a_live_program_that_closes_all_descriptors(app, clang, name):
     with app.paused(name, "work=1 close-all work=2 pause work=4"):
-        for _ in range(2):
-            app(name, "other=10")
+        app(name, ["other=10", f"sh={app.path} other=10"])
     profile = clang.read()
     assert (profile["work"], profile["other"], len(file_names())) == (7, 20, 1)
 

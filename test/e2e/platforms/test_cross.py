@@ -57,7 +57,8 @@ class Target:
 def make_target(name):
     if name.startswith("musl"):
         prefix = installed(CMAKE_C_COMPILER=need("musl-gcc"))
-        return Target(name, prefix, ["-nostdlibinc", "-isystem/usr/include/x86_64-linux-musl"], [])
+        return Target(name, prefix, ["-fPIE", "-nostdlibinc", "-isystem/usr/include/x86_64-linux-musl"],
+                      [])
     processor, _, page_size = name.partition("-")
     triple = f"{processor}-linux-gnu"
     prefix = installed(CMAKE_SYSTEM_NAME="Linux", CMAKE_SYSTEM_PROCESSOR=processor,

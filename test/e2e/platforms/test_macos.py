@@ -58,7 +58,7 @@ if FULL:
         assert names == found["__llvm_prf_names"] and names[0] < names[1]
         assert counters[0] % 0x4000 == 0 and records[0] % 0x4000 == 0
         assert bitmap[0] == bitmap[1]
-        assert "__libprofile1" in found
+        assert "__libprofile2" in found
         assert found.keys() & {"__mod_init_func", "__init_offsets"}
         assert {"___llvm_profile_runtime", "_prf_start"} <= symbols("main", "--defined-only")
         assert not [name for name in symbols("main", "-g") if name.startswith("_prf_")]

@@ -165,6 +165,7 @@ def test_relative_name_means_the_directory_it_was_set_in(clang):
 @pytest.mark.parametrize("file", ["p", "p%m"])
 @pytest.mark.parametrize("runtime", ["stock", "static"])
 @pytest.mark.parametrize("trouble", ["read-only", "removed"])
+@needs("locks")
 def test_relative_name_follows_the_program_if_it_must(clang, file, runtime, trouble):
     Path("out").mkdir()
     Path("start").mkdir(0o555 if trouble == "read-only" else 0o755)
