@@ -6,8 +6,7 @@
 size_t make_seed(struct prf_span space, uint64_t *seed)
 {
     static const char *const words[] = {
-        "diff --git a/x b/x\nindex 1234567..89abcde 100644\n--- a/x\n+++ b/x\n@@ -1 +1 "
-        "@@\n-a\n+b\n",
+        "diff --git a/x b/x\nindex 1234567..89abcde\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n",
         "diff --git a/x \"b/\\303\\t\"\nrename from x\nrename to \"\\303\\t\"\n",
         "diff --git a/x y b/x y\ndeleted file mode 100644\nindex 89abcde..0000000\n",
         "--- old/x\t2020\r\n+++ new/x\t2021\r\n@@ -2,3 +2,2 @@\r\n a\r\n-b\r\n\r\n",

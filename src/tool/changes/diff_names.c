@@ -25,6 +25,8 @@ static uint8_t unescaped(struct prf_span text, size_t *at)
 
 char *unquoted(struct prf_span spelling)
 {
+    while (spelling.size && spelling.data[spelling.size - 1] == ' ')
+        spelling.size--;
     uint8_t *const name = allocate(spelling.size + 1, 1);
     const bool quoted = spelling.size && spelling.data[0] == '"';
     for (size_t at = quoted, size = 0;

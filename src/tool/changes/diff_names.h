@@ -4,7 +4,7 @@
 
 #include "tool/changes/patch.h"
 
-/* A new string: a name in C's quotes, or else all before a tab. */
+/* A new string: a name in C's quotes, or else all before a tab or the spaces at the end. */
 char *unquoted(struct prf_span spelling);
 
 /* From what follows "diff --git ". Sets nothing unless that names one file twice. */

@@ -16,13 +16,16 @@
 
 char *find_work_tree(const char *folder)
 {
-    char *const mark = text("%s/.git", folder), *const parent = folder_of(folder);
-    char *const top = time_of_change(mark)    ? text("%s", folder)
-                      : equal(parent, folder) ? NULL
-                                              : find_work_tree(parent);
-    free(mark);
-    free(parent);
-    return top;
+    char *const top = text("%s", folder);
+    for (; *top; *strrchr(top, '/') = 0) {
+        char *const mark = text("%s/.git", top);
+        const bool found = time_of_change(mark);
+        free(mark);
+        if (found)
+            return top;
+    }
+    free(top);
+    return NULL;
 }
 
 /* What git says of a failure goes to stderr. */

@@ -19,7 +19,7 @@ struct reader {
 
 static bool begins(struct prf_span line, const char *start)
 {
-    return line.size >= strlen(start) && !memcmp(line.data, start, strlen(start));
+    return line.data && line.size >= strlen(start) && !memcmp(line.data, start, strlen(start));
 }
 
 /* Takes `start` off the line, if it is there. */
@@ -252,7 +252,9 @@ struct patch parse_patch(struct prf_span text)
         has_words |= hash_line(0, line) != hash_line(0, (struct prf_span){0});
         is_known |= tells_of_no_lines(line);
         note_omission(&reader.patch, line);
-        if (take(&line, "diff --git ")) {
+        if (span_contains(line, "\r+++ ")) {
+            refuse(&reader, "the lines of this patch end with CR alone. Save it with LF or CRLF.");
+        } else if (take(&line, "diff --git ")) {
             read_git_diff(&reader, add_diff(&reader.patch), line);
         } else if (begins(line, "diff --cc ") || begins(line, "diff --combined ")) {
             refuse(&reader, "this is the combined diff of a merge. Compare with one parent, as "

@@ -80,6 +80,19 @@ def test_the_settings_of_git_change_nothing(edited):
     assert changes("--since", "main", "--root", "src") == {"sum.c": CHANGED}
 
 
+def test_since_looks_into_submodules():
+    write_files({"lib/sum.c": OLD})
+    for command in ["init"], ["add", "."], ["commit", "--message=Start"]:
+        git("-C", "lib", *command)
+    start("other.c", "")
+    write_files({"lib/sum.c": NEW})
+    program("app", "main.c", "lib/sum.c")
+    assert changes("--since=main") == {"lib/sum.c": CHANGED}
+    git("-C", "lib", "commit", "--all", "--message=Change")
+    commit()
+    assert changes("--since=main") == {"lib/sum.c": CHANGED}
+
+
 def test_a_revision_is_never_an_option(edited):
     for revision in "--output=written", "-p", "^main", "main..work", "mian":
         said = libprofile("report", f"--since={revision}", "out", status=1).stderr
@@ -106,7 +119,7 @@ def test_the_forms_of_one_patch(edited):
              ("-U0", "-U9", "--no-prefix", "--color=always", "--relative=src", "--patch-with-stat")]
     forms += [git("-c", "diff.mnemonicPrefix=true", "diff", "main"), git("show"),
               git("format-patch", "--stdout", "main"), plain.replace("\n", "\r\n"),
-              "\ufeff" + plain, plain.rstrip("\n"), plain + "\n\n"]
+              "\ufeff" + plain, plain.rstrip("\n"), plain + "\n\n", plain.replace("\n", "  \n")]
     for form in forms:
         assert piped(form, "--root=src") == {"sum.c": CHANGED}, form
 
@@ -173,6 +186,7 @@ def test_a_bad_patch_passes_no_gate(edited):
         (plain[:plain.index("@@")].encode(), "cut short"),
         ((plain + "+more\n").encode(), "more lines"),
         (plain.replace("@@ -1", "@@ -99999999999").encode(), "line 5: the header"),
+        (plain.replace("\n", "\r").encode(), "CR alone"),
         (plain.encode("utf-16"), "UTF-16"),
         (plain.replace("src/", "elsewhere/").encode(), "none of the files"),
         (b"<html>Not Found</html>\n", "not a unified diff"),
