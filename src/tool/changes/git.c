@@ -4,7 +4,6 @@
 #include "tool/changes/patch.h"
 #include "tool/common/files.h"
 #include "tool/common/programs.h"
-#include "tool/coverage/source_text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -94,6 +93,17 @@ static char *find_merge_base(const char *top, const char *typed)
     return base;
 }
 
+static uint32_t count_lines(const char *path)
+{
+    struct prf_span bytes;
+    uint32_t count = 0;
+    map_file(path, &bytes);
+    for (size_t i = 0; i < bytes.size; i++)
+        count += bytes.data[i] == '\n' || i + 1 == bytes.size;
+    unmap_file(bytes);
+    return count;
+}
+
 static void add_untracked(struct changes *changes, const char *top)
 {
     struct buffer names = {0};
@@ -103,12 +113,10 @@ static void add_untracked(struct changes *changes, const char *top)
         if (!is_source_name(name))
             continue;
         struct changed_file file = {.path[NEW] = whole_path(top, name), .untracked = true};
-        struct source_text source;
-        if (read_source_text(file.path[NEW], &source) && source.line_count)
-            *APPEND(file.edits, file.edit_count) =
-                (struct edit){{{1, 0}, {1, (uint32_t)source.line_count}}};
+        const uint32_t count = count_lines(file.path[NEW]);
+        if (count)
+            *APPEND(file.edits, file.edit_count) = (struct edit){{{1, 0}, {1, count}}};
         *APPEND(changes->files, changes->file_count) = file;
-        free_source_text(&source);
     }
     free(names.data);
 }

@@ -1,7 +1,6 @@
 /* The lines of a change, in a report. */
 #include "tool/coverage/coverage.h"
 
-#include "tool/binary/inspect.h"
 #include "tool/common/files.h"
 #include "tool/common/index.h"
 #include "tool/coverage/selection.h"
@@ -54,7 +53,8 @@ void mark_changes(struct coverage *coverage, const struct changes *changes,
                 list_add(&unapplied, "%s", name);
         } else if (is_source_name(path) && !is_regular(path)) {
             list_add(&absent, "%s", name);
-        } else if (is_wanted && is_unit_name(path) && !is_trial(path)) {
+        } else if (is_wanted && is_unit_name(path) && !change->untracked) {
+            /* An untracked one is as a rule a leftover, such as CMake's trial programs. */
             list_add(&unreported, "%s", name);
         }
     }
