@@ -14,6 +14,8 @@ libprofile_sources(command_sources tool/changes changes diff_names git patch ser
 libprofile_sources(command_sources tool/render demangle html index_page lcov notes source_page
                    staging styles summary)
 libprofile_sources(command_sources tool/report inputs profdata report tools)
+libprofile_sources(command_sources tool/per_test collector drain note test_file)
+libprofile_sources(command_sources tool/tests answer places reach tests)
 libprofile_sources(command_sources tool/run arguments defaults fold link_inputs link_line linker
                    pgo_use run rustc rustc_line shims supervise)
 
@@ -69,7 +71,7 @@ libprofile_make_shims(${shim_dir} ../../../bin/libprofile)
 file(CONFIGURE OUTPUT ${shim_dir}/nothing.list
      CONTENT "# With -fprofile-list, this instruments no function.\nfun:-\n")
 
-foreach(object defaults idle_hooks page_end)
+foreach(object defaults idle_hooks page_end spool)
     add_library(libprofile_${object} OBJECT ${source_dir}/tool/run/linked/${object}.c)
     libprofile_configure(libprofile_${object})
     target_compile_options(libprofile_${object} PRIVATE -fno-sanitize=all)

@@ -33,6 +33,8 @@ void prf_name_from_outside(const struct prf_call *call, struct prf_output *outpu
         pattern = output->info->read_variable(variable);
     if (!pattern || !*pattern)
         pattern = output->info->file_name;
+    if (*output->info->file_name == *PRF_OUTRANKING_NAME)
+        pattern = output->info->file_name + 1;
     prf_rename(call, output, *pattern ? pattern : NULL);
 }
 

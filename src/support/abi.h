@@ -34,4 +34,7 @@ typedef char *prf_getenv(const char *name);
 #define PRF_ANCHOR_SECTION "__libprofile" PRF_ABI_TEXT
 #define PRF_ANCHOR_PE_SECTION ".lprof" PRF_ABI_TEXT
 
+/* A built-in file name that starts with this is used even if LLVM_PROFILE_FILE is set. */
+#define PRF_OUTRANKING_NAME "\1"
+
 #endif

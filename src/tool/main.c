@@ -12,10 +12,11 @@
 enum { MISUSE = 2 };
 
 static const struct syntax overview = {
-    .help = "usage: libprofile run|report|check|merge [ARGUMENT]...\n"
+    .help = "usage: libprofile run|report|tests|check|merge [ARGUMENT]...\n"
             "\n"
             "  run      run a build or its tests with libprofile in every instrumented link\n"
             "  report   turn a folder of profiles into a coverage report or a PGO profile\n"
+            "  tests    say which tests ran a line, or reach a change\n"
             "  check    say which runtime a binary has, or what is wrong with a profile\n"
             "  merge    add up raw profiles of any version into one raw file\n"
             "\n"
@@ -56,6 +57,7 @@ static int dispatch(int count, char **words)
         int (*function)(int count, char **words);
     } commands[] = {{"run", run_command},
                     {"report", report_command},
+                    {"tests", tests_command},
                     {"check", check_command},
                     {"merge", merge_command}};
     static char program[] = "libprofile";

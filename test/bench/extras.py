@@ -13,6 +13,7 @@ from runs import (
     PLAIN, POOL, RUNTIMES, Row, alternate, check_same_counters, clear, directory_of, disk_kib,
     output_of,
 )
+from which_tests import which_tests
 
 ROUNDS = 5
 MERGED_SIZE = 40_000
@@ -135,4 +136,5 @@ def merge() -> None:
 EXTRAS: dict[str, Callable[[], None]] = {
     "counter loop": live, "Duktape": duktape, "sizes": sizes, "checkpoints": checkpoints,
     "trim": trim, "200 workers": workers, "libprofile merge": merge, "libprofile report": reports,
+    "libprofile tests": which_tests,
 }

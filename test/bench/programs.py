@@ -17,6 +17,7 @@ CLANG = ["clang-22", "-w", "-D_GNU_SOURCE", *(f"-I{directory}" for directory in 
 FLAGS: dict[str, list[str]] = {
     "none": [],
     "coverage": ["-fprofile-instr-generate"],
+    "mapped": ["-fprofile-instr-generate", "-fcoverage-mapping", "-fprofile-update=atomic"],
     "relocation": ["-fprofile-instr-generate", "-mllvm", "-runtime-counter-relocation"],
     "pgo": ["-fprofile-generate"],
     "gcov": ["--coverage"],

@@ -8,6 +8,7 @@
 
 int run_command(int count, char **words);
 int report_command(int count, char **words);
+int tests_command(int count, char **words);
 int check_command(int count, char **words);
 int merge_command(int count, char **words);
 

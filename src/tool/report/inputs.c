@@ -118,3 +118,20 @@ struct inputs find_inputs(struct build *build, char *const *words, size_t count)
     list_free(&profiles);
     return inputs;
 }
+
+struct list find_binaries(struct build *build, const struct list *names)
+{
+    struct list folders = {0}, damaged = {0};
+    list_add(&folders, ".");
+    if (!names->count)
+        load_folder(build, ".", &damaged);
+    for (size_t i = 0; i < names->count; i++)
+        if (!is_folder(names->items[i]))
+            load_file(build, names->items[i], true, &damaged);
+        else if (!load_folder(build, names->items[i], &damaged))
+            say("%s holds no instrumented binary", names->items[i]);
+        else if (!is_same_file(names->items[i], "."))
+            list_add(&folders, "%s", names->items[i]);
+    say_each(&damaged, "; skipped");
+    return folders;
+}

@@ -36,6 +36,9 @@ void add_defaults(struct list *words, const struct list *given, const char *to_d
 {
     char *const object = installed_path(OBJECT);
     list_add(words, "%s%s", to_driver, object);
+    char *const spool = installed_path("libprofile/spool.o");
+    list_add(words, "%s%s", to_driver, spool);
+    free(spool);
     static const char *const variables[] = {"__llvm_profile_filename", "libprofile_llvm_major"};
     for (size_t i = 0; i < PRF_LENGTH(variables); i++) {
         list_add(words, "%s--wrap=%s", to_linker, variables[i]);

@@ -2,6 +2,7 @@
 
 #include "tool/common/files.h"
 #include "tool/common/programs.h"
+#include "tool/per_test/collector.h"
 #include "tool/run/fold.h"
 #include "tool/run/linked/defaults.h"
 #include "tool/run/pgo_use.h"
@@ -23,6 +24,7 @@ static const struct syntax syntax = {
                             {"coverage", no_argument, NULL, ADD_COVERAGE},
                             {"pgo", no_argument, NULL, ADD_PGO},
                             {"pgo-use", required_argument, NULL, USE_PGO},
+                            {"per-test", required_argument, NULL, 'T'},
                             {"output", required_argument, NULL, 'o'},
                             {0}},
     "usage: libprofile run [--coverage | --pgo | --pgo-use FILE] [-o DIR] -- COMMAND...\n"
@@ -34,6 +36,7 @@ static const struct syntax syntax = {
     "  --coverage         also instrument all that is compiled, for source-based coverage\n"
     "  --pgo              the same, for profile-guided optimisation\n"
     "  --pgo-use FILE     instead, optimise all that is compiled with the profile in FILE\n"
+    "  --per-test FOLDER  also keep what each process ran, for \"libprofile tests\"\n"
     "  -o, --output DIR   the folder for profiles; by default \"profiles\"\n"
     "\n"
     "Build from clean: make does not know that the flags have changed.\n"};
@@ -75,7 +78,8 @@ static char *make_profile_folder(const char *folder)
     return path;
 }
 
-static void direct_profiles(const char *folder)
+/* `collector` is NULL without --per-test. */
+static void direct_profiles(const char *folder, const struct collector *collector)
 {
     char *path = text("%s", folder);
     /* A profile name has no way to spell a percent sign. */
@@ -89,7 +93,9 @@ static void direct_profiles(const char *folder)
     /* Not %c, under which a program with the stock runtime would write nothing. */
     const char *const own = variable("LIBPROFILE_OPTIONS");
     set_variable("LIBPROFILE_OPTIONS", text("live=1%s%s", *own ? ":" : "", own));
-    set_variable("LLVM_PROFILE_FILE", text("%s/%s", path, PRF_RUN_FILE_NAME));
+    set_variable("LLVM_PROFILE_FILE",
+                 text("%s/%s%s%s", path, collector ? spool_name(collector) : "",
+                      collector ? "/" : "", PRF_RUN_FILE_NAME));
     free(path);
 }
 
@@ -168,17 +174,32 @@ static int run_to_the_end(char *const *command, bool *started)
     return status;
 }
 
-static int collect_profiles(enum mode mode, const char *folder, char *const *command)
+static struct collector *collect_tests(const char *folder, const char *profiles)
+{
+    char *const path = make_profile_folder(folder);
+    const size_t length = strlen(path);
+    if (starts_with(profiles, path) && (!profiles[length] || profiles[length] == '/'))
+        misused(&syntax, "--per-test needs a folder of its own, without the other profiles in it");
+    struct collector *const collector = start_collector(profiles, path);
+    free(path);
+    return collector;
+}
+
+static int collect_profiles(enum mode mode, const char *folder, const char *tests,
+                            char *const *command)
 {
     char *const path = make_profile_folder(folder);
     make_scratch(path);
     engage_shims((struct run){mode, scratch, .folder = path, .command = command});
-    direct_profiles(path);
+    struct collector *const collector = tests ? collect_tests(tests, path) : NULL;
+    direct_profiles(path, collector);
     struct timespec start;
     clock_gettime(CLOCK_REALTIME, &start);
     const uint64_t before = fingerprint(path, start);
     bool started;
     const int status = run_to_the_end(command, &started);
+    if (collector)
+        finish_collector(collector);
 
     if (has_happened(KEPT_STOCK))
         say("a link for another machine or libc, or without libc, kept the stock runtime");
@@ -216,10 +237,12 @@ static int use_profile(const char *profile, char *const *command)
 int run_command(int count, char **words)
 {
     enum mode mode = AS_IT_IS;
-    const char *folder = NULL, *profile = NULL;
+    const char *folder = NULL, *profile = NULL, *tests = NULL;
     for (int option; (option = next_option(count, words, &syntax)) != -1;) {
         if (option == 'o')
             folder = optarg;
+        else if (option == 'T')
+            tests = optarg;
         else if (mode != AS_IT_IS && mode != (enum mode)option)
             misused(&syntax, "choose one of --coverage, --pgo and --pgo-use");
         else if ((mode = (enum mode)option) == USE_PGO)
@@ -229,12 +252,16 @@ int run_command(int count, char **words)
         misused(&syntax, "name the profile after --pgo-use");
     if (profile && folder)
         misused(&syntax, "--pgo-use writes no profiles, so it takes no -o");
+    if (tests && (!*tests || equal(tests, "--")))
+        misused(&syntax, "name a folder after --per-test");
+    if (tests && (mode == ADD_PGO || mode == USE_PGO))
+        misused(&syntax, "--per-test is for coverage, not for PGO");
     if (optind == count)
         misused(&syntax, "name the command to run");
 
-    const int status = profile
-                           ? use_profile(profile, words + optind)
-                           : collect_profiles(mode, folder ? folder : "profiles", words + optind);
+    const int status =
+        profile ? use_profile(profile, words + optind)
+                : collect_profiles(mode, folder ? folder : "profiles", tests, words + optind);
     remove_scratch();
     end_as(status);
 }

@@ -40,7 +40,10 @@ MAY_USE = {
     "tool/render": {*TOOL, "tool/coverage/coverage.h", "tool/coverage/source_text.h"},
     "tool/check": {*TOOL, "tool/merge", "tool/binary"},
     "tool/report": {*TOOL, "tool/merge", "tool/binary", "tool/coverage", "tool/render"},
-    "tool/run": {*TOOL, "tool/merge", "tool/run/linked", "tool/run/plugin"},
+    "tool/per_test": {*TOOL, "tool/merge", "tool/binary/cursor.h", "tool/run/linked/spool.h"},
+    "tool/tests": {*TOOL, "tool/merge", "tool/changes", "tool/coverage", "tool/per_test/test_file.h",
+                   "tool/report/inputs.h"},
+    "tool/run": {*TOOL, "tool/per_test/collector.h", "tool/merge", "tool/run/linked", "tool/run/plugin"},
     "tool/run/linked": set(),
     "tool/run/plugin": {"tool/common/support.h", "tool/run/arguments.h", "tool/run/trial.h"},
 }

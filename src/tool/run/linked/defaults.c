@@ -2,6 +2,9 @@
  * link has --wrap for both variables, so no definition of the program's can clash with these. */
 #include "tool/run/linked/defaults.h"
 
+#include "support/abi.h"
+#include "tool/run/linked/spool.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -55,7 +58,11 @@ static bool folder_is_there(void)
 __attribute__((constructor(100))) static void apply_defaults(void)
 {
     const char *const own = __real___llvm_profile_filename;
-    if (!is_chosen(own) && *defaults.folder && folder_is_there())
+    const char *const of_test = prf_join_spool(defaults.folder, is_chosen(own));
+    if (of_test)
+        add_to_name(add_to_name(add_to_name(0, PRF_OUTRANKING_NAME), of_test),
+                    "/%c" PRF_RUN_FILE_NAME);
+    else if (!is_chosen(own) && *defaults.folder && folder_is_there())
         add_to_name(add_to_name(0, defaults.folder), "/%c" PRF_RUN_FILE_NAME);
     else
         add_to_name(0, own);
