@@ -52,7 +52,7 @@ void close_pool(struct pool *pool)
         close(pool->descriptor);
 }
 
-static bool is_mapped_anywhere(const char *path)
+static bool is_mapped_by_another(const char *path)
 {
     glob_t found;
     struct buffer maps = {0};
@@ -60,7 +60,8 @@ static bool is_mapped_anywhere(const char *path)
     if (glob("/proc/[0-9]*/maps", GLOB_NOSORT, NULL, &found))
         return false;
     for (size_t i = 0; !mapped && i < found.gl_pathc; i++)
-        mapped = !read_file(found.gl_pathv[i], &maps) && span_contains(buffer_span(&maps), path);
+        mapped = !read_file(found.gl_pathv[i], &maps) && span_contains(buffer_span(&maps), path) &&
+                 !is_same_file(found.gl_pathv[i], "/proc/self/maps");
     free(maps.data);
     globfree(&found);
     return mapped;
@@ -69,7 +70,7 @@ static bool is_mapped_anywhere(const char *path)
 /* A forked daemon that closes all its descriptors may lose the lock on its slot. */
 bool is_in_use(const struct pool *pool)
 {
-    return !pool->held || (pool->file.count > 1 && is_mapped_anywhere(pool->path));
+    return !pool->held || (pool->file.count > 1 && is_mapped_by_another(pool->path));
 }
 
 static bool is_plain(const struct pool *pool)

@@ -87,8 +87,11 @@ static struct line_counts count_lines(const struct probe *probe, const struct va
     for (const struct view *view = body->views; view < body->views + body->view_count; view++)
         for (size_t i = 0; view->file == probe->source && i < view->count; i++) {
             const struct region *const region = &body->regions[view->first + i];
+            /* A system header's macro leaves an empty region, which would hide its line. */
+            const position end =
+                region->end + (region->end == region->start && region->kind == REGION_CODE);
             if (region->kind <= REGION_GAP)
-                spans[count++] = (struct span){region->start, region->end,
+                spans[count++] = (struct span){region->start, end,
                                                !values || value_of_term(values, region->count) > 0,
                                                region->kind};
         }

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
-from asking import BUILD, MAIN, SIGN, each_test, who
 from kit.commands import run
 from kit.compilers import CLANGS, Clang
 from kit.tool import function_counts, libprofile, under_run, write_files
+from per_test.asking import BUILD, MAIN, SIGN, each_test, who
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in
                   "dlfcn signal stdio stdlib string unistd sys/wait".split()) + "int sign(int);\n"

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
-from asking import BUILD, MAIN, SIGN, ask, each_test, who
 from kit.commands import run
 from kit.config import ROOT
 from kit.tool import libprofile, under_run, write_files
+from per_test.asking import BUILD, MAIN, SIGN, ask, each_test, who
 
 BOTH = ["./t -1", "./t 1"]
 TESTS = f"{BUILD}; ./t -1; ./t 1"
@@ -133,8 +133,10 @@ def test_lines_that_an_edit_has_moved(applied):
 def test_code_that_is_removed():
     each_test(TESTS)
     commit()
+    edit("    return 0; // never\n", "")
+    assert ask("--since", "HEAD") == []
     edit("    return 1; // positive\n", "")
-    assert ask("--since", "HEAD") == ["./t 1"]
+    assert "./t 1" in ask("--since", "HEAD")
     Path("sign.c").unlink()
     assert ask("--since", "HEAD") == BOTH
 

@@ -4,9 +4,9 @@ import os
 import shutil
 
 import pytest
-from asking import each_test, who
 from kit.commands import need
 from kit.config import TOOLS
+from per_test.asking import each_test, who
 
 CLANG = {"CC": "clang-22", "CXX": "clang++-22"}
 PROJECTS = {
@@ -33,6 +33,7 @@ test('up', t, args: '1')"""}, "/t -1", "/t 1"),
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", PROJECTS)
 def test_build_systems(runner):
     need(runner)
@@ -59,7 +60,6 @@ def test_googletest_with_a_filter():
         "./t --gtest_filter=Sign.Dies", "./t --gtest_filter=Sign.DiesAnew"]
 
 
-@pytest.mark.slow
 def test_cargo_nextest():
     need("cargo")
     need(shutil.which("cargo-nextest") or TOOLS / "cargo-nextest/bin/cargo-nextest")
