@@ -281,7 +281,7 @@ static bool look(struct collector *collector)
 
 static void *keep_looking(void *context)
 {
-    enum { BUSY = 5 * MILLISECOND, IDLE = 50 * MILLISECOND };
+    enum { BUSY = 15 * MILLISECOND, IDLE = 50 * MILLISECOND };
     struct collector *const collector = context;
     for (int64_t pause = BUSY;; pause = look(collector) ? BUSY : IDLE) {
         const int64_t next = now() + pause;

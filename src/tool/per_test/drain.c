@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct pool open_pool(const char *path)
+static struct pool open_unparsed(const char *path)
 {
     struct pool pool = {.path = path, .descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW)};
     struct stat status, named;
@@ -37,6 +37,12 @@ struct pool open_pool(const char *path)
         void *const data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, pool.descriptor, 0);
         pool.bytes = data == MAP_FAILED ? (struct prf_span){0} : (struct prf_span){data, size};
     }
+    return pool;
+}
+
+struct pool open_pool(const char *path)
+{
+    struct pool pool = open_unparsed(path);
     pool.file = raw_file_parse(pool.bytes);
     return pool;
 }
@@ -75,7 +81,7 @@ bool is_in_use(const struct pool *pool)
 
 static bool is_plain(const struct pool *pool)
 {
-    return pool->held && pool->file.count && !pool->file.fault && !pool->file.rewritten;
+    return pool->file.count && !pool->file.fault && !pool->file.rewritten;
 }
 
 static bool can_add(const struct prf_profile *total, const struct prf_profile *profile)
@@ -110,9 +116,10 @@ static void move_part(const struct prf_profile *total, const struct prf_profile 
 
 static bool add_to(const char *path, const struct pool *pool)
 {
-    struct pool total = open_pool(path);
-    const struct prf_profile *const first = total.file.profiles;
-    bool fits = is_plain(&total);
+    /* Its header and build id say enough. To check its records for each test would be slow. */
+    struct pool total = open_unparsed(path);
+    struct prf_profile header, *const first = &header;
+    bool fits = total.held && total.bytes.size && !prf_profile_open(first, total.bytes);
     for (size_t i = 0; fits && i < pool->file.count; i++)
         fits = can_add(first, &pool->file.profiles[i]);
     for (size_t i = 0; fits && i < pool->file.count; i++) {

@@ -1,4 +1,4 @@
-/* What one test process ran. A raw profile would be ten times the size, as it needs each function's
+/* What one test process ran. A raw profile would be nine times the size, as it needs each function's
  * record and name, and a report would count it a second time.
  *
  *   file:     TEST_MAGIC, 1 if counts are missing or else 0, the number of commands, those, modules

@@ -84,5 +84,9 @@ def test_which_tests_ran_a_line(follow):
         "-lcmocka", "-noprofilelib", "-u", "__llvm_profile_runtime", "prefix/lib/libprofile.a",
         "-o", "sign")
     run("./sign")
-    found = run("sh", "which-tests", "./sign", "sign.c", "9", env={"PATH": f"bin:{os.environ['PATH']}"})
+    found = run("prefix/bin/libprofile", "tests", "tests", "sign.c:9", "sign")
     assert found.stdout == "positive\nzero\n"
+
+
+def test_which_tests_reach_a_change(follow):
+    assert follow("An example", "tests.md") == "./sign -5\n./sign 0\n./sign 5\n"
