@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const int interrupts[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
@@ -97,6 +98,31 @@ void end_file(FILE *file)
         cannot_write(errno);
 }
 
+/* Zero or an error number. Overlayfs cannot rename a folder of a lower layer, as one that came with
+ * a container's image, but it can rename each file. */
+static int move(const char *from, const char *to)
+{
+    if (!rename(from, to))
+        return 0;
+    int error = errno;
+    /* What is moved back after a failure meets the rest of its folder. */
+    if ((error != EXDEV && error != ENOTEMPTY) || !is_folder(from))
+        return error;
+    struct list files = {0};
+    find_files(&files, from, is_regular);
+    error = mkdir(to, ACCESSPERMS) && errno != EEXIST ? errno : 0;
+    for (size_t i = 0; !error && i < files.count; i++) {
+        char *const place = text("%s%s", to, files.items[i] + strlen(from));
+        make_parent(place);
+        error = rename(files.items[i], place) ? errno : 0;
+        free(place);
+    }
+    list_free(&files);
+    if (!error)
+        remove_tree(from);
+    return error;
+}
+
 void end_report(const char *const *names, size_t count)
 {
     struct list moves = {0}; /* from, to, from, to... */
@@ -109,11 +135,13 @@ void end_report(const char *const *names, size_t count)
         list_add(&moves, "%s/%s", stage.folder, names[i]);
     }
     for (size_t done = 0; done < moves.count; done += 2) {
-        if (!rename(moves.items[done], moves.items[done + 1]) || errno == ENOENT)
+        const int error = move(moves.items[done], moves.items[done + 1]);
+        if (!error || error == ENOENT)
             continue;
-        const int error = errno;
+        if (is_folder(moves.items[done + 1]) && done % 4 == 0) /* an old part, moved in part */
+            done += 2;
         for (; done; done -= 2)
-            rename(moves.items[done - 1], moves.items[done - 2]);
+            move(moves.items[done - 1], moves.items[done - 2]);
         cannot_write(error);
     }
     list_free(&moves);
