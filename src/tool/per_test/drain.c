@@ -24,7 +24,7 @@ static struct pool open_unparsed(const char *path)
      * there are no locks, processes do not share files. */
     pool.held = writable && (!fcntl(pool.descriptor, F_SETLK, &(struct flock){.l_type = F_WRLCK}) ||
                              (errno != EAGAIN && errno != EACCES));
-    if (fstat(pool.descriptor, &status))
+    if (pool.descriptor < 0 || fstat(pool.descriptor, &status))
         return pool;
     pool.held &= !lstat(path, &named) && named.st_ino == status.st_ino;
     const size_t size = (size_t)status.st_size;

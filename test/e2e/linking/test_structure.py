@@ -40,7 +40,7 @@ MAY_USE = {
     "tool/render": {*TOOL, "tool/coverage/coverage.h", "tool/coverage/source_text.h"},
     "tool/check": {*TOOL, "tool/merge", "tool/binary"},
     "tool/report": {*TOOL, "tool/merge", "tool/binary", "tool/coverage", "tool/render"},
-    "tool/changes": TOOL,
+    "tool/changes": {*TOOL, "tool/coverage/source_text.h"},
     "tool/per_test": {*TOOL, "tool/merge", "tool/binary/cursor.h", "tool/run/linked/spool.h"},
     "tool/tests": {*TOOL, "tool/merge", "tool/changes", "tool/coverage", "tool/per_test/test_file.h",
                    "tool/report/inputs.h"},
