@@ -70,6 +70,16 @@ static bool remove_from(const char *folder, const char *name)
     return removed;
 }
 
+/* Freeing its block can take milliseconds. While it is open, that is put off until the parent is no
+ * longer locked against the next test. */
+static void remove_folder(const char *path)
+{
+    const int folder = open(path, O_PATH | O_CLOEXEC);
+    rmdir(path);
+    if (folder >= 0)
+        close(folder);
+}
+
 static bool is_pool(const char *path)
 {
     return ends_with(path, ".profraw");
@@ -152,21 +162,25 @@ static void save_test(struct collector *collector, const struct list *commands, 
     free(bytes.data);
 }
 
-/* Making a large module's file takes longer than many a test. */
-static void keep_spare(const struct collector *collector, const char *path)
+/* Closes a drained file and keeps it, as making one takes longer than many a test. It leaves its
+ * old name while it is held, and gets its new one after that, so that no test waits for it. */
+static void keep_spare(const struct collector *collector, struct pool *pool)
 {
-    char *const module = folder_of(path);
-    bool kept = false;
-    for (unsigned number = 0; !kept && number < PRF_MOST_SPARES; number++) {
+    char *const module = folder_of(pool->path);
+    char *const aside = text("%s/" PRF_SPARES "/aside", collector->spool);
+    bool pending = !rename(pool->path, aside);
+    if (!pending)
+        unlink(pool->path);
+    close_pool(pool);
+    for (unsigned number = 0; pending && number < PRF_MOST_SPARES; number++) {
         char *const folder =
             text("%s/" PRF_SPARES "/%s.%u", collector->spool, base_name(module), number);
-        char *const spare = text("%s/%s", folder, base_name(path));
-        kept = !mkdir(folder, 0777) && !rename(path, spare);
+        char *const spare = text("%s/%s", folder, base_name(pool->path));
+        pending = mkdir(folder, 0777) || rename(aside, spare);
         free(spare);
         free(folder);
     }
-    if (!kept)
-        unlink(path);
+    free(aside);
     free(module);
 }
 
@@ -190,12 +204,13 @@ static bool take_pool(struct collector *collector, const char *path, bool reusab
             counted |= add_test_module(&haul->modules, &pool.file.profiles[i]);
         haul->damaged |= pool.file.fault || pool.descriptor < 0;
     }
-    if (!in_use && drain_pool(&pool, collector->profiles)) {
-        if (reusable && counted && !collector->is_last_look)
-            keep_spare(collector, path);
-        else
-            unlink(path);
+    const bool is_left = !in_use && drain_pool(&pool, collector->profiles);
+    if (is_left && reusable && counted && !collector->is_last_look) {
+        keep_spare(collector, &pool);
+        return true;
     }
+    if (is_left)
+        unlink(path);
     close_pool(&pool);
     return counted;
 }
@@ -215,7 +230,7 @@ static bool take_module(struct collector *collector, const char *folder, struct 
     const bool has_counted = remove_from(folder, PRF_MARK_COUNTED);
     const bool was_idle = remove_from(folder, PRF_MARK_IDLE);
     haul->damaged |= has_counted && !counted;
-    rmdir(folder);
+    remove_folder(folder);
     return has_counted || was_idle;
 }
 
@@ -243,7 +258,7 @@ static void take_process(struct collector *collector, const char *folder, struct
     if (!haul.in_use) {
         remove_from(folder, PRF_NOTE_NAME);
         remove_from(folder, PRF_NOTE_NAME "~");
-        rmdir(folder);
+        remove_folder(folder);
     }
     free(haul.modules.data);
     list_free(&commands);
