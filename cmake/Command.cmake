@@ -14,7 +14,7 @@ libprofile_sources(command_sources tool/render demangle html index_page lcov not
                    staging styles summary)
 libprofile_sources(command_sources tool/report inputs profdata report tools)
 libprofile_sources(command_sources tool/run arguments defaults fold link_inputs link_line linker
-                   pgo_use run rustc rustc_line shims supervise)
+                   per_thread pgo_use run rustc rustc_line shims supervise)
 
 # Compiles a file of src/tool/render into the command, as a string.
 function(libprofile_embed variable file)
@@ -28,6 +28,7 @@ function(libprofile_embed variable file)
 endfunction()
 libprofile_embed(page_style style.css)
 libprofile_embed(page_script script.js)
+libprofile_sources(command_sources tool/threads decode prove)
 
 add_executable(libprofile_command ${command_sources})
 libprofile_configure(libprofile_command)
@@ -68,8 +69,17 @@ libprofile_make_shims(${shim_dir} ../../../bin/libprofile)
 file(CONFIGURE OUTPUT ${shim_dir}/nothing.list
      CONTENT "# With -fprofile-list, this instruments no function.\nfun:-\n")
 
-foreach(object defaults idle_hooks page_end)
-    add_library(libprofile_${object} OBJECT ${source_dir}/tool/run/linked/${object}.c)
+set(objects defaults idle_hooks page_end)
+if(LIBPROFILE_HAS_PER_THREAD)
+    list(APPEND objects threads threads_static)
+    target_compile_definitions(libprofile_command PRIVATE PRF_HAS_PER_THREAD)
+endif()
+foreach(object ${objects})
+    string(REGEX REPLACE ".*/threads.*" threads/calls source tool/run/linked/${object})
+    add_library(libprofile_${object} OBJECT ${source_dir}/${source}.c)
+    if(object STREQUAL threads_static)
+        target_compile_definitions(libprofile_${object} PRIVATE PRF_STATIC)
+    endif()
     libprofile_configure(libprofile_${object})
     target_compile_options(libprofile_${object} PRIVATE -fno-sanitize=all)
     add_custom_command(OUTPUT ${shim_dir}/${object}.o

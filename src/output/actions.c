@@ -34,7 +34,7 @@ static uint64_t sum_of_counts(const struct prf_output *output)
     const struct prf_array *const counters = &module->array[PRF_COUNTER_ARRAY];
     if (counters->rule != PRF_ADD_WORDS || counters->size > LARGEST || counters->gap.size ||
         module->array[PRF_BITMAP_ARRAY].size || output->state->program_may_write ||
-        output->live.state != PRF_OFF)
+        output->live.state != PRF_OFF || output->state->tell_threads)
         return 0;
     return 1 + prf_sum(counters->data, counters->size) + prf_values_total(module->values);
 }
@@ -51,6 +51,9 @@ int prf_save_module(const struct prf_call *call, struct prf_output *output,
     struct prf_outcome outcome = {PRF_AGAIN, PRF_NO_REASON, 0};
     /* Taken first, so that what other threads count during the save shows as a change. */
     const uint64_t sum = when == PRF_BEFORE_DESTRUCTORS ? sum_of_counts(output) : 0;
+    /* At exit, what live threads have counted is in the file, and can stay where it is. */
+    if (when == PRF_SNAPSHOT || output->live.state != PRF_ATTACHED)
+        prf_gather_counts(output);
     /* prf_save has three reasons to ask for another round, and each can come once. */
     for (int round = 0; outcome.verdict == PRF_AGAIN && round < 4; round++) {
         if (outcome.reason == PRF_OUT_OF_REACH)
@@ -92,7 +95,7 @@ static void reset(const struct prf_call *call, struct prf_output *output)
         prf_values_clear(output->module->values);
         prf_mark_dumped(output->info->binary, false);
     } else {
-        prf_gather_unbiased(output);
+        prf_gather_counts(output);
         prf_reset_state(prf_recognise(output->info->binary));
     }
     prf_forget_baselines(output);
@@ -136,6 +139,12 @@ static void note_whether_reset_needs_lock(const struct prf_output *output)
     output->state->reset_needs_lock = needs;
 }
 
+static void end_call(const struct prf_call *call, const struct prf_output *output)
+{
+    note_whether_reset_needs_lock(output);
+    prf_tell_threads(output->state, PRF_CALL_ENDS, call);
+}
+
 static int act(const struct prf_call *call, struct prf_listed_module *listed,
                struct prf_order order)
 {
@@ -150,7 +159,7 @@ static int act(const struct prf_call *call, struct prf_listed_module *listed,
         prf_keep_targets_in(call, output, order.leaving);
     else
         result = prf_perform(call, output, order);
-    note_whether_reset_needs_lock(output);
+    end_call(call, output);
     return result;
 }
 
@@ -170,7 +179,7 @@ struct prf_output *prf_enter_output(const struct prf_module_info *info, struct p
 
 void prf_leave_output(struct prf_output *output, const struct prf_entry *entry)
 {
-    note_whether_reset_needs_lock(output);
+    end_call(&entry->call, output);
     prf_leave(entry);
 }
 

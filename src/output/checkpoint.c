@@ -47,7 +47,7 @@ static const char *measure(const struct prf_call *call, struct prf_output *outpu
     const struct prf_format *const format = prf_format_of(version);
     if (!format || !prf_module_converts_to(output->module, format))
         return "its profile cannot be put in the raw version of the others";
-    prf_gather_unbiased(output);
+    prf_gather_counts(output);
     prf_live_notice_clearing(call, output);
     struct prf_interval *const interval = &output->interval;
     prf_value_list_free(&interval->values_now);

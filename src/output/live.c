@@ -11,7 +11,7 @@ static bool owns_slot(const struct prf_call *call, const struct prf_output *outp
 static bool copy_counts(struct prf_output *output, struct prf_snapshot *own,
                         struct prf_span scratch)
 {
-    prf_gather_unbiased(output);
+    prf_gather_counts(output);
     prf_snapshot_scan(own, output->module->array,
                       output->live.state == PRF_ATTACHED ? NULL : output->info->binary->image, NULL,
                       scratch);
@@ -231,7 +231,7 @@ static bool move_baseline_out(const struct prf_call *call, struct prf_output *ou
 
 bool prf_live_reset(const struct prf_call *call, struct prf_output *output)
 {
-    prf_gather_unbiased(output);
+    prf_gather_counts(output);
     if (!owns_slot(call, output))
         return true;
     if (output->live.destination->history.lacks_counters || !add_saved_to_baseline(output)) {
@@ -266,6 +266,8 @@ void prf_live_detach(const struct prf_call *call, struct prf_output *output,
     struct prf_span scratch = call->scratch;
     struct prf_snapshot *const own = prf_scratch_take(&scratch, sizeof *own);
     const bool owns = owns_slot(call, output);
+    if (owns)
+        prf_tell_threads(output->state, PRF_LEAVING_SLOT, call);
     if (output->live.state == PRF_ATTACHED && (!owns || copy_counts(output, own, scratch))) {
         if (reason != PRF_SLOT_GONE && owns && add_saved_to_baseline(output))
             rewind_slot(output);

@@ -55,7 +55,7 @@ void prf_live_forking(const struct prf_call *call, struct prf_output *output)
     if (output->live.state != PRF_ATTACHED || !has_derived_counts(output->module))
         return;
     struct prf_snapshot *const counts = (void *)prf_allocate(sizeof *counts).data;
-    prf_gather_unbiased(output);
+    prf_gather_counts(output);
     if (counts)
         prf_snapshot_scan(counts, output->module->array, NULL, NULL, call->scratch);
     const bool copied = counts && prf_snapshot_freeze(counts, false);

@@ -179,7 +179,7 @@ const char *prf_find_live_pages(struct prf_output *output)
                 "Only the objects of \"%s\" that were built with counter relocation are live; any "
                 "others are written at exit (name libprofile first on the link line too)",
                 prf_module_name(output));
-    prf_gather_unbiased(output);
+    prf_gather_counts(output);
     return NULL;
 }
 
@@ -226,6 +226,12 @@ void prf_unmap_live_pages(struct prf_output *output, const struct prf_snapshot *
         init_zeroed(array, array->data);
         prf_array_merge_out(&own->array[kind], 0, own->array[kind].size, array->data);
     }
+}
+
+void prf_gather_counts(const struct prf_output *output)
+{
+    prf_tell_threads(output->state, PRF_COUNTS_NEEDED, NULL);
+    prf_gather_unbiased(output);
 }
 
 void prf_gather_unbiased(const struct prf_output *output)

@@ -426,6 +426,9 @@ void prf_unmap_live_pages(struct prf_output *output, const struct prf_snapshot *
  * elsewhere. This moves its counts over. */
 void prf_gather_unbiased(const struct prf_output *output);
 
+/* The same, and those in the threads' copies too. Call it before reading the counters. */
+void prf_gather_counts(const struct prf_output *output);
+
 /* ---- live.c ---- */
 
 /* Moves the counts into the current destination, or says once why not. */

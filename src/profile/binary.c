@@ -287,6 +287,7 @@ struct prf_bounds prf_array_bounds(struct prf_binary *binary, enum prf_array_kin
     const struct prf_array *const array = &state->module.array[kind];
     uint8_t *const begin = bounds_of(binary, kind).begin;
     state->program_may_write = true;
+    prf_tell_threads(state, PRF_COUNTERS_EXPOSED, NULL);
     if (PRF_LOAD(&state->recognised) && array->size && array->data != begin)
         return (struct prf_bounds){array->data, array->data + array->size};
     return (struct prf_bounds){begin, prf_array_end(binary, kind)};
@@ -304,6 +305,7 @@ void prf_mark_dumped(struct prf_binary *binary, bool dumped)
 
 void prf_reset_state(struct prf_state *state)
 {
+    prf_tell_threads(state, PRF_COUNTS_NEEDED, NULL);
     PRF_STORE(&state->dumped, false);
     for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
         prf_array_clear(&state->module.array[kind]);

@@ -107,6 +107,7 @@ enum libprofile_status prf_buffer_write_fixed(struct prf_binary *binary,
         prf_value_list_trim(&commonest, room);
     }
     prf_lay_out(&plan);
+    prf_tell_threads(state, PRF_COUNTS_NEEDED, NULL);
     prf_write_to_memory(&plan, buffer);
     prf_value_list_free(&commonest);
     const size_t size = fixed ? fixed_size(state, &module, fixed) : plan.size;
@@ -130,6 +131,7 @@ enum libprofile_status prf_buffer_write(struct prf_binary *binary, void *buffer,
         return state->status;
     if (plan.size > capacity)
         return LIBPROFILE_NO_ROOM;
+    prf_tell_threads(state, PRF_COUNTS_NEEDED, NULL);
     prf_write_to_memory(&plan, buffer);
     prf_unpoison(buffer, plan.size);
     return LIBPROFILE_OK;
@@ -171,6 +173,7 @@ enum libprofile_status prf_buffer_stream(struct prf_binary *binary, uint32_t ver
     struct prf_write_plan plan = prf_write_plan(&state->module, format);
     struct callback_sink callback = {{put_to_callback}, sink, context};
     prf_lay_out(&plan);
+    prf_tell_threads(state, PRF_COUNTS_NEEDED, NULL);
     return prf_write(&plan, &callback.sink) ? LIBPROFILE_OK : LIBPROFILE_SINK_FAILED;
 }
 

@@ -109,6 +109,15 @@ uint64_t prf_module_signature(const struct prf_module *module, const struct prf_
 /* How much higher that number is in live mode's layout, which includes the gaps. */
 uint64_t prf_signature_of_gaps(const struct prf_module *module);
 
+/* What threads/ must hear of, in a program whose threads count in copies of the counters. */
+enum prf_thread_event {
+    PRF_COUNTS_NEEDED,    /* the counters are about to be read or cleared */
+    PRF_COUNTERS_EXPOSED, /* the program may read or clear them at any time */
+    PRF_LEAVING_SLOT,     /* these two come with a call */
+    PRF_CALL_ENDS
+};
+struct prf_call;
+
 /* What the runtime keeps for each module, in `prf_binary.state`. */
 struct prf_state {
     struct prf_module module;
@@ -128,7 +137,21 @@ struct prf_state {
     bool reset_needs_lock;  /* a reset must go through output/ */
     bool writes_when_empty;
     bool opened; /* by output/, which holds a use until it closes the module */
+#if __STDC_HOSTED__
+    void (*tell_threads)(enum prf_thread_event event, const struct prf_call *call); /* or NULL */
+#endif
 };
+
+static inline void prf_tell_threads(const struct prf_state *state, enum prf_thread_event event,
+                                    const struct prf_call *call)
+{
+#if __STDC_HOSTED__
+    if (state->tell_threads)
+        state->tell_threads(event, call);
+#else
+    (void)state, (void)event, (void)call;
+#endif
+}
 
 _Static_assert(sizeof(struct prf_state) <= PRF_STATE_WORDS * sizeof(uint64_t), "state has room");
 

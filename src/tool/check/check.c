@@ -6,6 +6,7 @@
 #include "tool/common/libraries.h"
 #include "tool/merge/foreign.h"
 #include "tool/merge/raw_file.h"
+#include "tool/threads/prove.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -75,6 +76,23 @@ static void print_live_mode(enum live_mode live)
                  "lib/libprofile/page_end.o to the end of its link line");
 }
 
+/* Says nothing of a binary that was not linked for it. */
+static void print_per_thread(const char *path)
+{
+    struct prf_span bytes;
+    struct elf elf;
+    struct prf_proof proof;
+    const uint8_t *const place =
+        map_file(path, &bytes) || elf_open(&elf, bytes) ? NULL : find_proof(&elf);
+    prf_copy_or_zero(&proof, place, sizeof proof);
+    if (*proof.obstacle)
+        item("per thread", "no: %.*s", (int)sizeof proof.obstacle, proof.obstacle);
+    else if (place)
+        item("per thread", "yes, at %ju increment%s; shared libraries stay atomic",
+             (uintmax_t)proof.increments, plural((size_t)proof.increments));
+    unmap_file(bytes);
+}
+
 static bool check_module(const char *path, const struct inspection *found)
 {
     static const char *const kinds[] = {[NOT_INSTRUMENTED] = "not instrumented",
@@ -92,6 +110,7 @@ static bool check_module(const char *path, const struct inspection *found)
     if (found->runtime == OUR_RUNTIME) {
         if (has_counters(found) && has_version)
             print_live_mode(found->live);
+        print_per_thread(path);
         return has_version;
     }
     if (has_counters(found))

@@ -66,6 +66,13 @@ static off_t find_mark(const char *binary)
     return place;
 }
 
+void write_into_binary(const char *binary, int64_t place, const void *data, size_t size)
+{
+    const int file = open(binary, O_WRONLY | O_CLOEXEC);
+    if (file < 0 || pwrite(file, data, size, place) != (ssize_t)size || close(file))
+        fail("cannot write %s: %s", binary, strerror(errno));
+}
+
 void fill_in_defaults(const char *binary, uint32_t llvm_major)
 {
     const off_t place = find_mark(binary);
@@ -76,8 +83,5 @@ void fill_in_defaults(const char *binary, uint32_t llvm_major)
     const char *const folder = profile_folder();
     if (!strchr(folder, '%') && strlen(folder) < sizeof defaults.folder)
         prf_copy(defaults.folder, folder, strlen(folder));
-    const int file = open(binary, O_WRONLY | O_CLOEXEC);
-    if (file < 0 || pwrite(file, &defaults, sizeof defaults, place) != sizeof defaults ||
-        close(file))
-        fail("cannot write %s: %s", binary, strerror(errno));
+    write_into_binary(binary, place, &defaults, sizeof defaults);
 }

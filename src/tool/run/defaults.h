@@ -16,4 +16,7 @@ void add_defaults(struct list *words, const struct list *given, const char *to_d
 /* Completes a binary that was linked with those. */
 void fill_in_defaults(const char *binary, uint32_t llvm_major);
 
+/* Changes a binary in place, or fails. */
+void write_into_binary(const char *binary, int64_t place, const void *data, size_t size);
+
 #endif

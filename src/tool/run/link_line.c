@@ -5,6 +5,8 @@
 #include "tool/common/programs.h"
 #include "tool/run/defaults.h"
 #include "tool/run/link_inputs.h"
+#include "tool/run/per_thread.h"
+#include "tool/run/plugin/name.h"
 #include "tool/run/shims.h"
 #include "tool/run/trial.h"
 
@@ -186,6 +188,43 @@ static void add_runtime(struct list *edited, const struct link *link, enum plan 
         list_add(edited, "%s", link->libc);
 }
 
+/* Before glibc 2.34, threads and dlsym are in libraries of their own, which the link may lack. */
+static bool has_old_glibc(const struct link *link)
+{
+    bool found = false;
+    for (size_t i = 0; !found && i < link->inputs.folders.count; i++) {
+        char *const path = text("%s/libdl.so", link->inputs.folders.items[i]);
+        found = is_regular(path);
+        free(path);
+    }
+    return found;
+}
+
+/* The object for --per-thread has weak definitions, of which the first wins. So it comes before a
+ * sanitizer's, and otherwise at `place`, after any archive with the program's own. */
+static size_t place_for_threads(const struct list *line, const struct link *link, size_t place)
+{
+    if (!wants_per_thread() || list_has(line, "-shared") || list_has(line, "--shared") ||
+        list_has(line, "-Bshareable") || has_old_glibc(link))
+        return SIZE_MAX;
+    for (size_t i = 0; i < place; i++)
+        if (starts_with(base_name(line->items[i]), "libclang_rt."))
+            return i;
+    return place;
+}
+
+static void add_threads(struct list *edited, const struct list *line, bool by_gcc)
+{
+    bool optimises = false, has_option = false;
+    for (size_t i = 0; i < line->count; i++) {
+        optimises |= !by_gcc && starts_with(line->items[i], "-plugin-opt=");
+        has_option |= strstr(line->items[i], SINK_OPTION) != NULL;
+    }
+    if (optimises && !has_option)
+        list_add(edited, "-plugin-opt=" SINK_OPTION "=false");
+    add_per_thread(edited, list_has(line, "-static"), "", "");
+}
+
 /* Clang's linker wrapper writes "-l c" for "-lc". */
 static void join_values(struct list *line)
 {
@@ -216,8 +255,11 @@ struct link_edit edit_link_line(struct list *line, bool by_gcc, uint32_t clang)
     for (size_t i = 0; i < line->count; i++)
         if (link.stock ? is_stock(line->items[i]) : is_libc(line->items[i]))
             place = i;
+    const size_t threads = edit.binary ? place_for_threads(line, &link, place) : SIZE_MAX;
     for (size_t i = 0; plan != LEAVE_ALONE && line->items && i <= line->count; i++) {
         const char *const word = line->items[i];
+        if (i == threads)
+            add_threads(edited, line, by_gcc);
         if (i == place && edit.binary)
             add_defaults(edited, line, "", "");
         if (i == place)

@@ -8,6 +8,7 @@
 #include "tool/run/defaults.h"
 #include "tool/run/link_inputs.h"
 #include "tool/run/link_line.h"
+#include "tool/run/per_thread.h"
 #include "tool/run/supervise.h"
 
 #include <stdlib.h>
@@ -174,6 +175,7 @@ void act_as_linker(char **words)
         become(command.items);
     run_tool(command.items);
     fill_in_defaults(edit.binary, edit.llvm_major);
+    fill_in_proof(edit.binary);
     list_free(&edit.line);
     list_free(&command);
     list_free(&line);

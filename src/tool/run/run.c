@@ -4,6 +4,7 @@
 #include "tool/common/programs.h"
 #include "tool/run/fold.h"
 #include "tool/run/linked/defaults.h"
+#include "tool/run/per_thread.h"
 #include "tool/run/pgo_use.h"
 #include "tool/run/shims.h"
 #include "tool/run/supervise.h"
@@ -23,6 +24,7 @@ static const struct syntax syntax = {
                             {"coverage", no_argument, NULL, ADD_COVERAGE},
                             {"pgo", no_argument, NULL, ADD_PGO},
                             {"pgo-use", required_argument, NULL, USE_PGO},
+                            {"per-thread", no_argument, NULL, 'T'},
                             {"output", required_argument, NULL, 'o'},
                             {0}},
     "usage: libprofile run [--coverage | --pgo | --pgo-use FILE] [-o DIR] -- COMMAND...\n"
@@ -34,6 +36,7 @@ static const struct syntax syntax = {
     "  --coverage         also instrument all that is compiled, for source-based coverage\n"
     "  --pgo              the same, for profile-guided optimisation\n"
     "  --pgo-use FILE     instead, optimise all that is compiled with the profile in FILE\n"
+    "  --per-thread       with --coverage or --pgo: exact counts without the cost of atomics\n"
     "  -o, --output DIR   the folder for profiles; by default \"profiles\"\n"
     "\n"
     "Build from clean: make does not know that the flags have changed.\n"};
@@ -168,11 +171,13 @@ static int run_to_the_end(char *const *command, bool *started)
     return status;
 }
 
-static int collect_profiles(enum mode mode, const char *folder, char *const *command)
+static int collect_profiles(enum mode mode, bool per_thread, const char *folder,
+                            char *const *command)
 {
     char *const path = make_profile_folder(folder);
     make_scratch(path);
-    engage_shims((struct run){mode, scratch, .folder = path, .command = command});
+    engage_shims(
+        (struct run){mode, scratch, .folder = path, .command = command, .per_thread = per_thread});
     direct_profiles(path);
     struct timespec start;
     clock_gettime(CLOCK_REALTIME, &start);
@@ -217,9 +222,12 @@ int run_command(int count, char **words)
 {
     enum mode mode = AS_IT_IS;
     const char *folder = NULL, *profile = NULL;
+    bool per_thread = false;
     for (int option; (option = next_option(count, words, &syntax)) != -1;) {
         if (option == 'o')
             folder = optarg;
+        else if (option == 'T')
+            per_thread = true;
         else if (mode != AS_IT_IS && mode != (enum mode)option)
             misused(&syntax, "choose one of --coverage, --pgo and --pgo-use");
         else if ((mode = (enum mode)option) == USE_PGO)
@@ -229,12 +237,16 @@ int run_command(int count, char **words)
         misused(&syntax, "name the profile after --pgo-use");
     if (profile && folder)
         misused(&syntax, "--pgo-use writes no profiles, so it takes no -o");
+    if (per_thread && !instruments(mode))
+        misused(&syntax, "--per-thread needs --coverage or --pgo");
     if (optind == count)
         misused(&syntax, "name the command to run");
+    if (per_thread && !can_count_per_thread())
+        say("counters stay atomic: --per-thread needs x86-64 and glibc 2.34 or later");
 
-    const int status = profile
-                           ? use_profile(profile, words + optind)
-                           : collect_profiles(mode, folder ? folder : "profiles", words + optind);
+    const int status =
+        profile ? use_profile(profile, words + optind)
+                : collect_profiles(mode, per_thread, folder ? folder : "profiles", words + optind);
     remove_scratch();
     end_as(status);
 }

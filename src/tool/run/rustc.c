@@ -5,7 +5,9 @@
 #include "tool/common/files.h"
 #include "tool/common/programs.h"
 #include "tool/run/defaults.h"
+#include "tool/run/per_thread.h"
 #include "tool/run/pgo_use.h"
+#include "tool/run/plugin/name.h"
 #include "tool/run/rustc_line.h"
 #include "tool/run/supervise.h"
 
@@ -68,6 +70,27 @@ static bool calls_linker_itself(const struct list *line)
            ends_with(name, "lld");
 }
 
+/* Without an option, attributes in the source decide. */
+static bool makes_only_a_program(const struct list *command, const struct list *line)
+{
+    bool named = false, other = false;
+    for (size_t i = 0; i < line->count; i++)
+        if (starts_with(line->items[i], "--crate-type=")) {
+            named = true;
+            other |= !equal(line->items[i], "--crate-type=bin");
+        }
+    if (rustc_value(line, "--test=") || named || list_has(line, "input=-"))
+        return rustc_value(line, "--test=") || (named && !other);
+    struct list question = {0};
+    list_add_all(&question, command->items);
+    list_add(&question, "--print=file-names");
+    char *const answer = ask_program(question.items[0], question.items);
+    other = strstr(answer, ".so\n") != NULL;
+    free(answer);
+    list_free(&question);
+    return !other;
+}
+
 static void add_runtime(struct list *command, const struct list *line)
 {
     char *const folder = installed_path("libprofile");
@@ -76,9 +99,12 @@ static void add_runtime(struct list *command, const struct list *line)
         list_add(command, "-Lnative=%s/rust", folder);
         list_add(command, "-lstatic=profile");
     }
-    if (is_hosted(line) && !has_defaults(line))
-        add_defaults(command, line,
-                     "-Clink-arg=", calls_linker_itself(line) ? "-Clink-arg=" : "-Clink-arg=-Wl,");
+    const char *const to_linker = calls_linker_itself(line) ? "-Clink-arg=" : "-Clink-arg=-Wl,";
+    if (is_hosted(line) && !has_defaults(line)) {
+        add_defaults(command, line, "-Clink-arg=", to_linker);
+        if (wants_per_thread() && makes_only_a_program(command, line))
+            add_per_thread(command, rustc_is_static(line), "-Clink-arg=", to_linker);
+    }
     /* The archive is between two crates, so live mode needs the counters' last page filled. */
     list_add(command, "-Clink-arg=%s/page_end.o", folder);
     free(folder);
@@ -106,6 +132,8 @@ static bool add_flags(struct list *command, const struct list *line, bool compil
         list_add(command, mode == ADD_PGO ? "-Cprofile-generate" : "-Cinstrument-coverage");
         instrumented = true;
     }
+    if (instrumented && wants_per_thread())
+        list_add(command, "-Cllvm-args=" ATOMIC_OPTION " " SINK_OPTION "=false");
     if (instrumented)
         add_runtime(command, line);
     if (compiles)
@@ -208,8 +236,10 @@ void act_as_rustc(char **words)
     if (has_runtime && rustc_links(&line)) {
         struct list outputs = list_outputs(&command, &line);
         const uint32_t release = llvm_release(command.items[0]);
-        for (size_t i = 0; i < outputs.count; i++)
+        for (size_t i = 0; i < outputs.count; i++) {
             fill_in_defaults(outputs.items[i], release);
+            fill_in_proof(outputs.items[i]);
+        }
         list_free(&outputs);
     }
     list_free(&line);

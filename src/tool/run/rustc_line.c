@@ -100,6 +100,17 @@ static struct list all_values(const struct list *line, const char *start)
     return values;
 }
 
+bool rustc_is_static(const struct list *line)
+{
+    struct list features = all_values(line, "-C=target-feature=");
+    bool is_static = false;
+    for (size_t i = 0; i < features.count; i++)
+        if (ends_with(features.items[i], "crt-static"))
+            is_static = *features.items[i] == '+';
+    list_free(&features);
+    return is_static;
+}
+
 char *rustc_emits(const struct list *line, const char *kind)
 {
     struct list kinds = all_values(line, "--emit=");

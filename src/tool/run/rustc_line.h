@@ -16,6 +16,9 @@ bool rustc_has_codegen(const struct list *line, const char *name);
 /* Whether the call links a program or a shared library. */
 bool rustc_links(const struct list *line);
 
+/* Whether it links libc statically. */
+bool rustc_is_static(const struct list *line);
+
 /* NULL if that kind of output is not asked for, its path if it has one, and otherwise "". The
  * string is new. */
 char *rustc_emits(const struct list *line, const char *kind);

@@ -247,8 +247,9 @@ static void inform_caches(struct run run)
     struct stat profile = {0};
     if (run.profile)
         stat(run.profile, &profile);
-    set_variable(BUILD_KEY, text("%s_%jx_%jx_%lx", mode_name(run.mode), (uintmax_t)profile.st_ino,
-                                 (uintmax_t)profile.st_mtime, profile.st_mtim.tv_nsec));
+    set_variable(BUILD_KEY, text("%s%s_%jx_%jx_%lx", mode_name(run.mode), variable(PER_THREAD),
+                                 (uintmax_t)profile.st_ino, (uintmax_t)profile.st_mtime,
+                                 profile.st_mtim.tv_nsec));
     if (run.mode == AS_IT_IS)
         return;
     char *const go_flags = go_setting("CGO_CPPFLAGS");
@@ -263,6 +264,8 @@ void engage_shims(struct run run)
 {
     char *const installed = installed_path("libprofile");
     char *const shims = by_plain_name(installed, run.scratch, "shims");
+    if (run.mode != AS_IT_IS || !is_under_run())
+        set_variable(PER_THREAD, text("%s", run.per_thread ? "1" : ""));
     if (run.mode == AS_IT_IS && (run.mode = current_mode()) == USE_PGO)
         run.profile = profile_to_use();
     engage_clang(run, shims);

@@ -37,6 +37,7 @@ struct run {
     const char *folder;  /* the real path of the folder for profiles; or, with USE_PGO, */
     const char *profile; /* that of the profile */
     char *const *command;
+    bool per_thread;
 };
 
 /* For `run`: sets the environment. */

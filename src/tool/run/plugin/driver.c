@@ -123,8 +123,11 @@ void adjust_driver(const struct list *words, const struct list *given)
                      text("%.*s%s x-fintegrated-cc1 ^-fno-integrated-cc1", before, edits,
                           quiet + strlen(QUIET_EDIT)),
                      &more);
-    if (adds_coverage() && !has_any(given, "-E -M -MM -fsyntax-only", equal))
-        add_coverage_arguments(&more, "-Xclang", source, triple, given);
+    if (!has_any(given, "-E -M -MM -fsyntax-only", equal)) {
+        if (adds_coverage())
+            add_coverage_arguments(&more, "-Xclang", source);
+        add_counter_arguments(&more, "-Xclang", triple, given);
+    }
     free(triple);
     if (more.count || has_any(given, "-Werror -Werror=unused-command-line-argument", equal))
         restart_with(words, text("%.*s", before, edits), &more);

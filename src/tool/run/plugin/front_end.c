@@ -59,7 +59,9 @@ void adjust_front_end(const struct list *words, bool was_packed, const struct li
         return;
     }
     if (adds_coverage() && find_word(words, "-fprofile-instrument=clang"))
-        add_coverage_arguments(&more, NULL, source, triple, given);
+        add_coverage_arguments(&more, NULL, source);
+    if (find_word(words, "-fprofile-instrument=") && !find_word(words, ATOMIC_OPTION))
+        add_counter_arguments(&more, NULL, triple, given);
     /* Value profiling calls the runtime, and the link of such code may have none. */
     if (!asked && find_word(words, "-fprofile-instrument=llvm") &&
         !find_word(words, "-disable-vp") &&

@@ -9,6 +9,12 @@
 #define USERS_EDITS "LIBPROFILE_RUN_EDITS"
 #define MODE "LIBPROFILE_RUN_MODE"
 #define COVERAGE_MODE "coverage"
+#define PER_THREAD "LIBPROFILE_RUN_PER_THREAD"
+
+/* LLVM's options. The first is -fprofile-update=atomic, in a spelling that every release obeys. The
+ * second merges two branches' increments into one through a register, which has to stay locked. */
+#define ATOMIC_OPTION "-instrprof-atomic-counter-update-all"
+#define SINK_OPTION "-sink-common-insts"
 
 /* Assembly has no use for our flags, and only clang 14 and later can be silenced about some flags
  * alone. The edits end with this one, and then those that load the plugin. */

@@ -48,20 +48,28 @@ static void add_pair(struct list *words, const char *prefix, const char *option,
             list_add(words, "%s", pair[i]);
 }
 
-void add_coverage_arguments(struct list *words, const char *prefix, const char *source,
-                            const char *triple, const struct list *given)
+void add_coverage_arguments(struct list *words, const char *prefix, const char *source)
 {
     /* A static function is named after its file's base name. Of two with one name, the linker
      * keeps one mapping. */
     char path[PATH_MAX];
     if (realpath(source, path))
         add_pair(words, prefix, "-main-file-name", path);
-    /* One lost increment makes lines that never ran seem covered, since their counts are derived.
-     * This is -fprofile-update=atomic in the spelling that clang 11 has too. */
-    static const char atomic[] = "-instrprof-atomic-counter-update-all";
-    if (!find_word(given, "-fprofile-update=") && !find_word(given, atomic) &&
+}
+
+/* One lost increment makes lines that never ran seem covered, since their counts are derived. */
+void add_counter_arguments(struct list *words, const char *prefix, const char *triple,
+                           const struct list *given)
+{
+    const bool per_thread = *variable(PER_THREAD);
+    /* Clang 13 to 16 ignore the project's -fprofile-update=atomic under PGO. */
+    const bool has_chosen =
+        find_word(given, per_thread ? "-fprofile-update=single" : "-fprofile-update=");
+    if ((per_thread || adds_coverage()) && !has_chosen && !find_word(given, ATOMIC_OPTION) &&
         has_wide_atomics(triple, given))
-        add_pair(words, prefix, "-mllvm", atomic);
+        add_pair(words, prefix, "-mllvm", ATOMIC_OPTION);
+    if (per_thread && starts_with(triple, "x86_64") && !find_word(given, SINK_OPTION))
+        add_pair(words, prefix, "-mllvm", SINK_OPTION "=false");
 }
 
 void restart(const struct list *words)

@@ -20,9 +20,11 @@ char **find_word(const struct list *words, const char *start);
 bool is_this_machine(const char *triple);
 bool adds_coverage(void);
 
-/* Adds the front end's arguments that make coverage right, each after `prefix` if there is one. */
-void add_coverage_arguments(struct list *words, const char *prefix, const char *source,
-                            const char *triple, const struct list *given);
+/* These add the front end's arguments that make coverage right, and counters exact in threads. Each
+ * comes after `prefix` if there is one. */
+void add_coverage_arguments(struct list *words, const char *prefix, const char *source);
+void add_counter_arguments(struct list *words, const char *prefix, const char *triple,
+                           const struct list *given);
 
 _Noreturn void restart(const struct list *words);
 
