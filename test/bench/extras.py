@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from per_thread import per_thread
 from programs import BUILD, ROOT, WORK, link
 from reports import reports
 from runs import (
@@ -134,5 +135,6 @@ def merge() -> None:
 
 EXTRAS: dict[str, Callable[[], None]] = {
     "counter loop": live, "Duktape": duktape, "sizes": sizes, "checkpoints": checkpoints,
-    "trim": trim, "200 workers": workers, "libprofile merge": merge, "libprofile report": reports,
+    "trim": trim, "200 workers": workers, "libprofile merge": merge,
+    "per thread": per_thread, "libprofile report": reports,
 }

@@ -27,11 +27,13 @@ WRITERS, ROUNDS_PER_DIRECTORY = 8, 3
 
 # Each step calls every function once, and one target from every site.
 PROGRAM = f"""
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 int __llvm_profile_write_file(void);
 void all_app(void), all_lib(void), all_sites(void (*)(void));
 extern void (*targets[])(void);
+static void *in_thread(void *unused) {{ all_app(); return unused; }}
 int main(int argc, char **argv) {{
     if (argc == 1) {{
         char byte;
@@ -40,10 +42,13 @@ int main(int argc, char **argv) {{
         _exit(0);
     }}
     for (int step = 0; step < {STEPS}; step++) {{
+        pthread_t thread;
+        if (PER_THREAD) pthread_create(&thread, 0, in_thread, 0);
         if (step) __llvm_profile_write_file();
-        all_app();
+        if (!PER_THREAD) all_app();
         all_lib();
         all_sites(targets[atoi(argv[1])]);
+        if (PER_THREAD) pthread_join(thread, 0);
     }}
 }}
 """
@@ -58,10 +63,11 @@ class Setting:
     clang: int
     pgo: bool
     pattern: str
+    per_thread: bool
 
     @property
     def program(self) -> str:
-        return f"app-{self.clang}-{'pgo' if self.pgo else 'coverage'}"
+        return f"app-{self.clang}-{'pgo' if self.pgo else 'coverage'}-{self.per_thread}"
 
 
 def functions(prefix: str, count: int) -> str:
@@ -82,13 +88,17 @@ def build(setting: Setting, directory: Path) -> None:
     (directory / "app.c").write_text("".join(texts))
     (directory / "lib.c").write_text(functions("lib", FUNCTIONS // 4))
     mode = "-fprofile-generate" if setting.pgo else "-fprofile-instr-generate"
-    compiler = [f"clang-{setting.clang}", "-w", "-fPIC", mode]
+    compiler = [f"clang-{setting.clang}", "-w", "-fPIC", mode, f"-DPER_THREAD={setting.per_thread:d}"]
     runtime = ["-noprofilelib", "-u", "__llvm_profile_runtime", f"{BUILD}/lib/libprofile.a"]
+    if setting.per_thread:
+        run = [f"{BUILD}/bin/libprofile", "run", "--pgo" if setting.pgo else "--coverage"]
+        compiler, runtime = [*run, "--per-thread", "--", *compiler], []
     for inputs in (
         ["-shared", "lib.c", "-o", f"{program}.so"],
         ["-pie", "app.c", f"{program}.so", "-o", str(program)],
     ):
-        subprocess.run([*compiler, *inputs, *runtime], cwd=directory, check=True)
+        subprocess.run([*compiler, *inputs, *runtime], cwd=directory, check=True,
+                       stderr=subprocess.DEVNULL if setting.per_thread else None)
 
 
 class Trial:
@@ -166,11 +176,13 @@ def require_between(what: str, count: int, finished: int, started: int, per_run:
         raise BrokenPromise(f"{what}: {count} is not in {finished * per_run}..{started * per_run}")
 
 
-def stress(wanted_kills: int, seed: int, directory: Path) -> str:
+def stress(wanted_kills: int, seed: int, directory: Path, only_per_thread: bool) -> str:
     chance = random.Random(seed)
     settings = [
-        Setting(clang, pgo, pattern)
+        Setting(clang, pgo, pattern, per_thread)
         for pattern in ("%m", "plain", "%m%c", "%2m", "%p")
+        for per_thread in (False, True)
+        if (pattern in ("%m", "%m%c") if per_thread else not only_per_thread)
         for clang in (22, 14)
         for pgo in (True, False)
     ]
@@ -197,10 +209,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=2000, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 32))
+    parser.add_argument("--per-thread", action="store_true", help="only programs built so")
     arguments = parser.parse_args()
     directory = Path(tempfile.mkdtemp(prefix="libprofile-stress-"))
     try:
-        print(f"stress: {stress(arguments.kills, arguments.seed, directory)}")
+        print(f"stress: {stress(arguments.kills, arguments.seed, directory, arguments.per_thread)}")
     except BrokenPromise as failure:
         print(f"stress: {failure}\nseed {arguments.seed}; see {directory}", file=sys.stderr)
         return 1

@@ -149,3 +149,12 @@ def test_any_sequence_gives_what_the_model_says(clang, seed, live):
     build = BUILDS[seed % len(BUILDS)]
     failure = shrink(draw(seed), lambda runs: Trial(clang, build, live).failure(runs))
     assert not failure, failure
+
+
+@pytest.mark.parametrize("live", [pytest.param(True, marks=needs("mappings")), False],
+                         ids=["live", "ordinary"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_counters_for_each_thread_give_the_same(clang, seed, live):
+    build = ([PGO, COVERAGE][seed % 2], "static", True)
+    failure = shrink(draw(seed), lambda runs: Trial(clang, build, live).failure(runs))
+    assert not failure, failure

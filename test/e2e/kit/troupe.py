@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kit.commands import start_profiled, unexpected
 from kit.compilers import Clang
+from kit.per_thread import link_per_thread, mode_of
 from kit.programs import cached_build, many_functions
 
 LINKED, PLUGINS = (0, 1), (2, 3)
@@ -29,6 +30,26 @@ int obey@(const char *order, const char *text) {
 """
 _MAIN = r"""
 int obey1(const char *, const char *);
+#ifdef PER_THREAD
+/* Most counting is done by a new thread. Some of those then stay alive. */
+static struct job { int (*obey)(const char *, const char *); char *order, *text; int done[2]; } job;
+static void *do_job(void *stays) {
+    job.obey(job.order, job.text);
+    write(job.done[1], "!", 1);
+    while (stays) pause();
+    return 0;
+}
+static int delegate(int (*obey)(const char *, const char *), char *order, char *text) {
+    if (order[1] || atol(text) % 5 == 0) return obey(order, text);
+    job = (struct job){obey, order, text};
+    pthread_t thread;
+    if (pipe(job.done) || pthread_create(&thread, 0, do_job, atol(text) % 5 == 1 ? &job : 0)) abort();
+    read(job.done[0], &(char){0}, 1);
+    return close(job.done[0]) | close(job.done[1]);
+}
+#else
+#define delegate(obey, order, text) obey(order, text)
+#endif
 int main(void) {
     int (*obey[4])(const char *, const char *) = {obey0, obey1};
     void *plugins[4];
@@ -50,7 +71,7 @@ int main(void) {
         } else if (!strcmp(order, "dlclose")) {
             answer = dlclose(plugins[module]);
         } else {
-            answer = obey[module](order, text);
+            answer = delegate(obey[module], order, text);
         }
         dprintf(1, "%d\n", answer);
     }
@@ -59,7 +80,7 @@ int main(void) {
 """
 
 
-def build_troupe(flags, runtime):
+def build_troupe(flags, runtime, per_thread=False):
     """The path of each module. The last is large enough to seal its pools."""
     def module(number, more, *linking):
         text = _MODULE.replace("@", str(number)) + more
@@ -68,6 +89,9 @@ def build_troupe(flags, runtime):
 
     libraries = [module(number, many_functions(2100) * (number == 3), "-shared", "-fPIC")
                  for number in (1, 2, 3)]
+    if per_thread:
+        return [link_per_thread(_MODULE.replace("@", "0") + _MAIN, "-DPER_THREAD", libraries[0],
+                                mode=mode_of(flags)), *libraries]
     return [module(0, _MAIN, libraries[0]), *libraries]
 
 

@@ -19,5 +19,7 @@ END_ON_A_PAGE(bitmap_end, "__llvm_prf_bits");
 /* Keeps the pieces from --gc-sections. The "R" flag would need binutils 2.36. */
 __attribute__((constructor)) static void keep_pieces(void)
 {
-    __asm__ volatile("" : : "r"(counters_end), "r"(bitmap_end));
+    /* By way of data: --per-thread refuses code that takes the address of the counters. */
+    static char *const pieces[] = {counters_end, bitmap_end};
+    __asm__ volatile("" : : "r"(pieces) : "memory");
 }
