@@ -22,6 +22,7 @@ enum rule {
     IF_THREAD_NOTIFIES,
     IF_CONFINES,
     IF_BINDS_DEEPLY,
+    IF_BYPASSES_US,
     BY_NUMBER
 };
 
@@ -29,7 +30,8 @@ struct watch {
     const char *name, *reason;
     enum rule rule;
     function *ours, *linked; /* these differ if the program has its own */
-    function *next;          /* libc's, or a sanitizer's */
+    function *intercepted;   /* a sanitizer's, or with --wrap libc's */
+    function *next;
 };
 
 #ifdef PRF_STATIC
@@ -48,7 +50,8 @@ struct watch {
     extern function prf_our_##name, linked_##name __asm__(OURS #name);                             \
     extern function next_##name __asm__(NEXT #name) __attribute__((weak));                         \
     __attribute__((used)) static struct watch watch_##name = {                                     \
-        #name, "the program called " #name, rule, prf_our_##name, linked_##name, next_##name};     \
+        #name,      "the program called " #name, rule, prf_our_##name, linked_##name, next_##name, \
+        next_##name};                                                                              \
     __asm__(".pushsection .text\n"                                                                 \
             ".weak " OURS #name "\n"                                                               \
             ".type " OURS #name ", @function\n"                                                    \
@@ -58,6 +61,9 @@ struct watch {
             "jmp prf_pass_on\n"                                                                    \
             ".popsection");
 EACH(DEFINE)
+
+#define ADDRESS(name, rule) &watch_##name,
+static struct watch *const watches[] = {EACH(ADDRESS)};
 
 __asm__(".pushsection .text\n"
         "prf_pass_on:\n"
@@ -138,6 +144,15 @@ static bool confines(long option)
            (int)option == SET_MDWE;
 }
 
+/* jemalloc makes its threads so. A sanitizer looks up only what it intercepts, behind us. */
+static bool bypasses_us(const void *handle, const char *name)
+{
+    for (size_t i = 0; handle != RTLD_DEFAULT && i < PRF_LENGTH(watches); i++)
+        if (!watches[i]->intercepted && prf_same_string(watches[i]->name, name))
+            return true;
+    return false;
+}
+
 static bool is_unsafe(enum rule rule, const long *arguments)
 {
     enum { CLONE3 = 435 };
@@ -147,6 +162,8 @@ static bool is_unsafe(enum rule rule, const long *arguments)
         return confines(arguments[0]);
     if (rule == IF_BINDS_DEEPLY)
         return (arguments[1] & RTLD_DEEPBIND) != 0;
+    if (rule == IF_BYPASSES_US)
+        return bypasses_us((const void *)arguments[0], (const char *)arguments[1]);
     const int number = (int)arguments[0];
     if (rule == BY_NUMBER)
         return number == SYS_clone || number == CLONE3 || number == SYS_fork ||
@@ -170,13 +187,21 @@ static const char *obstacle_in(const struct watch *watch)
     return getaddrinfo_a ? "the program has getaddrinfo_a" : NULL;
 }
 #else
+/* libc's dlsym, which by that name would be ours. */
+static void *look_up(void *handle, const char *name)
+{
+    if (!watch_dlsym.next)
+        watch_dlsym.next = (function *)(uintptr_t)dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
+    return ((void *(*)(void *, const char *))watch_dlsym.next)(handle, name);
+}
+
 /* Before glibc 2.36, RTLD_NEXT finds a function's oldest version. Three have a second that
  * differs. */
 static void find_next(struct watch *watch)
 {
     if (watch->next)
         return;
-    void *next = dlsym(RTLD_NEXT, watch->name);
+    void *next = look_up(RTLD_NEXT, watch->name);
     const char *const newer = watch == &watch_timer_create ? "GLIBC_2.3.3"
                               : watch == &watch_lio_listio || watch == &watch_lio_listio64
                                   ? "GLIBC_2.4"
@@ -190,7 +215,7 @@ static const char *obstacle_in(const struct watch *watch)
 {
     if (watch->linked != watch->ours)
         return "the program defines a function that we must see called";
-    return (uintptr_t)dlsym(RTLD_DEFAULT, watch->name) != (uintptr_t)watch->ours
+    return (uintptr_t)look_up(RTLD_DEFAULT, watch->name) != (uintptr_t)watch->ours
                ? "the link hides our pthread_create and its kin from libraries"
                : NULL;
 }
@@ -209,8 +234,6 @@ __attribute__((used)) static function *before_call(struct watch *watch, const lo
 
 static void prepare(void)
 {
-#define ADDRESS(name, rule) &watch_##name,
-    static struct watch *const watches[] = {EACH(ADDRESS)};
     const char *obstacle = NULL;
     for (size_t i = 0; i < PRF_LENGTH(watches); i++) {
         find_next(watches[i]);

@@ -23,9 +23,10 @@
     X(prctl, IF_CONFINES)                                                                          \
     X(syscall, BY_NUMBER)
 
-/* A static link that names one of these gets a warning. */
+/* A static link that names one of these gets a warning, or has no use for it. */
 #define PRF_WATCHED_IF_DYNAMIC(X)                                                                  \
     X(getaddrinfo_a, ALWAYS)                                                                       \
+    X(dlsym, IF_BYPASSES_US)                                                                       \
     X(dlmopen, ALWAYS)                                                                             \
     X(dlopen, IF_BINDS_DEEPLY)
 

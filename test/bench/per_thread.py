@@ -59,8 +59,8 @@ def jemalloc(kind: str, threads: int) -> list[Path | str]:
         subprocess.run(["sh", "configure", "CC=clang-22", "--disable-cxx"], cwd=source, check=True,
                        capture_output=True)
     files = [path for path in sorted(source.glob("src/*.c")) if path.name != "zone.c"]
-    return [c_program(kind, "allocators", "-D_GNU_SOURCE", f"-I{source}/include", *files,
-                      HERE / "allocators.c"), str(threads)]
+    return [c_program(kind, "allocators", "-D_GNU_SOURCE", "-DJEMALLOC_NO_PRIVATE_NAMESPACE",
+                      f"-I{source}/include", *files, HERE / "allocators.c"), str(threads)]
 
 
 def regex_dna(kind: str, threads: int) -> list[Path | str]:

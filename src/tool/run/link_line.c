@@ -215,14 +215,17 @@ static size_t place_for_threads(const struct list *line, const struct link *link
 
 static void add_threads(struct list *edited, const struct list *line, bool by_gcc)
 {
-    bool optimises = false, has_option = false;
+    bool optimises = false, has_option = false, has_loader = false;
     for (size_t i = 0; i < line->count; i++) {
         optimises |= !by_gcc && starts_with(line->items[i], "-plugin-opt=");
+        /* "-static" would not tell, as it may be meant for one library. */
+        has_loader |= equal(line->items[i], "-dynamic-linker") ||
+                      starts_with(line->items[i], "--dynamic-linker");
         has_option |= strstr(line->items[i], SINK_OPTION) != NULL;
     }
     if (optimises && !has_option)
         list_add(edited, "-plugin-opt=" SINK_OPTION "=false");
-    add_per_thread(edited, list_has(line, "-static"), "", "");
+    add_per_thread(edited, !has_loader, "", "");
 }
 
 /* Clang's linker wrapper writes "-l c" for "-lc". */

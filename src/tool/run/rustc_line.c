@@ -108,7 +108,7 @@ bool rustc_is_static(const struct list *line)
         if (ends_with(features.items[i], "crt-static"))
             is_static = *features.items[i] == '+';
     list_free(&features);
-    return is_static;
+    return is_static || list_has(line, "-C=link-arg=-static");
 }
 
 char *rustc_emits(const struct list *line, const char *kind)

@@ -45,7 +45,8 @@ MAY_USE = {
     "tool/run": {*TOOL, "tool/merge", "tool/run/linked", "tool/run/plugin", "tool/threads",
                  "threads/watched.h"},
     "tool/run/linked": set(),
-    "tool/run/plugin": {"tool/common/support.h", "tool/run/arguments.h", "tool/run/trial.h"},
+    "tool/run/plugin": {"tool/common/support.h", "tool/common/opt_out.h",
+                        "tool/run/arguments.h", "tool/run/trial.h"},
 }
 SOURCES = [path.relative_to(ROOT / "src") for path in (ROOT / "src").rglob("*.[ch]")]
 

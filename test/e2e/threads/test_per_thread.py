@@ -67,6 +67,7 @@ int main(int argc, char **argv) {
              timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, 0); loop(0); sem_wait(&done))
         STEP("quiet-timer", if (timer_create(CLOCK_MONOTONIC, 0, &timer) || timer_delete(timer)) abort())
         STEP("aio", aio_read(&request); loop(0); sem_wait(&done))
+        STEP("behind", ((__typeof__(&pthread_create))dlsym(RTLD_NEXT, "pthread_create"))(&threads[count++], 0, loop, threads); loop(0))
         STEP("gs", syscall(SYS_arch_prctl, 0x1001, 4096); loop(0); loop(0))
         STEP("confine", prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); loop(0); loop(0))
         STEP("peek", loop(0); loop(0); unsigned long most = 0;
@@ -126,7 +127,7 @@ LINKS = [
         *(f"-static -fuse-ld={linker}" for linker in LINKERS[1:]),
         "-static-pie", "-no-pie -fno-pic", "-O2 -flto -fuse-ld=lld", "-O2 -flto=thin -fuse-ld=lld",
         "-O2 -flto", "-fsanitize=leak", "-fsanitize=undefined", "-fno-asynchronous-unwind-tables",
-        "-O3 -mavx2"]),
+        "-O3 -mavx2", "-Wl,-static -Wl,-Bdynamic"]),
     *(pytest.param(["-O2", *lto], "--coverage", version, id=f"clang-{version}", marks=slow)
       for version, lto in [(13, []), (14, ["-flto"]), (16, []), (19, ["-fsanitize=address"])]),
 ]
@@ -150,7 +151,8 @@ def test_a_signal_sent_at_once_counts_in_the_new_thread(clang, program):
 @each_name
 @pytest.mark.parametrize("step,reason", [
     ("timer", "called timer_create"), ("aio", "called aio_read"), ("gs", "called syscall"),
-    ("confine", "called prctl"), ("peek", "asked where its counters are")])
+    ("behind", "called dlsym"), ("confine", "called prctl"),
+    ("peek", "asked where its counters are")])
 def test_what_copies_cannot_follow_makes_the_counters_atomic(clang, program, name, step, reason):
     first, then = perform(program, name, f"start start {step} start join")
     assert first == "per thread" and reason in then

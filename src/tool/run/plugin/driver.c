@@ -124,8 +124,10 @@ void adjust_driver(const struct list *words, const struct list *given)
                           quiet + strlen(QUIET_EDIT)),
                      &more);
     if (!has_any(given, "-E -M -MM -fsyntax-only", equal)) {
-        if (adds_coverage())
+        if (adds_coverage()) {
             add_coverage_arguments(&more, "-Xclang", source);
+            mark_opt_out(&more, "-Xclang", given);
+        }
         add_counter_arguments(&more, "-Xclang", triple, given);
     }
     free(triple);

@@ -1,5 +1,6 @@
 #include "tool/run/plugin/plugin.h"
 
+#include "tool/common/opt_out.h"
 #include "tool/run/arguments.h"
 #include "tool/run/plugin/name.h"
 
@@ -70,6 +71,12 @@ void add_counter_arguments(struct list *words, const char *prefix, const char *t
         add_pair(words, prefix, "-mllvm", ATOMIC_OPTION);
     if (per_thread && starts_with(triple, "x86_64") && !find_word(given, SINK_OPTION))
         add_pair(words, prefix, "-mllvm", SINK_OPTION "=false");
+}
+
+void mark_opt_out(struct list *words, const char *prefix, const struct list *given)
+{
+    if (find_word(given, "-fno-profile-instr-generate") && !find_word(given, "-frecord-"))
+        add_pair(words, prefix, "-record-command-line", OPT_OUT_LIST);
 }
 
 void restart(const struct list *words)

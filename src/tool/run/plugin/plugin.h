@@ -26,6 +26,9 @@ void add_coverage_arguments(struct list *words, const char *prefix, const char *
 void add_counter_arguments(struct list *words, const char *prefix, const char *triple,
                            const struct list *given);
 
+/* Lets a report tell an object that opted out from one that lost its instrumentation. */
+void mark_opt_out(struct list *words, const char *prefix, const struct list *given);
+
 _Noreturn void restart(const struct list *words);
 
 #endif
