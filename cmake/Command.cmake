@@ -70,10 +70,30 @@ file(CONFIGURE OUTPUT ${shim_dir}/nothing.list
      CONTENT "# With -fprofile-list, this instruments no function.\nfun:-\n")
 
 set(objects defaults idle_hooks page_end)
+
+# For --per-thread. From glibc 2.34 on, threads and dlsym need no library that a link might lack.
+include(CheckCSourceCompiles)
+check_c_source_compiles([[
+    #include <features.h>
+    #if !defined(__x86_64__) || !defined(__LP64__) || !__GLIBC_PREREQ(2, 34)
+    #error
+    #endif
+    int main(void) { return 0; }]] LIBPROFILE_HAS_PER_THREAD)
 if(LIBPROFILE_HAS_PER_THREAD)
     list(APPEND objects threads threads_static)
     target_compile_definitions(libprofile_command PRIVATE PRF_HAS_PER_THREAD)
+    set(threads_sources "")
+    libprofile_sources(threads_sources threads copy patch threads)
+    add_library(libprofile_copies STATIC ${threads_sources})
+    libprofile_configure(libprofile_copies)
+    target_compile_options(libprofile_copies PRIVATE ${system_runtime_options} -fno-sanitize=all
+                           -ftls-model=initial-exec)
+    set_target_properties(libprofile_copies PROPERTIES OUTPUT_NAME threads PREFIX ""
+                          DEBUG_POSTFIX "" ARCHIVE_OUTPUT_DIRECTORY $<1:${shim_dir}>)
+    add_dependencies(libprofile_command libprofile_copies)
+    set(threads_archive $<TARGET_FILE:libprofile_copies>)
 endif()
+
 foreach(object ${objects})
     string(REGEX REPLACE ".*/threads.*" threads/calls source tool/run/linked/${object})
     add_library(libprofile_${object} OBJECT ${source_dir}/${source}.c)

@@ -6,18 +6,6 @@ libprofile_sources(runtime_sources support own_memory)
 libprofile_sources(module_sources api/object elf_anchor elf_client)
 set(system_has_elf_loader ON)
 
-# From glibc 2.34 on, threads and dlsym need no library that a link might lack.
-include(CheckCSourceCompiles)
-check_c_source_compiles([[
-    #include <features.h>
-    #if !defined(__x86_64__) || !defined(__LP64__) || !__GLIBC_PREREQ(2, 34)
-    #error
-    #endif
-    int main(void) { return 0; }]] LIBPROFILE_HAS_PER_THREAD)
-if(LIBPROFILE_HAS_PER_THREAD)
-    libprofile_sources(static_only_sources threads copy patch threads)
-endif()
-
 # The runtime calls none of the functions that a program may have replaced. Those few that it does
 # call are bound at load, since the loader needs more stack than a write.
 set(system_runtime_options -fno-builtin -fno-plt

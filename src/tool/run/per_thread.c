@@ -34,13 +34,14 @@ void add_per_thread(struct list *words, bool is_static, const char *to_driver,
     char *const object =
         installed_path(is_static ? "libprofile/threads_static.o" : "libprofile/threads.o");
     list_add(words, "%s%s", to_driver, object);
-    /* For rustc, the archives come before the object. */
-    list_add(words, "%s--undefined=prf_threads_prepare", to_linker);
+    char *const archive = installed_path("libprofile/threads.a");
+    list_add(words, "%s%s", to_driver, archive);
     for (size_t i = 0; is_static && i < PRF_LENGTH(watched); i++) {
         list_add(words, "%s--wrap=%s", to_linker, watched[i]);
         list_add(words, "%s--undefined=%s", to_linker, watched[i]);
     }
     list_add(words, "%s--eh-frame-hdr", to_linker);
+    free(archive);
     free(object);
 }
 
