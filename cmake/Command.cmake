@@ -15,6 +15,7 @@ libprofile_sources(command_sources tool/render demangle html index_page lcov not
 libprofile_sources(command_sources tool/report inputs profdata report tools)
 libprofile_sources(command_sources tool/run arguments defaults fold link_inputs link_line linker
                    per_thread pgo_use run rustc rustc_line shims supervise)
+libprofile_sources(command_sources tool/threads decode prove)
 
 # Compiles a file of src/tool/render into the command, as a string.
 function(libprofile_embed variable file)
@@ -28,7 +29,6 @@ function(libprofile_embed variable file)
 endfunction()
 libprofile_embed(page_style style.css)
 libprofile_embed(page_script script.js)
-libprofile_sources(command_sources tool/threads decode prove)
 
 add_executable(libprofile_command ${command_sources})
 libprofile_configure(libprofile_command)

@@ -58,8 +58,8 @@ if(TARGET libprofile_command)
     libprofile_installed_path(command ${lib_dir}/libprofile/linkers ${bin_dir}/libprofile "")
     libprofile_make_shims(${staging_dir}/libprofile ${command})
     install(DIRECTORY ${staging_dir}/libprofile DESTINATION ${lib_dir})
-    install(FILES ${linked_objects} ${threads_archive} ${shim_dir}/nothing.list $<TARGET_FILE:libprofile_plugin>
-            DESTINATION ${lib_dir}/libprofile)
+    install(FILES ${linked_objects} ${threads_archive} ${shim_dir}/nothing.list
+            $<TARGET_FILE:libprofile_plugin> DESTINATION ${lib_dir}/libprofile)
 endif()
 
 if(system_has_elf_loader)

@@ -64,10 +64,12 @@ static bool rewrite(const struct places *places, uint8_t prefix)
 static const char *try_a_change(void)
 {
     const struct places probe = {{(uint8_t *)(uintptr_t)prf_probe, 2}, &(uint32_t){1}, 1};
-    const uint8_t before = prf_probe();
+    /* A direct call would be translated anew as a part of each caller. */
+    uint8_t (*const volatile call)(void) = prf_probe;
+    const uint8_t before = call();
     if (!rewrite(&probe, PRF_GS_PREFIX))
         return "the system refuses mprotect or membarrier";
-    return prf_probe() == before ? "changes to its code have no effect here" : NULL;
+    return call() == before ? "changes to its code have no effect here" : NULL;
 }
 
 const char *prf_find_increments(struct prf_span counters)

@@ -212,6 +212,14 @@ def test_a_refusal_by_the_system_leaves_it_atomic(clang, program, rule, reason):
     assert clang.read()["work"] == KINDS_CALLS
 
 
+@slow
+@pytest.mark.parametrize("emulator", ["valgrind -q --tool=none", "qemu-x86_64"])
+def test_an_emulator_loses_nothing_when_the_code_changes_back(clang, program, emulator):
+    need(emulator.split()[0])
+    perform(program, LIVE, "loop start confine join", before=emulator.split())
+    assert clang.read()["work"] == 4 * N
+
+
 @pytest.mark.parametrize("flags,more,reason", [
     (["-fsanitize=thread"], "", "through a register"),
     (["-fprofile-update=single"], "", "without atomic"),
