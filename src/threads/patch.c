@@ -45,11 +45,6 @@ static bool rewrite(const struct places *places, uint8_t prefix)
 {
     if (!protect(places->code, PROT_READ | PROT_WRITE | PROT_EXEC))
         return false;
-    /* Where nearly every page is to change, one call is cheaper than a fault for each. */
-    enum { POPULATE_WRITE = 23, DENSE = 256 };
-    const size_t before = (uintptr_t)places->code.data % prf_os_page_size();
-    if (prefix == PRF_GS_PREFIX && places->code.size / DENSE < places->count)
-        PRF_CALL(madvise, places->code.data - before, before + places->code.size, POPULATE_WRITE);
     for (size_t i = 0; i < places->count; i++) {
         volatile uint8_t *const byte = places->code.data + places->at[i];
         /* Anything else is a debugger's breakpoint. */
