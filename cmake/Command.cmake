@@ -10,9 +10,12 @@ libprofile_sources(command_sources tool/binary archive binary coff inspect macho
 libprofile_sources(command_sources tool/mapping body mapping)
 libprofile_sources(command_sources tool/coverage age coverage details lines load owners pair segments
                    selection source_text sources unmapped vectors)
+libprofile_sources(command_sources tool/changes changes diff_names git patch series)
 libprofile_sources(command_sources tool/render demangle html index_page lcov notes source_page
                    staging styles summary)
 libprofile_sources(command_sources tool/report inputs profdata report tools)
+libprofile_sources(command_sources tool/per_test collector drain note test_file)
+libprofile_sources(command_sources tool/tests answer places reach tests)
 libprofile_sources(command_sources tool/run arguments defaults fold link_inputs link_line linker
                    per_thread pgo_use run rustc rustc_line shims supervise)
 libprofile_sources(command_sources tool/threads decode prove)
@@ -69,7 +72,7 @@ libprofile_make_shims(${shim_dir} ../../../bin/libprofile)
 file(CONFIGURE OUTPUT ${shim_dir}/nothing.list
      CONTENT "# With -fprofile-list, this instruments no function.\nfun:-\n")
 
-set(objects defaults idle_hooks page_end)
+set(objects defaults idle_hooks page_end spool)
 
 # For --per-thread. From glibc 2.34 on, threads and dlsym need no library that a link might lack.
 include(CheckCSourceCompiles)

@@ -197,6 +197,11 @@ static void on_event(enum prf_thread_event event, const struct prf_call *call)
     unlock(mask);
 }
 
+void prf_threads_gather(void)
+{
+    on_event(PRF_COUNTS_NEEDED, NULL);
+}
+
 static struct prf_copy *find_free_copy(void)
 {
     for (size_t i = all.count; i--;)

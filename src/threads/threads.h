@@ -60,6 +60,9 @@ void prf_release_copy_locks(const struct prf_call *call);
 /* Call this before any constructor. With an obstacle, it only sees that verbose=1 tells of it. */
 void prf_threads_prepare(const struct prf_module_info *info, const char *obstacle);
 
+/* For what `run` links in, which reads the counters without the runtime. */
+void prf_threads_gather(void);
+
 /* Puts the lock prefixes back for good. */
 void prf_threads_give_up(const char *reason);
 

@@ -14,6 +14,7 @@ from runs import (
     PLAIN, POOL, RUNTIMES, Row, alternate, check_same_counters, clear, directory_of, disk_kib,
     output_of,
 )
+from which_tests import which_tests
 
 ROUNDS = 5
 MERGED_SIZE = 40_000
@@ -135,6 +136,6 @@ def merge() -> None:
 
 EXTRAS: dict[str, Callable[[], None]] = {
     "counter loop": live, "Duktape": duktape, "sizes": sizes, "checkpoints": checkpoints,
-    "trim": trim, "200 workers": workers, "libprofile merge": merge,
-    "per thread": per_thread, "libprofile report": reports,
+    "trim": trim, "200 workers": workers, "libprofile merge": merge, "libprofile report": reports,
+    "libprofile tests": which_tests, "per thread": per_thread,
 }

@@ -9,6 +9,7 @@ from kit.outputs import profiles
 from kit.per_thread import decisions, link_per_thread
 from kit.programs import build_tool, many_functions
 from kit.tool import libprofile, under_run, write_files
+from per_test.asking import BUILD, SIGN, who
 
 N = 300_000
 LIVE, ORDINARY = "out/%m%c.profraw", "out/%m.profraw"
@@ -307,9 +308,29 @@ def test_rust(clang, mode, flags):
     assert clang.read()["work"] == 4 * N
 
 
+def test_each_test_gets_the_lines_of_its_threads(clang):
+    write_files({"sign.c": SIGN, "main.c": """#include <pthread.h>
+        #include <signal.h>
+        #include <stdlib.h>
+        int sign(int);
+        static void *go(void *n) { sign(atoi(n)); return 0; }
+        int main(int count, char **words) {
+            pthread_t thread;
+            pthread_create(&thread, 0, go, words[1]);
+            pthread_join(thread, 0);
+            if (count > 2) raise(SIGKILL);
+        }"""})
+    result = under_run(f"{BUILD}; export LIBPROFILE_OPTIONS=live=1:verbose=1; ./t -1; sleep .1; "
+                       "./t 1; sleep .1; ./t -2 kill || :", "--coverage", "--per-thread",
+                       "--per-test", "each")
+    assert decisions(result) == ["per thread"] * 3 and "libprofile: " not in result.stderr
+    assert (who("negative"), who("positive")) == (["./t -1", "./t -2 kill"], ["./t 1"])
+    assert clang.read()["sign"] == 3
+
+
 def test_a_program_that_does_not_ask_gets_none_of_it():
     write_files({"main.c": "int main(void) {}"})
     under_run("clang-22 main.c -o app", "--coverage")
-    assert "prf_threads" not in run("nm", "app").stdout
+    assert "prf_threads_prepare" not in run("nm", "app").stdout
     assert "per thread" not in libprofile("check", "app").stdout
     assert "needs --coverage or --pgo" in libprofile("run", "--per-thread", "true", status=2).stderr
