@@ -15,7 +15,14 @@
 #define SECTION_BOUND __attribute__((weak, visibility("hidden")))
 
 extern const char __start___llvm_prf_cnts[] SECTION_BOUND, __stop___llvm_prf_cnts[] SECTION_BOUND;
+extern const char __ehdr_start[] SECTION_BOUND;
 extern const char __start___llvm_prf_names[] SECTION_BOUND, __stop___llvm_prf_names[] SECTION_BOUND;
+
+/* By way of data: --per-thread refuses code that takes the address of the counters. */
+static const char *const volatile counters[] = {__start___llvm_prf_cnts, __stop___llvm_prf_cnts};
+
+/* Present under --per-thread, where the counts are in the threads' copies until it is called. */
+void prf_threads_gather(void) __attribute__((weak, visibility("hidden")));
 
 enum { LONGEST_SPOOL = 3200, MOST_ANCESTORS = 64 };
 
@@ -173,7 +180,7 @@ static void write_note(long parent)
 static void add_key(struct text *text, const char *ending)
 {
     add_number(text, (uint64_t)syscall(SYS_geteuid), "-");
-    add_number(text, (uintptr_t)__stop___llvm_prf_cnts - (uintptr_t)__start___llvm_prf_cnts, "-");
+    add_number(text, (uintptr_t)counters[1] - (uintptr_t)counters[0], "-");
     add_number(text, (uintptr_t)__stop___llvm_prf_names - (uintptr_t)__start___llvm_prf_names,
                ending);
 }
@@ -257,10 +264,13 @@ __attribute__((destructor)) static void leave_mark(void)
     if (!folder.size)
         return;
     const int error = errno;
-    const char *counter = __start___llvm_prf_cnts;
-    while (counter != __stop___llvm_prf_cnts && !*counter)
+    /* gold resolves a missing weak symbol to the load address rather than to NULL. */
+    if (prf_threads_gather && (uintptr_t)prf_threads_gather != (uintptr_t)__ehdr_start)
+        prf_threads_gather();
+    const char *counter = counters[0], *const end = counters[1];
+    while (counter != end && !*counter)
         counter++;
-    add(&folder, counter == __stop___llvm_prf_cnts ? "/" PRF_MARK_IDLE : "/" PRF_MARK_COUNTED);
+    add(&folder, counter == end ? "/" PRF_MARK_IDLE : "/" PRF_MARK_COUNTED);
     close_file(open_path(folder.data, O_WRONLY | O_CREAT));
     errno = error;
 }
