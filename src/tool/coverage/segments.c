@@ -118,6 +118,17 @@ static void add_segment(struct reader *reader, position start, const struct span
     reader->ruler = ruler;
 }
 
+/* A system header's macro leaves empty regions. One that starts the body of an if or a loop has the
+ * count of the gap before it, and not that of the code around it. Its own count is of no use but
+ * as a check, being the sum of all the macro's regions. */
+static bool is_empty_body(const struct span *span, const struct span *before,
+                          const struct span *around)
+{
+    return span->start == span->end && around && around->start < span->start && before &&
+           before->kind == REGION_GAP && before->end == span->start &&
+           !before->count == !span->count;
+}
+
 void count_spans(struct span *spans, size_t count, struct line_counts *lines,
                  struct stretches *missed, struct stretches *ran)
 {
@@ -139,10 +150,13 @@ void count_spans(struct span *spans, size_t count, struct line_counts *lines,
             /* Spans can cross. Then one that ends before anything else starts has its turn. */
             const bool ends_first = open.heap_size && open.heap[0]->end <= start;
             add_segment(&reader, place, ends_first ? open.heap[0] : ruler, false);
-        } else if (starter->end == place && (starter->kind == REGION_SKIPPED || next == count)) {
+        } else if (starter->end == place && starter->kind == REGION_SKIPPED) {
             add_segment(&reader, place, NULL, entry);
             if (ruler)
                 add_segment(&reader, place, ruler, false);
+        } else if (entry && is_empty_body(starter, reader.ruler, ruler)) {
+            add_segment(&reader, place, reader.ruler, true);
+            add_segment(&reader, place, ruler, false);
         } else {
             add_segment(&reader, place, ruler ? ruler : starter, entry);
         }

@@ -1,5 +1,5 @@
 /* From regions, which nest and overlap, to the count of each line. The rules give what llvm-cov
- * gives. */
+ * gives, except for the empty regions that the macros of system headers leave. */
 #ifndef PRF_TOOL_COVERAGE_SEGMENTS_H
 #define PRF_TOOL_COVERAGE_SEGMENTS_H
 

@@ -50,6 +50,17 @@ def llvm_lines(binary, **more):
     return lines_of(llvm_cov("export", binary, "-format=lcov", **more))
 
 
+def assert_same_but_at_system_macros(ours, **more):
+    """Those leave empty regions."""
+    theirs = llvm_lines("app", **more)
+    functions = json.loads(llvm_cov("export", "app", **more))["data"][0]["functions"]
+    empty = {(Path(function["filenames"][region[5]]).name, region[0]) for function in functions
+             for region in function["regions"] if region[:2] == region[2:4]}
+    assert ours.keys() == theirs.keys()
+    assert {(Path(path).name, line) for path in ours
+            for line, _ in ours[path].items() ^ theirs[path].items()} <= empty
+
+
 def llvm_totals(binary, **more):
     found = json.loads(llvm_cov("export", binary, "-summary-only", **more))["data"][0]["totals"]
     return {name: (total["covered"], total["count"]) for name, total in found.items()}
@@ -78,7 +89,7 @@ def test_duktape(version):
     run_profiled("out/a.profraw", "./app", "a.js")
     ours = totals(libprofile("report", "out").stdout)
     theirs = llvm_totals("app", version=version)
-    assert lines_of(lcov()) == llvm_lines("app", version=version)
+    assert_same_but_at_system_macros(lines_of(lcov()), version=version)
     assert ours["Lines"][0] > 3000
     assert (ours["Functions"], ours["Regions"]) == (theirs["functions"], theirs["regions"])
 
@@ -89,7 +100,8 @@ def test_googletest():
     program("app", f"-I{top}", f"-I{top}/include", top / "src/gtest-all.cc",
             top / "src/gtest_main.cc", top / "samples/sample6_unittest.cc")
     ours = reported()
-    assert ours == llvm_lines("app") and len(ours) > 20
+    assert_same_but_at_system_macros(ours)
+    assert len(ours) > 20
 
 
 def test_a_rust_workspace():
@@ -149,6 +161,33 @@ def test_difference_an_unused_copy_of_a_function_adds_no_lines():
     assert reported()["h.h"] == {1: 1, 5: 1, 6: 1}
     assert lcov().count("FN:1,one") == 1
     assert llvm_cov("export", "app", "-format=lcov").count(":one\n") == 4
+
+
+def test_difference_a_system_macro_does_not_hide_the_last_line():
+    write_files({"a.c": "#include <sys/wait.h>\n#include <stddef.h>\nint main(void) {\n    wait(NULL);\n}\n"})
+    program("app", "a.c")
+    assert reported()["a.c"] == {3: 1, 4: 1, 5: 1}
+    assert 4 not in llvm_lines("app")["a.c"]
+
+
+def test_difference_a_body_that_starts_with_a_system_macro_has_its_own_count():
+    write_files({"a.c": """\
+        #include <assert.h>
+        #include <errno.h>
+        int main(int count, char **words) {
+            if (count > 1)
+                errno = EINVAL;
+            for (int i = 0; i < 3; i++)
+                assert(count);
+            if (count)
+                errno = 0;
+            else
+                assert(words);
+        }
+    """})
+    program("app", "a.c")
+    assert [reported()["a.c"][line] for line in (5, 7, 9, 11)] == [0, 3, 1, 0]
+    assert llvm_lines("app")["a.c"][5] == 1
 
 
 def test_difference_one_instantiation_does_not_hide_what_another_ran():
