@@ -54,7 +54,7 @@ static void change(struct version *version, struct changed_file *file, uint64_t 
     for (uint32_t i = 0; i < version->count; i++) {
         const bool drops = !random_below(seed, 4), adds = !random_below(seed, 4);
         if (drops || adds)
-            edits[count++] = (struct edit){{{i + 1, drops}, {next.count + 1, adds}}};
+            edits[count++] = (struct edit){.lines = {{i + 1, drops}, {next.count + 1, adds}}};
         next.count += adds;
         if (!drops)
             next.origins[next.count++] = version->origins[i];
@@ -74,8 +74,9 @@ static void check_series(uint64_t seed)
     uint32_t old = 1, new = 1;
     for (size_t i = 0; i <= file.edit_count; i++) {
         const struct edit edit =
-            i < file.edit_count ? file.edits[i]
-                                : (struct edit){{{FIRST_LINES + 1, 0}, {version.count + 1, 0}}};
+            i < file.edit_count
+                ? file.edits[i]
+                : (struct edit){.lines = {{FIRST_LINES + 1, 0}, {version.count + 1, 0}}};
         for (; new < edit.lines[NEW].first; old++, new++)
             REQUIRE(version.origins[new - 1] == old);
         REQUIRE(old == edit.lines[OLD].first && new == edit.lines[NEW].first);

@@ -14,6 +14,7 @@ struct line_range {
 /* Lines that were taken out, and those that were put in their place. It has no context lines. */
 struct edit {
     struct line_range lines[SIDES];
+    bool has_label; /* such as a case, which also steers what never runs its line */
 };
 
 struct changed_file {

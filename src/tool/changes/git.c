@@ -115,7 +115,7 @@ static void add_untracked(struct changes *changes, const char *top)
         struct changed_file file = {.path[NEW] = whole_path(top, name), .untracked = true};
         const uint32_t count = count_lines(file.path[NEW]);
         if (count)
-            *APPEND(file.edits, file.edit_count) = (struct edit){{{1, 0}, {1, count}}};
+            *APPEND(file.edits, file.edit_count) = (struct edit){.lines = {{1, 0}, {1, count}}};
         *APPEND(changes->files, changes->file_count) = file;
     }
     free(names.data);

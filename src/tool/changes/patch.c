@@ -96,15 +96,38 @@ static bool take_range(struct prf_span *line, const char *sign, struct line_rang
     return range->first;
 }
 
+static bool is_in_word(uint8_t byte)
+{
+    return isalnum(byte) || byte == '_';
+}
+
+/* Whether the line may have a case of a switch, a handler or an arm of Rust's match. */
+static bool may_have_label(struct prf_span line)
+{
+    uint8_t last = 0;
+    for (size_t size; line.size && !begins(line, "//"); line = prf_span_from(line, size)) {
+        for (size = 0; size < line.size && is_in_word(line.data[size]);)
+            size++;
+        struct prf_span word = {line.data, size};
+        if (begins(line, "=>") || ((take(&word, "case") || take(&word, "catch")) && !word.size))
+            return true;
+        last = isspace(line.data[0]) ? last : line.data[0];
+        size += !size;
+    }
+    return last == ':'; /* a default, or a case that a macro spells */
+}
+
 /* `left` is what remains of the hunk. */
-static void note_line(struct file_diff *diff, const struct edit *left, enum side side)
+static void note_line(struct file_diff *diff, const struct edit *left, enum side side,
+                      struct prf_span line)
 {
     struct edit *last = diff->edit_count ? &diff->edits[diff->edit_count - 1] : NULL;
     if (!last || last->lines[NEW].first + last->lines[NEW].count != left->lines[NEW].first) {
         last = APPEND(diff->edits, diff->edit_count);
-        *last = (struct edit){{{left->lines[OLD].first, 0}, {left->lines[NEW].first, 0}}};
+        *last = (struct edit){.lines = {{left->lines[OLD].first, 0}, {left->lines[NEW].first, 0}}};
     }
     last->lines[side].count++;
+    last->has_label |= may_have_label(line);
 }
 
 /* `left` is the end of the hunk before, and becomes that of this one. */
@@ -129,7 +152,7 @@ static void read_hunk(struct reader *reader, struct file_diff *diff, struct edit
             return;
         }
         if (in_old != in_new)
-            note_line(diff, left, in_new ? NEW : OLD);
+            note_line(diff, left, in_new ? NEW : OLD, prf_span_from(reader->line, 1));
         if (sign == '+')
             diff->added_digest = hash_line(diff->added_digest, prf_span_from(reader->line, 1));
         *old = (struct line_range){old->first + in_old, old->count - in_old};

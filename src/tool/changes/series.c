@@ -16,11 +16,13 @@ static int64_t next_start(const struct step *step)
     return step->next < step->count ? step->edits[step->next].lines[step->middle].first : INT64_MAX;
 }
 
-/* Takes the edits that start by `*end`, and moves that past them. False if there are none. */
-static bool take_edits(struct step *step, int64_t *end)
+/* Takes the edits that start by `*end`, moves that past them and notes their labels in `sum`. False
+ * if there are none. */
+static bool take_edits(struct step *step, int64_t *end, struct edit *sum)
 {
     const size_t first = step->next;
     while (next_start(step) <= *end) {
+        sum->has_label |= step->edits[step->next].has_label;
         const struct line_range *const lines = step->edits[step->next++].lines;
         const int64_t own_end = (int64_t)lines[step->middle].first + lines[step->middle].count;
         step->shift += (int64_t)lines[!step->middle].count - lines[step->middle].count;
@@ -43,9 +45,9 @@ void add_later_edits(struct changed_file *file, const struct edit *edits, size_t
             break;
         const int64_t firsts[SIDES] = {start + steps[OLD].shift, start + steps[NEW].shift};
         int64_t end = start;
-        while (take_edits(&steps[OLD], &end) || take_edits(&steps[NEW], &end))
+        struct edit edit = {0};
+        while (take_edits(&steps[OLD], &end, &edit) || take_edits(&steps[NEW], &end, &edit))
             continue;
-        struct edit edit;
         for (enum side side = OLD; side < SIDES; side++)
             edit.lines[side] = (struct line_range){
                 (uint32_t)firsts[side], (uint32_t)(end + steps[side].shift - firsts[side])};

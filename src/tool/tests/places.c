@@ -108,7 +108,7 @@ void add_place(struct places *places, struct question *question, const char *wor
     if (source == NO_SOURCE)
         name_unknown_file(places, name);
     else
-        ask(places, question, (struct place){source, lines, false});
+        ask(places, question, (struct place){source, lines, TYPED});
     if (source != NO_SOURCE && changed_since_built(question, source))
         say("%s has changed since it was compiled; its lines are numbered as they were then", name);
     free(name);
@@ -127,9 +127,11 @@ static void add_side(struct places *places, struct question *question, uint32_t 
 {
     for (size_t i = 0; i < file->edit_count; i++) {
         const struct line_range *const lines = file->edits[i].lines;
-        ask(places, question, (struct place){source, or_neighbours(lines[side]), false});
+        ask(places, question, (struct place){source, or_neighbours(lines[side]), CHANGED});
+        if (file->edits[i].has_label)
+            want_functions_at(question, source, or_neighbours(lines[side]));
         if (side == OLD && lines[NEW].count > lines[OLD].count)
-            *APPEND(places->each, places->count) = (struct place){source, lines[NEW], true};
+            *APPEND(places->each, places->count) = (struct place){source, lines[NEW], NOT_BUILT};
     }
 }
 
@@ -144,9 +146,11 @@ static void add_either_side(struct places *places, struct question *question, ui
         const uint64_t margin = !old.count || !new.count;
         const uint64_t first = old.first > most_up + margin ? old.first - most_up - margin : 1;
         const uint64_t end = old.first + most_down + prf_max(old.count, new.count);
-        want_lines(
-            question, source,
-            (struct line_range){(uint32_t)first, (uint32_t)prf_min(end - first, MOST_LINES)});
+        const struct line_range lines = {(uint32_t)first,
+                                         (uint32_t)prf_min(end - first, MOST_LINES)};
+        want_lines(question, source, lines);
+        if (file->edits[i].has_label)
+            want_functions_at(question, source, lines);
         most_up += old.count > new.count ? old.count - new.count : 0;
         most_down += new.count > old.count ? new.count - old.count : 0;
     }
@@ -192,6 +196,17 @@ static void name_lines(const char *path, uint32_t first, uint32_t last, const ch
         say("nothing is known of %s:%u-%u: %s", path, first, last, cause);
 }
 
+/* A macro's counts tell only of its uses in functions. */
+static void name_changed_macro(const struct place *place, const struct question *question)
+{
+    for (uint32_t i = 0; i < place->lines.count; i++)
+        if (line_is_in_macro(question, place->source, place->lines.first + i)) {
+            say("not all is known of %s:%u: a macro may also be used where no code is counted",
+                question->build->sources[place->source].path, place->lines.first + i);
+            return;
+        }
+}
+
 bool name_unknown_lines(const struct places *places, const struct question *question)
 {
     bool any_known = false;
@@ -199,9 +214,11 @@ bool name_unknown_lines(const struct places *places, const struct question *ques
         const struct place *const place = &places->each[i];
         const char *const path = question->build->sources[place->source].path;
         const uint32_t end = place->lines.first + place->lines.count;
-        if (place->is_new)
+        if (place->kind == CHANGED)
+            name_changed_macro(place, question);
+        if (place->kind == NOT_BUILT)
             name_lines(path, place->lines.first, end - 1, "it may be newer than the build");
-        for (uint32_t line = place->lines.first; !place->is_new && line < end; line++) {
+        for (uint32_t line = place->lines.first; place->kind != NOT_BUILT && line < end; line++) {
             const uint32_t first = line;
             while (line < end && !line_has_code(question, place->source, line))
                 line++;

@@ -10,7 +10,7 @@ struct places {
     struct place {
         uint32_t source;
         struct line_range lines;
-        bool is_new; /* the build cannot have them */
+        enum { TYPED, CHANGED, NOT_BUILT } kind;
     } *each;
     size_t count;
     bool has_unknown_file;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { WANTED = 1, HAS_CODE = 2 };
+enum { WANTED = 1, FUNCTION_WANTED = 2, HAS_CODE = 4, IN_MACRO = 8 };
 
 struct line_marks {
     uint8_t *of_line; /* NULL if none is wanted */
@@ -17,7 +17,8 @@ struct probe {
     uint32_t source;
     struct span *nested; /* such as its lambdas, which have counters of their own */
     size_t nested_count;
-    size_t next; /* of the same function, or NOWHERE */
+    bool is_whole; /* any call of it counts */
+    size_t next;   /* of the same function, or NOWHERE */
 };
 
 struct alias {
@@ -61,7 +62,8 @@ static uint32_t last_line(const struct question *question, uint32_t source)
     return last;
 }
 
-void want_lines(struct question *question, uint32_t source, struct line_range lines)
+static void mark_lines(struct question *question, uint32_t source, struct line_range lines,
+                       uint8_t mark)
 {
     struct line_marks *const marks = &question->marks[source];
     if (!marks->of_line) {
@@ -69,13 +71,29 @@ void want_lines(struct question *question, uint32_t source, struct line_range li
         marks->of_line = allocate(marks->size, 1);
     }
     for (size_t line = lines.first; line < marks->size && line - lines.first < lines.count; line++)
-        marks->of_line[line] |= WANTED;
+        marks->of_line[line] |= mark;
+}
+
+void want_lines(struct question *question, uint32_t source, struct line_range lines)
+{
+    mark_lines(question, source, lines, WANTED);
+}
+
+void want_functions_at(struct question *question, uint32_t source, struct line_range lines)
+{
+    mark_lines(question, source, lines, WANTED | FUNCTION_WANTED);
 }
 
 bool line_has_code(const struct question *question, uint32_t source, uint32_t line)
 {
     const struct line_marks *const marks = &question->marks[source];
     return line < marks->size && marks->of_line[line] & HAS_CODE;
+}
+
+bool line_is_in_macro(const struct question *question, uint32_t source, uint32_t line)
+{
+    const struct line_marks *const marks = &question->marks[source];
+    return line < marks->size && marks->of_line[line] & IN_MACRO;
 }
 
 /* As a report counts them. With no `values`, all of the function ran. */
@@ -87,11 +105,8 @@ static struct line_counts count_lines(const struct probe *probe, const struct va
     for (const struct view *view = body->views; view < body->views + body->view_count; view++)
         for (size_t i = 0; view->file == probe->source && i < view->count; i++) {
             const struct region *const region = &body->regions[view->first + i];
-            /* A system header's macro leaves an empty region, which would hide its line. */
-            const position end =
-                region->end + (region->end == region->start && region->kind == REGION_CODE);
             if (region->kind <= REGION_GAP)
-                spans[count++] = (struct span){region->start, end,
+                spans[count++] = (struct span){region->start, region->end,
                                                !values || value_of_term(values, region->count) > 0,
                                                region->kind};
         }
@@ -137,11 +152,27 @@ static void find_nested(const struct question *question, struct probe *probe)
     }
 }
 
+/* Marks the lines of the macros that it uses, and sees whether all of it is wanted. */
+static void survey(const struct question *question, struct probe *probe)
+{
+    const struct line_marks *const marks = &question->marks[probe->source];
+    const struct body *const body = &probe->function->body;
+    for (const struct view *view = body->views; view < body->views + body->view_count; view++)
+        for (size_t i = 0; view->file == probe->source && i < view->count; i++) {
+            const struct region *const region = &body->regions[view->first + i];
+            for (size_t line = line_of(region->start); line <= line_of(region->end); line++) {
+                marks->of_line[line] |= view == body->views ? 0 : IN_MACRO;
+                probe->is_whole |= (marks->of_line[line] & FUNCTION_WANTED) != 0;
+            }
+        }
+}
+
 static void add_probe(struct question *question, uint32_t source, size_t function)
 {
     struct probe probe = {&question->build->functions[function], source, .next = NOWHERE};
     if (probe.function->first_program == NOWHERE || !meets_wanted_line(question, &probe, NULL))
         return;
+    survey(question, &probe);
     find_nested(question, &probe);
     if (!index_add_new(&question->probe_of, hash_word(0, function), question->probe_count)) {
         struct probe *const first =
@@ -251,7 +282,8 @@ static bool function_reaches(const struct question *question, size_t function,
     bool reaches = !is_consistent(body, &values);
     for (size_t i = index_find(&question->probe_of, hash_word(0, function));
          !reaches && i != NOWHERE; i = question->probes[i].next)
-        reaches = meets_wanted_line(question, &question->probes[i], &values);
+        reaches = question->probes[i].is_whole ||
+                  meets_wanted_line(question, &question->probes[i], &values);
     free(values.operands);
     return reaches;
 }

@@ -23,12 +23,14 @@ void free_question(struct question *question);
 
 /* First these, */
 void want_lines(struct question *question, uint32_t source, struct line_range lines);
+void want_functions_at(struct question *question, uint32_t source, struct line_range lines);
 
 /* then this, once, */
 void prepare_question(struct question *question);
 
-/* and then these. The first is for a line that is wanted. */
+/* and then these. The first two are for a line that is wanted. */
 bool line_has_code(const struct question *question, uint32_t source, uint32_t line);
+bool line_is_in_macro(const struct question *question, uint32_t source, uint32_t line);
 
 /* Whether the module is of a program that is gone, was rebuilt or was not named. */
 bool is_out_of_date(const struct question *question, const struct test_module *module);

@@ -130,6 +130,41 @@ def test_lines_that_an_edit_has_moved(applied):
     assert "./t -1" in ask("--patch", "-", input=patch, says="sign.c:1-20: it may be newer")
 
 
+@pytest.mark.parametrize("applied", [True, False])
+@pytest.mark.parametrize("start, label, end", [
+    ("switch (n) {", "case 2:", "}"),
+    ("switch (n) {", "ON(2): // by a macro", "}"),
+    ("try { if (n == 2) throw tag<2>(); throw tag<3>();", "} catch (tag<2>) {", "} catch (...) {}")])
+def test_a_changed_label_reaches_the_tests_that_it_will_divert(start, label, end, applied):
+    source = f"""#define ON(n) case n
+        template <int> struct tag {{}};
+        int pick(int n) {{
+            {start}
+            {label}
+                return 0;
+            {end}
+            return 0;
+        }}
+        int main(int count, char **words) {{ return count > 1 ? pick(*words[1] - '0') : 0; }}
+        """
+    each_test("clang++-22 pick.cc -o t; ./t; ./t 2; ./t 3", {"pick.cc": source})
+    commit()
+    assert ask("pick.cc:6") == ["./t 2"]
+    edit(label, label.replace("2", "3"), "pick.cc")
+    patch = run("git", "diff").stdout
+    if not applied:
+        run("git", "checkout", "pick.cc")
+    assert ask("--patch", "-", input=patch) == ["./t 2", "./t 3"]
+
+
+def test_a_changed_macro_may_have_uses_that_are_not_counted():
+    each_test(TESTS, {"sign.c": "#define LOW -1\nint low = LOW;\n" + SIGN.replace("-1", "LOW")})
+    commit()
+    assert ask("sign.c:1") == ["./t -1"]
+    edit("LOW -1", "LOW -2")
+    assert ask("--since", "HEAD", says="not all is known of .*sign.c:1: a macro") == ["./t -1"]
+
+
 def test_code_that_is_removed():
     each_test(TESTS)
     commit()
