@@ -1,12 +1,13 @@
 /* The object that `libprofile run --per-thread` links into a program. It stands in front of the
  * calls that make a thread, and of those after which copies would not be safe: they make a thread
- * or a process that we would not see, take GS, or may forbid us to change the code back.
+ * or a process that we would not see, take GS, change the code, or may forbid us to change it back.
  *
  * A dynamic program exports these functions, so that its libraries call them too. A static one is
  * linked with --wrap, and has this file compiled with PRF_STATIC. */
 #include "threads/threads.h"
 
 #include "api/api.h"
+#include "threads/libc_symbol.h"
 #include "threads/watched.h"
 
 #include <dlfcn.h>
@@ -21,6 +22,7 @@ enum rule {
     ALWAYS,
     IF_THREAD_NOTIFIES,
     IF_CONFINES,
+    IF_COVERS_CODE,
     IF_BINDS_DEEPLY,
     IF_BYPASSES_US,
     BY_NUMBER
@@ -160,6 +162,10 @@ static bool is_unsafe(enum rule rule, const long *arguments)
         return arguments[1] && ((struct sigevent *)arguments[1])->sigev_notify == SIGEV_THREAD;
     if (rule == IF_CONFINES)
         return confines(arguments[0]);
+    /* A library that stubs functions keeps their bytes, and expects their pages to stay writable.
+     */
+    if (rule == IF_COVERS_CODE)
+        return prf_covers_code((uintptr_t)arguments[0], (size_t)arguments[1]);
     if (rule == IF_BINDS_DEEPLY)
         return (arguments[1] & RTLD_DEEPBIND) != 0;
     if (rule == IF_BYPASSES_US)
@@ -168,7 +174,9 @@ static bool is_unsafe(enum rule rule, const long *arguments)
     if (rule == BY_NUMBER)
         return number == SYS_clone || number == CLONE3 || number == SYS_fork ||
                number == SYS_arch_prctl || number == SYS_seccomp ||
-               (number == SYS_prctl && confines(arguments[1]));
+               (number == SYS_prctl && confines(arguments[1])) ||
+               ((number == SYS_mprotect || number == SYS_pkey_mprotect) &&
+                prf_covers_code((uintptr_t)arguments[1], (size_t)arguments[2]));
     return rule == ALWAYS;
 }
 
@@ -187,12 +195,16 @@ static const char *obstacle_in(const struct watch *watch)
     return getaddrinfo_a ? "the program has getaddrinfo_a" : NULL;
 }
 #else
+static void *libc_dlvsym(void *handle, const char *name, const char *version)
+{
+    return ((void *(*)(void *, const char *, const char *))prf_libc_symbol("dlvsym"))(handle, name,
+                                                                                      version);
+}
+
 /* libc's dlsym, which by that name would be ours. */
 static void *look_up(void *handle, const char *name)
 {
-    if (!watch_dlsym.next)
-        watch_dlsym.next = (function *)(uintptr_t)dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
-    return ((void *(*)(void *, const char *))watch_dlsym.next)(handle, name);
+    return ((void *(*)(void *, const char *))prf_libc_symbol("dlsym"))(handle, name);
 }
 
 /* Before glibc 2.36, RTLD_NEXT finds a function's oldest version. Three have a second that
@@ -206,8 +218,8 @@ static void find_next(struct watch *watch)
                               : watch == &watch_lio_listio || watch == &watch_lio_listio64
                                   ? "GLIBC_2.4"
                                   : NULL;
-    if (newer && next == dlvsym(RTLD_NEXT, watch->name, "GLIBC_2.2.5"))
-        next = dlvsym(RTLD_NEXT, watch->name, newer);
+    if (newer && next == libc_dlvsym(RTLD_NEXT, watch->name, "GLIBC_2.2.5"))
+        next = libc_dlvsym(RTLD_NEXT, watch->name, newer);
     watch->next = (function *)(uintptr_t)next;
 }
 
@@ -215,6 +227,10 @@ static const char *obstacle_in(const struct watch *watch)
 {
     if (watch->linked != watch->ours)
         return "the program defines a function that we must see called";
+    /* A mock would get our routine and argument in place of the program's. */
+    if ((watch->rule == CREATES_POSIX || watch->rule == CREATES_C11) && !watch->intercepted &&
+        (uintptr_t)watch->next != prf_libc_symbol(watch->name))
+        return "a library defines pthread_create or thrd_create";
     return (uintptr_t)look_up(RTLD_DEFAULT, watch->name) != (uintptr_t)watch->ours
                ? "the link hides our pthread_create and its kin from libraries"
                : NULL;

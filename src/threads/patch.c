@@ -94,6 +94,13 @@ const char *prf_find_increments(struct prf_span counters)
     return NULL;
 }
 
+bool prf_covers_code(uintptr_t address, size_t size)
+{
+    const uintptr_t start = (uintptr_t)increments.code.data;
+    return address < start + increments.code.size &&
+           address + size > start - start % prf_os_page_size();
+}
+
 bool prf_set_prefixes(uint8_t prefix)
 {
     return rewrite(&increments, prefix);

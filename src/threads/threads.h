@@ -18,6 +18,9 @@
 /* Finds the increments, and makes sure that this system lets them be changed. */
 const char *prf_find_increments(struct prf_span counters);
 
+/* Whether this range shares a page with the code that has the increments. */
+bool prf_covers_code(uintptr_t address, size_t size);
+
 /* Gives each increment this prefix. Afterwards no thread is still executing the old one. */
 bool prf_set_prefixes(uint8_t prefix);
 

@@ -20,6 +20,8 @@
     X(clone, ALWAYS)                                                                               \
     X(_Fork, ALWAYS)                                                                               \
     X(arch_prctl, ALWAYS)                                                                          \
+    X(mprotect, IF_COVERS_CODE)                                                                    \
+    X(pkey_mprotect, IF_COVERS_CODE)                                                               \
     X(prctl, IF_CONFINES)                                                                          \
     X(syscall, BY_NUMBER)
 

@@ -19,6 +19,7 @@ each_name = pytest.mark.parametrize("name", [LIVE, ORDINARY], ids=["live", "ordi
 PROGRAM = f"enum {{ N = {N} }};" + r"""
 #include <aio.h>
 #include <semaphore.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <threads.h>
@@ -71,6 +72,9 @@ int main(int argc, char **argv) {
         STEP("behind", ((__typeof__(&pthread_create))dlsym(RTLD_NEXT, "pthread_create"))(&threads[count++], 0, loop, threads); loop(0))
         STEP("gs", syscall(SYS_arch_prctl, 0x1001, 4096); loop(0); loop(0))
         STEP("confine", prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); loop(0); loop(0))
+        STEP("stub", char *code = (char *)work, saved[8]; mprotect((void *)((long)code & -4096), 8192, 7);
+             memcpy(saved, code, 8); prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); memcpy(code, saved, 8); loop(0); loop(0))
+        STEP("guard", if (mprotect(mmap(0, 4096, 3, MAP_PRIVATE | MAP_ANON, -1, 0), 4096, 0)) abort())
         STEP("peek", loop(0); loop(0); unsigned long most = 0;
              for (unsigned long *c = (void *)__llvm_profile_begin_counters(); c < (unsigned long *)__llvm_profile_end_counters(); c++)
                  most = *c > most ? *c : most;
@@ -87,7 +91,7 @@ int main(int argc, char **argv) {
     }
 }
 """
-KINDS = "start start c11 destructors mask quiet-timer join"
+KINDS = "start start c11 destructors mask quiet-timer guard join"
 KINDS_CALLS = 12 * N
 
 
@@ -152,7 +156,7 @@ def test_a_signal_sent_at_once_counts_in_the_new_thread(clang, program):
 @each_name
 @pytest.mark.parametrize("step,reason", [
     ("timer", "called timer_create"), ("aio", "called aio_read"), ("gs", "called syscall"),
-    ("behind", "called dlsym"), ("confine", "called prctl"),
+    ("behind", "called dlsym"), ("confine", "called prctl"), ("stub", "called mprotect"),
     ("peek", "asked where its counters are")])
 def test_what_copies_cannot_follow_makes_the_counters_atomic(clang, program, name, step, reason):
     first, then = perform(program, name, f"start start {step} start join")
@@ -281,6 +285,24 @@ def test_a_mock_in_an_archive_is_still_linked():
     result = under_run("clang-22 -c mock.c; ar rc libmock.a mock.o; clang-22 main.c libmock.a -o app;"
                        "LIBPROFILE_OPTIONS=verbose=1 ./app", "--coverage", "--per-thread")
     assert decisions(result) == ["the program defines a function that we must see called"]
+
+
+def test_mocks_in_a_shared_library_get_the_programs_arguments():
+    write_files({"mock.c": """int pthread_create(void *t, void *a, void *f, long n) { return n; }
+                              long dlsym(void *handle, long n) { return n + *(char *)n; }""",
+                 "main.c": """int pthread_create(void *, void *, void *, long);
+                              char *dlsym(void *, char *), name[] = "a";
+                              int main(void) { return pthread_create(0, 0, 0, 42) != 42 ||
+                                                      dlsym(0, name) != name + 'a'; }"""})
+    result = under_run("clang-22 -w -shared -fPIC mock.c -o libmock.so; clang-22 -w main.c ./libmock.so "
+                       "-o app; LIBPROFILE_OPTIONS=verbose=1 ./app", "--coverage", "--per-thread")
+    assert decisions(result) == ["a library defines pthread_create or thrd_create"]
+
+
+def test_a_mock_of_dlvsym_is_not_called(clang):
+    program = link_per_thread(PROGRAM + "void *dlvsym(void *h, const char *n, const char *v) { abort(); }")
+    assert perform(program, LIVE, "start join") == ["per thread"]
+    assert clang.read()["work"] == N
 
 
 @slow
