@@ -197,6 +197,7 @@ void prf_release_kept(const struct prf_call *call, struct prf_kept_file **kept)
     *kept = NULL;
     if (!old || --old->users)
         return;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a kept file is always on the list.
     while (*link != old)
         link = &(*link)->next;
     *link = old->next;

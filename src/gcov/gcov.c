@@ -118,6 +118,7 @@ static void act_alone(const struct prf_gcov_info *info, enum prf_action action)
         return;
     if (info->state)
         act(&entry.call, &info->state->listed, (struct prf_order){.action = action});
+    // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): no use of the call outlives it.
     prf_leave(&entry);
 }
 
