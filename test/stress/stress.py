@@ -29,18 +29,11 @@ WRITERS, ROUNDS_PER_DIRECTORY = 8, 3
 PROGRAM = f"""
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 int __llvm_profile_write_file(void);
 void all_app(void), all_lib(void), all_sites(void (*)(void));
 extern void (*targets[])(void);
 static void *in_thread(void *unused) {{ all_app(); return unused; }}
 int main(int argc, char **argv) {{
-    if (argc == 1) {{
-        char byte;
-        write(1, "!", 1);
-        read(0, &byte, 1);
-        _exit(0);
-    }}
     for (int step = 0; step < {STEPS}; step++) {{
         pthread_t thread;
         if (PER_THREAD) pthread_create(&thread, 0, in_thread, 0);
@@ -108,19 +101,14 @@ class Trial:
         self.setting, self.chance = setting, chance
         self.program = str(directory / setting.program)
         self.output = directory / "out"
-        self.environment = {"LLVM_PROFILE_FILE": f"{self.output}/{setting.pattern}.profraw"}
+        self.environment = {
+            "LLVM_PROFILE_FILE": f"{self.output}/{setting.pattern}.profraw",
+            # The writers are one run, as under an instrumented parent: none empties a plain name.
+            "__LLVM_PROFILE_RT_INIT_ONCE": "1",
+        }
         self.started: Counter[int] = Counter()
         self.finished: Counter[int] = Counter()
         shutil.rmtree(self.output, ignore_errors=True)
-
-    def start_parent(self) -> subprocess.Popen[bytes]:
-        """An idle process, which makes the writers of a plain name one run."""
-        parent = subprocess.Popen(
-            [self.program], env=self.environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        if not parent.stdout or parent.stdout.read(1) != b"!":
-            raise BrokenPromise("the program did not start")
-        return parent
 
     def run_round(self, window: float) -> int:
         """Starts writers, and kills most within `window` seconds. Returns how many died."""
@@ -193,13 +181,12 @@ def stress(wanted_kills: int, seed: int, directory: Path, only_per_thread: bool)
         build(setting, directory)
         trial = Trial(setting, directory, chance)
         try:
-            with trial.start_parent():
-                for _ in range(ROUNDS_PER_DIRECTORY):
-                    died = trial.run_round(window)
-                    trial.check()
-                    # Keeps the moments spread over the writers' lives, however fast the machine.
-                    window *= 1.2 if died > WRITERS // 2 else 0.85
-                    kills, runs, rounds = kills + died, runs + WRITERS, rounds + 1
+            for _ in range(ROUNDS_PER_DIRECTORY):
+                died = trial.run_round(window)
+                trial.check()
+                # Keeps the moments spread over the writers' lives, however fast the machine.
+                window *= 1.2 if died > WRITERS // 2 else 0.85
+                kills, runs, rounds = kills + died, runs + WRITERS, rounds + 1
         except BrokenPromise as failure:
             raise BrokenPromise(f"{setting}: {failure}") from None
     return f"{kills} of {runs} writers killed; all {rounds} merges were within bounds"

@@ -88,8 +88,6 @@ class Trial:
             kind, name = "dlclose" if module in loaded else "dlopen", model.outside_name
         elif module not in loaded:
             module = LINKED[module % 2]
-        if kind in ("rename", "dlopen") and model.is_new_run(process, module, name) is None:
-            return
         if kind == "count":
             order(TARGETS[number % 2], module, number)
             model.count(process, module, TARGETS[number % 2], number)

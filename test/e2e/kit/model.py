@@ -2,9 +2,10 @@
 
 - A destination gets everything since the module's last reset, each event once.
 - The files of one %p or %Nm name are one destination, and so are two paths to one file.
-- A forked child starts with its parent's unsaved counts, or in live mode with none.
+- A forked child starts with its parent's unsaved counts. In live mode it starts with none, as the
+  functions here have one counter each.
 - After a removal, a process gives again what it had itself saved there since its last reset.
-- A plain name is emptied only when a run starts, which a forked child's modules never do.
+- The name that a run starts with is emptied, if it is a plain one. Nothing else ever is.
 - A live module's counters are in the file as they happen. Its values wait for a save.
 
 An event is ("calls" or "values", module, target).
@@ -22,19 +23,10 @@ class Place:
     plain: bool
     generation: int = 0
     events: Counter = field(default_factory=Counter)
-    written: bool = False
-    starters: set = field(default_factory=set)  # one of these processes started the run
-    users: set = field(default_factory=set)
 
     def clear(self):
         self.generation += 1
-        self.events, self.written, self.starters, self.users = Counter(), False, set(), set()
-
-    def use(self, process, writes):
-        self.users.add(process)
-        if not self.written:
-            self.starters.add(process)
-        self.written |= writes
+        self.events = Counter()
 
 
 @dataclass
@@ -51,9 +43,7 @@ class Module:
     name: str = ""
     events: Counter = field(default_factory=Counter)
     accounts: dict = field(default_factory=dict)
-    names: set = field(default_factory=set)
     dumped: bool = False
-    inherited: bool = False
     slot: int = -1  # the generation of the file that its live counters are in
 
 
@@ -71,34 +61,15 @@ class Model:
     def start(self, process, modules, name, live):
         self.outside_name, self.live = name, live
         self.processes[process] = {}
+        if self.places[place_of(name)].plain:
+            self.places[place_of(name)].clear()
         for module in modules:
             self.dlopen(process, module)
 
-    def is_new_run(self, process, number, name):
-        """None where the model cannot tell, as when any of several may have started the run."""
-        place, module = self.places[place_of(name)], self.processes[process].get(number)
-        if not place.plain or (module and name in module.names):
-            return False
-        # After a dump that is decided only at the next write.
-        if module and module.dumped:
-            return None
-        if not place.written or (module and module.inherited):
-            return False
-        if place.starters <= self.processes.keys():
-            return False
-        if not place.users.isdisjoint(self.processes):
-            return None
-        others = (each for modules in self.processes.values() for each in modules.values())
-        return None if any(place_of(n) == place_of(name) for m in others for n in m.names) else True
-
     def rename(self, process, number, name):
         module, place = self.processes[process][number], self.places[place_of(name)]
-        if self.is_new_run(process, number, name):
-            place.clear()
-        place.use(process, self.live)
         if name != module.name:
             module.name, module.slot = name, place.generation
-        module.names.add(name)
 
     def dlopen(self, process, number):
         self.processes[process][number] = Module()
@@ -122,7 +93,6 @@ class Model:
             return
         place, account = self.places[place_of(module.name)], self._account(module)
         news = module.events - account.given
-        place.use(process, True)
         place.events += news
         account.own += news
         account.given += news
@@ -155,17 +125,12 @@ class Model:
 
     def fork(self, process, child):
         self.processes[child] = deepcopy(self.processes[process])
-        for place in self.places.values():
-            if process in place.users:
-                place.users.add(child)
         for module in self.processes[child].values():
-            module.inherited = True
             for account in module.accounts.values():
                 account.own = Counter()
             if self.live:
                 place = self.places[place_of(module.name)]
                 module.events, module.accounts, module.slot = Counter(), {}, place.generation
-                place.use(child, True)
 
     def expected(self, place):
         modules = (each for modules in self.processes.values() for each in modules.values())

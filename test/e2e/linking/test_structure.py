@@ -37,7 +37,6 @@ MAY_USE = {
     "tool/merge": TOOL,
     "tool/binary": TOOL,
     "tool/mapping": {*TOOL, "tool/binary"},
-    "tool/changes": TOOL,
     "tool/coverage": {*TOOL, "tool/merge", "tool/mapping", "tool/changes/changes.h"},
     "tool/render": {*TOOL, "tool/coverage/coverage.h", "tool/coverage/source_text.h"},
     "tool/threads": {*TOOL, "threads/proof.h"},
