@@ -84,7 +84,7 @@ int libprofile_checkpoint(const char *path)
 
 void __llvm_profile_set_dumped(void)
 {
-    prf_set_dumped(self);
+    prf_mark_dumped(&prf_this_binary, true);
 }
 
 unsigned lprofProfileDumped(void)

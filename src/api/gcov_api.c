@@ -43,7 +43,7 @@ static void reset_own(void)
 }
 
 /* Stock's owners are addresses. Ours is the ABI number, by which we skip the nodes of this release:
- * prf_gcov_write_all has reached those modules already. */
+ * prf_gcov_write(NULL) has reached those modules already. */
 static struct node write_node = {PRF_ABI, write_own, NULL};
 static struct node reset_node = {PRF_ABI, reset_own, NULL};
 
@@ -115,24 +115,24 @@ void llvm_delete_reset_function_list(void)
 /* Compiled code calls these two around exec. */
 void llvm_writeout_files(void)
 {
-    prf_gcov_write_all();
+    prf_gcov_write(NULL);
 }
 
 void llvm_reset_counters(void)
 {
-    prf_gcov_reset_all();
+    prf_gcov_reset(NULL);
 }
 
 /* Exported, as stock's are, so that a program can reach the copy in a library. */
 PRF_EXPORTED void __gcov_dump(void)
 {
-    prf_gcov_write_all();
+    prf_gcov_write(NULL);
     call_other_runtimes(&writeout_fn_list);
 }
 
 PRF_EXPORTED void __gcov_reset(void)
 {
-    prf_gcov_reset_all();
+    prf_gcov_reset(NULL);
     call_other_runtimes(&reset_fn_list);
 }
 

@@ -24,8 +24,7 @@ static inline __attribute__((always_inline)) void count(uint64_t value, void *re
             struct prf_node *const node = prf_indexed_node(head, value);
             if (__builtin_expect(node->value == value, 1)) {
                 node->count++;
-                /* Keeps the compiler from merging this with the branch below, which costs a
-                 * jump. */
+                /* Keeps this apart from the branch below: merged, they cost a jump. */
                 __asm__ volatile("");
                 return;
             }

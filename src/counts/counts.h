@@ -18,8 +18,7 @@ static inline uint8_t prf_uncounted_byte(enum prf_merge_rule rule)
     return rule == PRF_AND_BYTES ? 0xFF : 0;
 }
 
-/* The loops below need no alignment, and reach full speed on a long range. A line is a cache
- * line. */
+/* A line is a cache line. The loops below need no alignment, and are fastest on a long range. */
 enum { PRF_LONG_RANGE = 64 * 1024, PRF_LINE_SIZE = 64 };
 
 bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte);

@@ -131,8 +131,7 @@ static void add_to_node(const struct prf_values *values, struct prf_node *node, 
         node->count += count;
 }
 
-/* Links `fresh` after `last`, or first. Returns it, or the node that another thread linked
- * there. */
+/* Links `fresh` after `last`, or first. Returns it, or the node of a thread that was quicker. */
 static struct prf_node *link_node(uintptr_t *site, struct prf_node *last, struct prf_node *fresh)
 {
     uintptr_t no_head = 0;

@@ -61,16 +61,14 @@ static inline uint32_t prf_index_slot(uint64_t value, uint32_t multiplier, uint3
     return (uint32_t)value * multiplier >> shift;
 }
 
-/* A site's pointer, or zero. `heads_field` is the record's field that points to the array of
- * them. */
+/* A site's pointer, or zero. The record's `heads_field` points to the array of all its sites'. */
 static inline uintptr_t prf_site_head(const uint8_t *heads_field, uint32_t site)
 {
     const uintptr_t *const heads = PRF_LOAD((uintptr_t *const *)(const void *)heads_field);
     return __builtin_expect(heads != NULL, 1) ? PRF_LOAD(&heads[site]) : 0;
 }
 
-/* The node that an index has for `value`, which may hold another value. `head` has
- * PRF_INDEX_TAG. */
+/* The node in the slot for `value`; it may hold another value. `head` has PRF_INDEX_TAG set. */
 static inline struct prf_node *prf_indexed_node(uintptr_t head, uint64_t value)
 {
     const struct prf_index *const index = (const struct prf_index *)(head - PRF_INDEX_TAG);

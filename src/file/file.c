@@ -65,7 +65,7 @@ bool prf_has_live_slot(const struct prf_call *call, struct prf_opened *opened)
     /* F_GETLK does not report our own classic locks, so a kept file counts as locked. */
     return opened->info.size > prf_os_page_size() &&
            (prf_find_kept(call, opened->info.id) ||
-            prf_os_is_locked_from(&opened->file, PRF_SLOT_LOCKS));
+            prf_os_is_locked(&opened->file, PRF_SLOT_LOCKS, true));
 }
 
 void prf_unlock(struct prf_opened *opened)
@@ -77,8 +77,7 @@ void prf_unlock(struct prf_opened *opened)
 
 int prf_close(struct prf_opened *opened, int error)
 {
-    /* Closing does not unlock a file that a mapping, or a child forked by another thread, keeps
-     * open. */
+    /* close keeps the lock while a mapping, or another thread's forked child, has the file. */
     if (opened->stays_open || opened->mapped || opened->file.borrowed || !prf_os_closing_unlocks())
         prf_unlock(opened);
     const int close_error = opened->stays_open ? 0 : prf_os_close(&opened->file);

@@ -42,8 +42,7 @@ enum { PRF_LONGEST_WAIT = 10 }; /* seconds */
  * the program gets its signals meanwhile. */
 bool prf_back_off(struct prf_wait *wait, const struct prf_opened *opened);
 
-/* Waits for the writer lock, and sets `locked`. Never PRF_BUSY. `info` is out of date
- * afterwards. */
+/* Waits for the writer lock, and sets `locked`. Never PRF_BUSY. Leaves `info` out of date. */
 enum prf_locking prf_lock(struct prf_opened *opened, enum prf_lock_mode mode);
 
 enum { PRF_DEFAULT_DIRECTORY_MODE = 0755, PRF_CONSECUTIVE_SIBLINGS = 99 };

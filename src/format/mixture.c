@@ -10,8 +10,7 @@ _Static_assert(sizeof(PRF_RECORD_TYPE(5)) >= PRF_MAP_STEP, "one record to a step
 #define UNSHARED_VARIANTS                                                                          \
     (LIBPROFILE_VARIANT_BYTE_COUNTERS | LIBPROFILE_VARIANT_TEMPORAL | LIBPROFILE_VARIANT_DEBUG_INFO)
 
-/* Tools for later versions number the MC/DC bitmap differently, and would misread this
- * version's. */
+/* Tools for later versions would misread the MC/DC bitmap of this one. */
 enum { OLD_BITMAP_VERSION = 9 };
 
 struct prf_records prf_lone_record(const struct prf_sections *sections, size_t at,

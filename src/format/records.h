@@ -166,8 +166,7 @@ bool prf_next_site(struct prf_site *site);
 /* The size of the block that `data` starts with, or zero if it is not a block for `record`. */
 size_t prf_check_block(struct prf_span data, const struct prf_record *record);
 
-/* An idle block has up to eight call sites and no pairs. Most blocks are, so they have a fast
- * path. */
+/* Most blocks are idle: they have up to eight call sites and no pairs. Those get a fast path. */
 enum { PRF_IDLE_BLOCK_SIZE = PRF_BLOCK_HEADER_SIZE + PRF_KIND_HEADER_SIZE + 8 };
 
 static inline bool prf_may_be_idle(const struct prf_record *record)
@@ -219,8 +218,7 @@ static inline bool prf_set_has(prf_version_set set, const struct prf_format *for
 struct prf_records prf_records_of(const struct prf_sections *sections,
                                   const struct prf_format *format);
 
-/* What checking the records finds out, as in prf_bounds_check. False is always safe for
- * `in_order`. */
+/* What checking the records finds out. If in doubt, `in_order` is false. */
 struct prf_traits {
     bool has_sites, in_order;
 };

@@ -122,7 +122,7 @@ static enum prf_locking lock_foreign(struct prf_opened *opened)
 {
     for (struct prf_wait wait = {0};;) {
         const enum prf_locking locking = prf_lock(opened, PRF_SHARED);
-        if (!opened->locked || !prf_os_is_locked(&opened->file, PRF_WRITER_LOCK))
+        if (!opened->locked || !prf_os_is_locked(&opened->file, PRF_WRITER_LOCK, false))
             return locking;
         prf_unlock(opened);
         /* Another process has the shared lock too, so neither may replace the file. Without a

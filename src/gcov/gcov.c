@@ -15,10 +15,10 @@ struct arcs {
 struct prf_gcov {
     struct prf_listed_module listed;
     struct prf_list objects, arcs;
-    bool writing; /* clang 11's reset function reports first, which must be ignored */
-    bool ending;  /* so that what is written need not be taken off the counters */
+    bool ending; /* so that what is written need not be taken off the counters */
     struct prf_gcda gcda;
-    const struct prf_call *call; /* in which it is writing */
+    /* NULL unless it is writing. Clang 11's reset function reports too, which must be ignored. */
+    const struct prf_call *call;
     struct prf_gcda_origin origin;
 };
 
@@ -35,8 +35,7 @@ static int act(const struct prf_call *call, struct prf_listed_module *listed,
     const enum prf_action action = order.action;
     if (action != PRF_GCOV_WRITE && action != PRF_GCOV_RESET)
         return 0;
-    gcov->writing = action == PRF_GCOV_WRITE;
-    gcov->call = call;
+    gcov->call = action == PRF_GCOV_WRITE ? call : NULL;
     prf_follow_call(call);
     const struct object *object;
     for (size_t i = 0; (object = object_at(gcov, i)); i++) {
@@ -45,7 +44,7 @@ static int act(const struct prf_call *call, struct prf_listed_module *listed,
         if (callback)
             callback();
     }
-    gcov->writing = false;
+    gcov->call = NULL;
     return 0;
 }
 
@@ -111,48 +110,39 @@ void prf_gcov_finish(struct prf_gcov_info *info)
     prf_leave(&entry);
 }
 
-static void act_alone(const struct prf_gcov_info *info, enum prf_action action)
+static void act_on(const struct prf_gcov_info *info, enum prf_action action)
 {
     struct prf_entry entry;
     if (!prf_enter(&entry, PRF_RUNNING))
         return;
-    if (info->state)
+    if (!info)
+        prf_broadcast(&entry.call, (struct prf_order){.action = action});
+    else if (info->state)
         act(&entry.call, &info->state->listed, (struct prf_order){.action = action});
-    // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): no use of the call outlives it.
     prf_leave(&entry);
 }
 
 void prf_gcov_write(const struct prf_gcov_info *info)
 {
-    act_alone(info, PRF_GCOV_WRITE);
+    act_on(info, PRF_GCOV_WRITE);
 }
 
 void prf_gcov_reset(const struct prf_gcov_info *info)
 {
-    act_alone(info, PRF_GCOV_RESET);
-}
-
-void prf_gcov_write_all(void)
-{
-    prf_enter_and_broadcast(PRF_GCOV_WRITE);
-}
-
-void prf_gcov_reset_all(void)
-{
-    prf_enter_and_broadcast(PRF_GCOV_RESET);
+    act_on(info, PRF_GCOV_RESET);
 }
 
 int prf_gcov_fork(void)
 {
     const int child = prf_os_fork();
     if (child == 0)
-        prf_gcov_reset_all();
+        prf_gcov_reset(NULL);
     return child;
 }
 
 static struct prf_gcda *file_in_progress(const struct prf_gcov_info *info)
 {
-    return info->state && info->state->writing ? &info->state->gcda : NULL;
+    return info->state && info->state->call ? &info->state->gcda : NULL;
 }
 
 void prf_gcov_start_file(const struct prf_gcov_info *info, const char *name, uint32_t version,

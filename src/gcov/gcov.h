@@ -21,13 +21,11 @@ void prf_gcov_forget_resets(struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_forge
 /* Writes the module's files for the last time. */
 void prf_gcov_finish(struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_finish);
 
-/* A write takes the counts away, so that none is written twice. */
+/* A write takes the counts away, so that none is written twice. With NULL, these reach every module
+ * that is linked with this release. */
 void prf_gcov_write(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_write);
 void prf_gcov_reset(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_reset);
 
-/* These reach every module that is linked with this release. */
-void prf_gcov_write_all(void) PRF_ENTRY(prf_gcov_write_all);
-void prf_gcov_reset_all(void) PRF_ENTRY(prf_gcov_reset_all);
 int prf_gcov_fork(void) PRF_ENTRY(prf_gcov_fork);
 
 /* For the reporting functions. */

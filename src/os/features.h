@@ -66,9 +66,9 @@ enum prf_locking { PRF_TAKEN, PRF_BUSY, PRF_STUCK, PRF_UNSUPPORTED };
 PRF_UNLESS_WASI(enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place,
                                              enum prf_lock_mode mode, bool block),
                 PRF_TAKEN);
-/* Whether another open file has a lock on the place, or on any place from `first` on. */
-PRF_UNLESS_WASI(bool prf_os_is_locked(const struct prf_file *file, uint64_t place), false);
-PRF_UNLESS_WASI(bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first), false);
+/* Whether another open file has a lock on the place, or with `onward` on any from there on. */
+PRF_UNLESS_WASI(bool prf_os_is_locked(const struct prf_file *file, uint64_t place, bool onward),
+                false);
 
 /* Whether closing our only descriptor of a file is sure to release its locks at once. */
 PRF_UNLESS_WASI(bool prf_os_closing_unlocks(void), true);

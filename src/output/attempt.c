@@ -93,7 +93,8 @@ PRF_OWN_FRAME static struct prf_outcome lock_file(struct prf_attempt *attempt)
         return because(PRF_ELSEWHERE, PRF_LOCK_STUCK);
     /* A FILE has no sibling, so we go on waiting, unless the lock is that very FILE's. */
     if (locking == PRF_STUCK &&
-        prf_os_is_locked(&(struct prf_file){.descriptor = stream->descriptor}, PRF_WRITER_LOCK))
+        prf_os_is_locked(&(struct prf_file){.descriptor = stream->descriptor}, PRF_WRITER_LOCK,
+                         false))
         return because(PRF_AGAIN, PRF_NO_REASON);
     const int error = prf_examine(opened);
     attempt->unlocked = false;

@@ -95,11 +95,6 @@ void prf_reset_with_files(struct prf_binary *binary)
         prf_reset_state(state);
 }
 
-void prf_set_dumped(const struct prf_module_info *info)
-{
-    prf_mark_dumped(info->binary, true);
-}
-
 static int set_stream(const struct prf_call *call, struct prf_output *output, void *handle,
                       bool merge)
 {

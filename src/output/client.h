@@ -31,12 +31,12 @@ int prf_command(const struct prf_module_info *info, enum prf_action action, cons
                 bool everywhere) PRF_ENTRY(prf_command);
 
 int prf_checkpoint(const struct prf_module_info *info, const char *path) PRF_ENTRY(prf_checkpoint);
-void prf_set_dumped(const struct prf_module_info *info) PRF_ENTRY(prf_set_dumped);
 int prf_set_stream(const struct prf_module_info *info, void *stream, bool merge)
     PRF_ENTRY(prf_set_stream);
 void prf_set_live(const struct prf_module_info *info, bool live) PRF_ENTRY(prf_set_live);
 bool prf_is_live(const struct prf_module_info *info) PRF_ENTRY(prf_is_live);
-void prf_get_file_name(const struct prf_module_info *info, char name[PRF_MAX_PATH + 1])
+/* Fills and returns `name`, which is NULL or has room for PRF_MAX_PATH + 1 bytes. */
+char *prf_get_file_name(const struct prf_module_info *info, char *name)
     PRF_ENTRY(prf_get_file_name);
 const char *prf_get_path_prefix(const struct prf_module_info *info) PRF_ENTRY(prf_get_path_prefix);
 unsigned prf_get_directory_mode(const struct prf_module_info *info)

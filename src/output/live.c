@@ -27,8 +27,7 @@ static void release_slot(const struct prf_call *call, struct prf_live *live)
     prf_release_kept(call, &live->kept);
 }
 
-/* If no descriptor can be kept open, the lock ends at the close. Stock's counters never have
- * one. */
+/* If no descriptor can be kept, the lock ends at the close, and we share a slot as stock does. */
 static bool lock_slot(struct prf_attempt *attempt, struct prf_kept_file **kept)
 {
     struct prf_opened *const opened = &attempt->opened;
@@ -200,8 +199,8 @@ static bool has_same_root(const struct prf_output *output)
     return prf_same_file(prf_root_directory(), output->live.root);
 }
 
-/* Moves the slot baseline to another profile of the file. `clear_after` zeroes the slot with
- * that. */
+/* Moves the slot baseline to another profile of the file, and with `clear_after` zeroes the slot.
+ */
 static bool move_baseline_out(const struct prf_call *call, struct prf_output *output,
                               bool clear_after)
 {
@@ -341,8 +340,7 @@ bool prf_live_check(const struct prf_call *call, struct prf_output *output)
 
 void prf_live_close(const struct prf_call *call, struct prf_output *output)
 {
-    /* dlclose unmaps the sections, but not pages that a bias leads to. Those would keep the
-     * lock. */
+    /* dlclose leaves the pages that a bias leads to mapped, and they would keep the slot's lock. */
     for (size_t kind = 0; kind < PRF_ARRAYS; kind++)
         if (output->live.section[kind].data)
             prf_os_map_zeros(output->live.pages[kind]);

@@ -10,11 +10,14 @@ static struct prf_text copy_file_name(const struct prf_call *call, struct prf_ou
     return text;
 }
 
-void prf_get_file_name(const struct prf_module_info *info, char name[PRF_MAX_PATH + 1])
+char *prf_get_file_name(const struct prf_module_info *info, char *name)
 {
+    if (!name)
+        return NULL;
     name[0] = '\0';
     PRF_WITH_OUTPUT (info, PRF_RUNNING)
         copy_file_name(call, output, name);
+    return name;
 }
 
 const char *prf_get_path_prefix(const struct prf_module_info *info)

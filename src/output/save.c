@@ -1,5 +1,4 @@
-/* Saves to the current destination the counts that it has not had, and remembers that it has
- * them. */
+/* Saves to the current destination the counts that it has not had, and remembers them. */
 #include "output/output.h"
 
 struct save {
@@ -33,8 +32,8 @@ static bool find_difference(struct save *save)
     }
 }
 
-/* Puts the difference in `counts`. If there is no memory for a copy, the module's arrays are
- * read. */
+/* Puts the difference in `counts`. With no memory for a copy, that refers to the module's arrays.
+ */
 static void gather_counts(struct save *save)
 {
     struct prf_output *const output = save->attempt->output;

@@ -1,5 +1,4 @@
-/* Writes to destinations that cannot be read back: pipes, devices, and a FILE that does not
- * merge. */
+/* Writes to what cannot be read back: pipes, devices, and a FILE that does not merge. */
 #include "output/output.h"
 
 enum { READER_DELAY_US = 10000, READER_TRIES = 200 };

@@ -60,8 +60,7 @@ static struct prf_process *find_process(void)
     return known;
 }
 
-/* Takes the lock and blocks signals, but not while it waits. False if this thread has it
- * already. */
+/* Takes the lock and blocks signals, but not while it waits. False if this thread holds it. */
 static bool lock(const struct prf_call *call, struct prf_signal_mask *mask)
 {
     enum { DELAY_US = 20, LONGEST_DELAY_US = 2000, LONGEST_CALL_US = 12000000 };
@@ -225,7 +224,7 @@ int prf_broadcast(const struct prf_call *call, struct prf_order order)
     return result;
 }
 
-void prf_enter_and_broadcast(enum prf_action action)
+static void enter_and_broadcast(enum prf_action action)
 {
     struct prf_entry entry;
     if (!prf_enter(&entry, PRF_RUNNING))
@@ -240,7 +239,7 @@ static void on_signal(int signal)
 {
     (void)signal;
     if (own.modules)
-        prf_enter_and_broadcast(PRF_WRITE);
+        enter_and_broadcast(PRF_WRITE);
 }
 
 void prf_write_on_signal(struct prf_process *process, struct prf_listed_module *listed, int signal)
@@ -261,7 +260,7 @@ static void before_fork(void)
     const uintptr_t thread = (uintptr_t)&errno;
     if (own.modules && PRF_LOAD(&own.process->forking_thread) != thread) {
         PRF_STORE(&own.process->forking_thread, thread);
-        prf_enter_and_broadcast(PRF_FORKING);
+        enter_and_broadcast(PRF_FORKING);
     }
 }
 
@@ -277,7 +276,7 @@ static void in_forked_child(void)
     const uint32_t id = own.modules ? prf_os_process_id() : 0;
     if (id && own.process->forked_in != id) {
         own.process->forked_in = id;
-        prf_enter_and_broadcast(PRF_FORKED);
+        enter_and_broadcast(PRF_FORKED);
     }
 }
 

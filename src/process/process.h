@@ -118,9 +118,8 @@ struct prf_process *prf_find_process(void);
 void prf_join(struct prf_process *process, struct prf_listed_module *listed);
 void prf_depart(struct prf_process *process, struct prf_listed_module *listed);
 
-/* Gives an order to every listed module, and returns -1 if any fails. The second takes the lock. */
+/* Gives an order to every listed module, and returns -1 if any fails. */
 int prf_broadcast(const struct prf_call *call, struct prf_order order);
-void prf_enter_and_broadcast(enum prf_action action);
 
 /* Installs a handler for `signal` that writes every listed module's profile. */
 void prf_write_on_signal(struct prf_process *process, struct prf_listed_module *listed, int signal);

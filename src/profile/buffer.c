@@ -1,5 +1,4 @@
-/* The buffer API: writes a module's profile to memory or to a callback, and merges one from
- * memory. */
+/* The buffer API: writes a module's profile to memory or a callback, and merges one from memory. */
 #include "profile/profile.h"
 
 __attribute__((weak)) void prf_report_status(struct prf_binary *binary,

@@ -1,5 +1,4 @@
-/* Builds the extra profile that names the targets of a module's indirect calls into other
- * modules. */
+/* Builds the extra profile that names the targets of indirect calls into other modules. */
 #include "profile/profile.h"
 
 struct callee {
@@ -116,8 +115,7 @@ static bool add_function(struct prf_external_calls *external, struct prf_record 
            prf_section_add_name(&external->names, name);
 }
 
-/* Adds the record of each function that makes an external call, and renumbers the sites to
- * match. */
+/* Adds the record of each function that makes an external call, and renumbers its sites. */
 static bool add_callers(struct prf_external_calls *external, const struct prf_module *module,
                         struct prf_names *names)
 {

@@ -42,8 +42,7 @@ void prf_merge_into_module(const struct prf_module *module, const struct prf_pro
     prf_release(&map.moved);
 }
 
-/* A timestamp must not be added to. Clearing the profile's lets the merge store ours in its
- * place. */
+/* Timestamps must not add up. Clearing the profile's lets the merge store ours instead. */
 static void clear_old_timestamps(const struct prf_module *module, const struct prf_array *counters,
                                  uint8_t *into)
 {

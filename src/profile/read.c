@@ -210,8 +210,7 @@ PRF_OWN_FRAME static bool duplicates_a_record(const struct prf_records *theirs,
     return false;
 }
 
-/* A sampled module has not yet moved its duplicates' counters, so there it may differ from a
- * pool. */
+/* A sampled module's duplicates still share counters, so there it may differ from a pool. */
 PRF_OWN_FRAME static bool records_are_equivalent(const struct prf_records *theirs,
                                                  const struct prf_records *ours, bool sampled)
 {
@@ -267,8 +266,7 @@ PRF_OWN_FRAME static enum prf_match_level match_of_header(const struct prf_profi
     for (size_t i = 0; i < PRF_LENGTH(sizes); i++)
         if (theirs[sizes[i]] != ours.field[sizes[i]])
             return PRF_SAME_MODE;
-    /* A module that is correlated with its binary has no records: only the build id identifies
-     * it. */
+    /* A correlated module has no records, so only the build id identifies it. */
     if (!module->records.count && prf_has_field(ours.format, PRF_IDS_SIZE) &&
         !prf_span_equal(profile->build_id, module->build_id))
         return PRF_SAME_MODE;

@@ -23,7 +23,7 @@ static size_t next_after(const struct prf_search *search, struct prf_profile *pr
 static bool counters_are_free(const struct prf_search *search, size_t at)
 {
     return at != search->request->slot_at &&
-           !prf_os_is_locked(&search->opened->file, prf_slot_lock_place(search->opened, at));
+           !prf_os_is_locked(&search->opened->file, prf_slot_lock_place(search->opened, at), false);
 }
 
 static void consider(const struct prf_search *search, struct prf_choice *choice, size_t at,
@@ -38,8 +38,7 @@ static void consider(const struct prf_search *search, struct prf_choice *choice,
         prf_value_list_missing(&choice->values, profile->value_data, prf_value_limit(module));
     const size_t reach = prf_growth_reach(profile, missing);
     if (missing && (search->request->unlocked || (next < file_size(search) && at + reach > next))) {
-        /* The values cannot grow here, so a new profile is appended. Twice the room makes that
-         * rare. */
+        /* The values cannot grow here, so a new profile is appended, with room to spare. */
         choice->room = prf_max(choice->room, 2 * (reach - profile->layout.part[PRF_NAMES].at));
         return;
     }

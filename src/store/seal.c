@@ -38,8 +38,7 @@ void prf_seal_write(struct prf_seal *seal, size_t profile_at, const struct prf_f
     struct prf_file_info info;
     if (prf_os_file_info(file, &info))
         return;
-    /* File times are coarse, so a later write could get the same time as ours, but no earlier
-     * one. */
+    /* File times are coarse: a later write could get the time of ours, but never an earlier one. */
     seal->modified = info.modified - 1;
     seal->size = info.size;
     seal->profile_at = profile_at;

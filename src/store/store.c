@@ -133,8 +133,7 @@ PRF_OWN_FRAME static struct prf_outcome add(struct job *job)
     const bool grows = !error && missing && !values_error;
     if (!error && !grows && values)
         error = prepare_values(job, &changed);
-    /* Writing the unchanged copy fills the file's holes, so ENOSPC cannot cut the real write
-     * short. */
+    /* Writing the unchanged copy fills the file's holes, so the real write cannot meet ENOSPC. */
     if (!error && job->search.opened->info.has_holes)
         error = prf_view_commit(&job->view, changed);
     if (!error) {

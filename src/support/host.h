@@ -28,8 +28,7 @@ bool prf_is_main_program(const void *image);
 
 enum { PRF_HUGE_PAGE = 2 * 1024 * 1024 };
 
-/* Rounds a large size up to huge pages, as one costs about as much as a quarter of its small
- * ones. */
+/* Rounds a large size up to huge pages: one costs as much as a quarter of its small pages. */
 static inline size_t prf_worth_allocating(size_t size)
 {
     return prf_round_up(size, size < PRF_HUGE_PAGE / 4 ? 1 : PRF_HUGE_PAGE);

@@ -176,8 +176,7 @@ static inline size_t prf_length(const char *string)
     return prf_count_before(string, "");
 }
 
-/* Copies the strings to one allocation and points them there. Returns it; empty if out of
- * memory. */
+/* Copies the strings to one allocation, points them there, and returns it; empty if it failed. */
 struct prf_span prf_keep_strings(const char **const strings[], size_t count);
 
 /* A string that is built in a fixed space. What does not fit is cut off. */

@@ -37,8 +37,5 @@ int __llvm_profile_set_file_object(FILE *file, int merge)
 
 const char *__llvm_profile_get_filename(void)
 {
-    char *const name = malloc(PRF_MAX_PATH + 1);
-    if (name)
-        prf_get_file_name(&prf_this_module_info, name);
-    return name;
+    return prf_get_file_name(&prf_this_module_info, malloc(PRF_MAX_PATH + 1));
 }

@@ -96,8 +96,7 @@ struct prf_reply prf_os_open(const char *path, enum prf_open_mode mode, struct p
                                 [PRF_OPEN_TO_READ] = O_RDONLY,
                                 [PRF_OPEN_TO_WRITE] = O_WRONLY};
     long descriptor = open_path(path, flags[mode] | O_NONBLOCK);
-    /* Another process has a lease on the file. Wait for it: the kernel limits how long that
-     * takes. */
+    /* Another process has a lease on the file. The kernel limits how long we wait for it. */
     if (descriptor == -EWOULDBLOCK) {
         prf_os_admit_signals(true);
         descriptor = open_path(path, flags[mode]);

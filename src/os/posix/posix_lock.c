@@ -42,19 +42,10 @@ static bool is_this_process(struct flock lock)
     return lock.l_type != F_UNLCK && lock.l_pid > 0 && (uint32_t)lock.l_pid == prf_os_process_id();
 }
 
-static bool is_other_process(struct flock lock)
+bool prf_os_is_locked(const struct prf_file *file, uint64_t place, bool onward)
 {
+    const struct flock lock = conflicting_lock(file, place, onward ? 0 : 1);
     return lock.l_type != F_UNLCK && !is_this_process(lock);
-}
-
-bool prf_os_is_locked(const struct prf_file *file, uint64_t place)
-{
-    return is_other_process(conflicting_lock(file, place, 1));
-}
-
-bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first)
-{
-    return is_other_process(conflicting_lock(file, first, 0));
 }
 
 static enum prf_locking try_lock(struct prf_file *file, enum prf_lock_kind kind, bool block,

@@ -61,8 +61,7 @@ struct prf_span prf_allocate(size_t size)
 
 void prf_release(struct prf_span *memory)
 {
-    /* Empty the span first, or a child forked in between would keep a pointer to unmapped
-     * memory. */
+    /* Empty the span first, or a child forked meanwhile would point to unmapped memory. */
     const struct prf_span old = *memory;
     *memory = (struct prf_span){0};
     const size_t at = (uintptr_t)old.data - (uintptr_t)small_pools;

@@ -45,8 +45,7 @@ void prf_os_block_signals(struct prf_signal_mask *mask)
 {
     struct prf_signal_mask all;
     prf_fill(all.signals, 0xFF, sizeof all.signals);
-    /* A fault whose signal is blocked kills the process, instead of running the program's
-     * handler. */
+    /* Blocked, a fault would kill the process instead of running the program's handler. */
     all.signals[0] = ~FAULTS;
     mask->error = errno;
     mask->blocked = PRF_UNLESS_SANDBOXED(SET_MASK(SIG_BLOCK, all.signals, mask->signals)) == 0;

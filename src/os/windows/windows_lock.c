@@ -35,22 +35,13 @@ enum prf_locking prf_os_lock(struct prf_file *file, uint64_t place, enum prf_loc
 }
 
 /* Windows cannot be asked about a lock, so this tries to take it. */
-static bool is_refused(const struct prf_file *file, uint64_t place, uint64_t size)
+bool prf_os_is_locked(const struct prf_file *file, uint64_t place, bool onward)
 {
+    const uint64_t size = onward ? FIRST_PLACE / 2 : 1;
     const enum prf_locking locking = lock_range(file, place, size, PRF_EXCLUSIVE, false);
     if (locking == PRF_TAKEN)
         unlock_range(file, place, size);
     return locking == PRF_BUSY;
-}
-
-bool prf_os_is_locked(const struct prf_file *file, uint64_t place)
-{
-    return is_refused(file, place, 1);
-}
-
-bool prf_os_is_locked_from(const struct prf_file *file, uint64_t first)
-{
-    return is_refused(file, first, FIRST_PLACE / 2);
 }
 
 /* A handle has no number that a program could want. */

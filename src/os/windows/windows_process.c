@@ -77,8 +77,7 @@ const char *prf_os_module_path(const void *image)
                : NULL;
 }
 
-/* A DLL starts under the loader's lock. The EXE does not, so it `pins` the module while it
- * reads. */
+/* A DLL starts under the loader's lock. The EXE does not, so it `pins` each module it reads. */
 static void *shared_state_in(void *module, bool pins)
 {
     enum { FROM_ADDRESS = 4 };

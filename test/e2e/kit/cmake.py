@@ -52,6 +52,17 @@ def pkg_config(prefix, package="libprofile", libdir="lib"):
     return run(need("pkg-config"), "--cflags", "--libs", package, env=env).stdout.split()
 
 
+# A project body with a test, and the target "coverage" that runs it and reports.
+COVERAGE_JOB = """
+    find_package(libprofile REQUIRED)
+    enable_testing()
+    add_executable(main main.c)
+    libprofile_instrument(main COVERAGE SHARED)
+    add_test(NAME main COMMAND main)
+    libprofile_add_coverage_report(coverage TARGETS main)
+"""
+
+
 def project(body, languages="C", minimum="3.21", directory="."):
     """Writes a CMakeLists.txt, and main.c with SEVEN_CALLS."""
     Path(directory).mkdir(exist_ok=True)

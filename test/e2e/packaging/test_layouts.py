@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from kit.cache import cached
-from kit.cmake import build_project, configure, line_counts, pkg_config, project
+from kit.cmake import COVERAGE_JOB, build_project, configure, line_counts, pkg_config, project
 from kit.commands import need, run, run_profiled
 from kit.compilers import COVERAGE, uses_libprofile
 from kit.config import ROOT
@@ -67,14 +67,7 @@ def folders(request, top):
 
 @pytest.fixture(autouse=True)
 def user(own_directory):
-    project("""
-        find_package(libprofile REQUIRED)
-        enable_testing()
-        add_executable(main main.c)
-        libprofile_instrument(main COVERAGE SHARED)
-        add_test(NAME main COMMAND main)
-        libprofile_add_coverage_report(coverage TARGETS main)
-    """)
+    project(COVERAGE_JOB)
     with open("main.c", "a") as file:
         file.write("#ifndef NO_HEADER\n#include <libprofile/libprofile.h>\n#endif\n")
 

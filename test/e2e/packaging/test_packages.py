@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from kit.cmake import build_project, configure, line_counts, pkg_config, project
+from kit.cmake import COVERAGE_JOB, build_project, configure, line_counts, pkg_config, project
 from kit.commands import need, run, run_profiled
 from kit.compilers import COVERAGE
 from kit.config import BUILD
@@ -18,14 +18,7 @@ def packages(tmp_path_factory):
 
 
 def run_coverage_job(clang, prefix):
-    project("""
-        find_package(libprofile REQUIRED)
-        enable_testing()
-        add_executable(main main.c)
-        libprofile_instrument(main COVERAGE SHARED)
-        add_test(NAME main COMMAND main)
-        libprofile_add_coverage_report(coverage TARGETS main)
-    """)
+    project(COVERAGE_JOB)
     configure(".", "build", CMAKE_C_COMPILER=clang.tool("clang"), CMAKE_PREFIX_PATH=prefix)
     build_project("build", "coverage")
     assert line_counts(Path("build/coverage-report/coverage.lcov").read_text())[2] == 7
