@@ -122,8 +122,10 @@ PRF_UNLESS_WASI(bool prf_os_runs_in_main_program(void), true);
  * those, because the program rebuilds environ from its own table. */
 PRF_ON_LINUX(bool prf_os_program_keeps_variables(void), false);
 
-/* Sets `name`=`name` in an environment that lacks it. The entry outlasts this module. */
-PRF_UNLESS_WASI(bool prf_os_add_variable(const char *name, bool use_setenv), false);
+/* Adds `entry`, which is `name`=`name`, to an environment that lacks it. It outlasts this module.
+ */
+PRF_UNLESS_WASI(bool prf_os_add_variable(const char *name, const char *entry, bool use_setenv),
+                false);
 
 /* Whether vfork or a bare clone made this process, which may then run in its parent's memory. The
  * second call is surer but unusual, and is false if it cannot tell. */

@@ -2,19 +2,21 @@
  * and its descendants, which know of it by a variable in the environment, as with stock. */
 #include "output/output.h"
 
+#define VARIABLE "__LLVM_PROFILE_RT_INIT_ONCE"
+
 bool prf_begin_run(const struct prf_call *call, bool may_set, prf_getenv *programs_own)
 {
-    static const char variable[] = "__LLVM_PROFILE_RT_INIT_ONCE";
     struct prf_run *const run = &call->process->run;
     const bool first = !run->known;
     run->known = true;
-    if (programs_own ? programs_own(variable) : prf_os_variable(variable))
+    if (programs_own ? programs_own(VARIABLE) : prf_os_variable(VARIABLE))
         return false;
 
     if (first)
         run->starter = call->process_id;
     /* After clearenv, stock sets the variable anew and empties the next name. */
-    const bool is_set = may_set && prf_os_add_variable(variable, programs_own != NULL);
+    const bool is_set =
+        may_set && prf_os_add_variable(VARIABLE, VARIABLE "=" VARIABLE, programs_own != NULL);
     return first || (is_set && run->starter == call->process_id);
 }
 

@@ -39,7 +39,7 @@ static void show_to_leak_checker(struct prf_span memory)
 
 /* Programs mock setenv and malloc, so the initial environ is replaced by a copy that is never
  * released. Any other list needs setenv: its owner may free it and its strings, as perl does. */
-bool prf_os_add_variable(const char *name, bool use_setenv)
+bool prf_os_add_variable(const char *name, const char *entry, bool use_setenv)
 {
     char **old = PRF_LOAD(&environ);
     if (use_setenv || !old || !prf_is_first_environment(old))
@@ -48,16 +48,13 @@ bool prf_os_add_variable(const char *name, bool use_setenv)
     size_t count = 0;
     while (old[count])
         count++;
-    const size_t list_size = (count + 2) * sizeof *old, entry_size = 2 * prf_length(name) + 2;
+    const size_t list_size = (count + 2) * sizeof *old, entry_size = prf_length(entry) + 1;
     struct prf_span memory = prf_allocate(prf_max(list_size + entry_size, PRF_OWN_MAPPING));
     if (!memory.data)
         return false;
     char **const list = (char **)(void *)memory.data;
     prf_copy(memory.data, (const void *)old, count * sizeof *old);
-    struct prf_text entry = prf_text_in(list[count] = (char *)memory.data + list_size, entry_size);
-    prf_text_add(&entry, name);
-    prf_text_add(&entry, "=");
-    prf_text_add(&entry, name);
+    prf_copy(list[count] = (char *)memory.data + list_size, entry, entry_size);
     prf_unpoison(memory.data, memory.size);
     if (PRF_SWAP_IF(&environ, &old, list)) {
         show_to_leak_checker(memory);

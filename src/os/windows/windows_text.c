@@ -135,9 +135,27 @@ const char *prf_os_variable(const char *name)
     return (const char *)cached->value.data;
 }
 
-bool prf_os_add_variable(const char *name, bool use_setenv)
+/* Each C runtime has its own copy of the environment, which a program may hand to a child. Only the
+ * runtime's _putenv can add to that. These come from its DLL, and so are never a mock. */
+static int (*put_in_copy[2])(const char *entry);
+
+/* Looked up at start-up: GetProcAddress may take the loader's lock, and deadlock during a save. */
+__attribute__((constructor(0))) static void find_c_runtimes(void)
+{
+    const int error = errno;
+    void *const runtimes[] = {GetModuleHandleW(u"ucrtbase.dll"), GetModuleHandleW(u"msvcrt.dll")};
+    for (size_t i = 0; i < PRF_LENGTH(runtimes); i++)
+        if (runtimes[i])
+            put_in_copy[i] = (int (*)(const char *))GetProcAddress(runtimes[i], "_putenv");
+    errno = error;
+}
+
+bool prf_os_add_variable(const char *name, const char *entry, bool use_setenv)
 {
     (void)use_setenv;
+    for (size_t i = 0; i < PRF_LENGTH(put_in_copy); i++)
+        if (put_in_copy[i])
+            put_in_copy[i](entry);
     uint16_t wide[LONGEST_NAME];
     return prf_widen(name, wide, LONGEST_NAME) && SetEnvironmentVariableW(wide, wide);
 }

@@ -136,6 +136,15 @@ if FULL:
             quietly(PLAIN)
             assert clang.read()["work"] == 5
 
+    def test_a_child_with_the_c_runtimes_environment_is_of_the_run(mingw, clang):
+        mingw.build_main("work();", name="child.exe")
+        mingw.build_main('work(); __llvm_profile_dump();'
+                         'TIMES(3) _spawnle(0, "child.exe", "child", (char *)0, _environ);',
+                         before="long long _spawnle(int, const char *, const char *, ...);"
+                                "__declspec(dllimport) extern char **_environ;")
+        quietly(PLAIN)
+        assert clang.read()["work"] == 4
+
     @pytest.mark.parametrize("action", [
         "DeleteFileA(name)",
         'DeleteFileA(name) && RemoveDirectoryA("out")',
