@@ -1,13 +1,13 @@
 /* The public calls that write or merge a profile in memory. They need no files and no libc. */
 #include "api/api.h"
 
-const char prf_buffer_api = 0;
+const char prf_buffer_api = 0; /* start-up refers to this, so that the linker takes the file */
 
 static struct prf_binary *const self = &prf_this_binary;
 
 uint64_t __llvm_profile_get_size_for_buffer(void)
 {
-    return prf_buffer_fix_size(self, NULL);
+    return prf_buffer_freeze_size(self, NULL);
 }
 
 int __llvm_profile_write_buffer(char *buffer)

@@ -2,7 +2,7 @@
 #include "api/api.h"
 #include "output/client.h"
 
-const char prf_name_api = 0;
+const char prf_name_api = 0; /* start-up refers to this, so that the linker takes the file */
 
 PRF_DECLARE_SECTION(order, "__llvm_orderfile");
 

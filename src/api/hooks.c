@@ -5,7 +5,7 @@
 #define PRF_NODE_POOL_SIZE (16 * 1024)
 #endif
 
-const char prf_hooks = 0;
+const char prf_hooks = 0; /* start-up refers to this, so that the linker takes the file */
 
 static _Alignas(8) uint8_t node_pool[(PRF_NODE_POOL_SIZE + 7) / 8 * 8 + PRF_INDEX_POOL_SIZE];
 const struct prf_bounds prf_this_node_pool = {node_pool, node_pool + sizeof node_pool};

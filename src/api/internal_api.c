@@ -4,7 +4,7 @@
 
 #include <stdarg.h>
 
-const char prf_internal_api = 0;
+const char prf_internal_api = 0; /* start-up refers to this, so that the linker takes the file */
 
 #define SECTION_PARAMETERS                                                                         \
     uint8_t *records, uint8_t *records_end, uint8_t *counters, uint8_t *counters_end,              \
@@ -40,7 +40,7 @@ static struct prf_chosen_sections sections_for_version(struct prf_chosen_section
 uint64_t __llvm_profile_get_size_for_buffer_internal(SECTION_PARAMETERS VTABLE_PARAMETERS)
 {
     const struct prf_chosen_sections sections = SECTIONS;
-    return prf_buffer_fix_size(&prf_this_binary, &sections);
+    return prf_buffer_freeze_size(&prf_this_binary, &sections);
 }
 
 int __llvm_profile_write_buffer_internal(char *buffer, SECTION_PARAMETERS)

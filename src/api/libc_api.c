@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-const char prf_libc_api = 0;
+const char prf_libc_api = 0; /* start-up refers to this, so that the linker takes the file */
 
 int __llvm_profile_set_file_object(FILE *file, int merge)
 {

@@ -1,5 +1,5 @@
-/* libprofile's clang configuration file links us into every program of a build, and asks for this
- * member so that those which are not instrumented write nothing. */
+/* libprofile's clang configuration file links us into every program of a build. It names this
+ * function with -u, so that programs which are not instrumented write nothing. */
 #include "api/api.h"
 
 __attribute__((constructor(100))) void prf_only_if_instrumented(void);

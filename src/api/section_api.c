@@ -1,7 +1,7 @@
 /* The public calls that give the bounds and sizes of this module's profile sections. */
 #include "api/api.h"
 
-const char prf_section_api = 0;
+const char prf_section_api = 0; /* start-up refers to this, so that the linker takes the file */
 
 static struct prf_binary *const self = &prf_this_binary;
 

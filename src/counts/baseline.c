@@ -1,6 +1,7 @@
 /* Compares counts with a baseline, the snapshot that was last saved, and brings it up to date. */
 #include "counts/counts.h"
 
+/* Compares one cache line. `program_may_write` if the program has the counters' address. */
 static enum prf_change compare_line(const struct prf_array *now, const struct prf_array *old,
                                     size_t at, bool program_may_write)
 {
@@ -74,7 +75,8 @@ void prf_baseline_shrink(struct prf_snapshot *baseline)
 }
 
 /* Makes room for the lines that `now` has counted. A chunk that gains lines moves to the end of the
- * copy. Once only the reserve is left there, it gets all its lines, and so never moves again. */
+ * copy, which has a reserve for every chunk at full size. Once only that is left, chunks take it.
+ */
 static bool add_new_lines(struct prf_snapshot *baseline, const struct prf_array *now)
 {
     const struct prf_array *const counters = &baseline->array[PRF_COUNTER_ARRAY];
@@ -128,7 +130,7 @@ static bool subtract(uint8_t *gains, const uint8_t *counts, uint8_t *start, size
     uint64_t any = 0;
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
         const uint64_t now = prf_load_u64(counts + at), before = prf_load_u64(start + at);
-        /* It fell: the program cleared it if it can, and otherwise threads raced on it. */
+        /* A fall is a clearing if the program can write here, and otherwise a race of threads. */
         if (now < before)
             prf_store_u64(start + at, program_may_write ? 0 : now);
         const uint64_t gain = now - prf_load_u64(start + at);

@@ -16,7 +16,7 @@ struct prf_records {
     uint8_t *data;
     size_t size; /* may lack the last record's tail padding */
     size_t count;
-    uintptr_t counters_delta, bitmap_delta; /* as in a header */
+    uintptr_t counters_delta, bitmap_delta; /* taken off a record's pointer to give its offset */
     struct prf_gap counters_gap, bitmap_gap;
 };
 
@@ -160,7 +160,7 @@ struct prf_site {
     uint32_t kinds_left, sites_left;
 };
 
-struct prf_site prf_before_sites(uint8_t *block);
+struct prf_site prf_site_cursor(uint8_t *block);
 bool prf_next_site(struct prf_site *site);
 
 /* The size of the block that `data` starts with, or zero if it is not a block for `record`. */
@@ -218,7 +218,7 @@ static inline bool prf_set_has(prf_version_set set, const struct prf_format *for
 struct prf_records prf_records_of(const struct prf_sections *sections,
                                   const struct prf_format *format);
 
-/* What checking the records finds out. If in doubt, `in_order` is false. */
+/* What checking the records finds out. `in_order` allows a shortcut, so in doubt it is false. */
 struct prf_traits {
     bool has_sites, in_order;
 };
@@ -239,9 +239,8 @@ const struct prf_format *prf_newest_format(prf_version_set versions);
 /* The candidate that most compilers in use write. */
 const struct prf_format *prf_likeliest_format(prf_version_set candidates);
 
-/* A module whose objects have different raw versions gets a version map. It has a byte for each
- * step of the records section: the version of the record that starts there. No record is
- * shorter. */
+/* A module whose objects have different raw versions gets a version map: for each 32 bytes of its
+ * records, the version of the one that starts there. No record is shorter, so no two collide. */
 enum { PRF_MAP_STEP = 32 };
 
 static inline size_t prf_version_map_size(size_t section_size)

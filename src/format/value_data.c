@@ -1,7 +1,7 @@
 /* Checks and walks the value data at the end of a profile. */
 #include "format/records.h"
 
-struct prf_site prf_before_sites(uint8_t *block)
+struct prf_site prf_site_cursor(uint8_t *block)
 {
     return (struct prf_site){.end = block + PRF_BLOCK_HEADER_SIZE,
                              .kinds_left = prf_load_u32(block + 4)};

@@ -2,7 +2,7 @@
 #include "output/output.h"
 
 enum step {
-    AGREE,
+    CHOOSE_VERSION,
     MEASURE,
     WRITE,
     WRITE_ANYWAY, /* nothing ran, and an empty file is no profile */
@@ -67,7 +67,7 @@ void prf_checkpoint_step(const struct prf_call *call, struct prf_output *output,
     const enum libprofile_status status = prf_recognise(output->info->binary)->status;
     if (checkpoint->obstacle || checkpoint->error || (!status && !prf_has_counters(output)))
         return;
-    if (checkpoint->step == AGREE) {
+    if (checkpoint->step == CHOOSE_VERSION) {
         checkpoint->obstacle = status ? prf_status_text(status) : obstacle_in(output->module);
         checkpoint->version =
             (uint32_t)prf_max(checkpoint->version, prf_file_format(output)->version);
@@ -100,7 +100,7 @@ static int empty_unless_in_use(const struct prf_call *call, struct prf_opened *o
     const int error = opened->created ? 0 : prf_examine(opened);
     if (error || opened->created || !opened->info.regular)
         return error;
-    opened->patience = 1;
+    opened->patience = 1; /* second, for the lock */
     if (prf_same_file(opened->info.id, own) || prf_lock(opened, PRF_EXCLUSIVE) == PRF_STUCK ||
         prf_examine(opened) || prf_has_live_slot(call, opened))
         return EBUSY;
@@ -134,7 +134,7 @@ static void write_file(const struct prf_call *call, struct prf_output *output,
 int prf_make_checkpoint(const struct prf_call *call, struct prf_output *output, const char *path)
 {
     struct prf_checkpoint checkpoint = {0};
-    take_step(call, &checkpoint, AGREE);
+    take_step(call, &checkpoint, CHOOSE_VERSION);
     take_step(call, &checkpoint, MEASURE);
     if (path && !checkpoint.obstacle)
         write_file(call, output, &checkpoint, path);

@@ -42,10 +42,11 @@ void prf_identify(struct prf_output *output, struct prf_identity *identity)
 struct lookup {
     const struct prf_call *call;
     struct prf_output *output;
-    struct prf_listed_module *first; /* to ask */
-    bool alone;                      /* and none after it */
+    struct prf_listed_module *first_to_ask;
+    bool asks_only_first;
 };
 
+/* A callee id stands for another module's function, and outlasts its address. Zero if none. */
 static uint64_t callee_id_of(void *context, uint64_t address)
 {
     const struct lookup *const lookup = context;
@@ -54,8 +55,8 @@ static uint64_t callee_id_of(void *context, uint64_t address)
         find_function(output, address) < output->module->records.count)
         return 0;
     struct prf_identity identity = {.address = address, .variant = output->module->variant};
-    for (struct prf_listed_module *listed = lookup->first; listed && !identity.name.size;
-         listed = lookup->alone ? NULL : listed->next)
+    for (struct prf_listed_module *listed = lookup->first_to_ask; listed && !identity.name.size;
+         listed = lookup->asks_only_first ? NULL : listed->next)
         listed->act(lookup->call, listed, (struct prf_order){PRF_IDENTIFY, .identity = &identity});
     return identity.name.size ? prf_callee_id(&output->callees, &identity.record, identity.name)
                               : 0;
@@ -94,6 +95,7 @@ static struct prf_path *path_of(const struct prf_attempt *attempt, uint64_t numb
 
 bool prf_external_calls_over_limit(const struct prf_attempt *attempt)
 {
+    enum { OWN_PROFILES = 8 }; /* room in a plain file for those that are not of external calls */
     const uint64_t most = UINT64_C(64) << 20;
     const struct prf_module *const module = attempt->output->module;
     if (!prf_names_targets(attempt->output))
@@ -102,7 +104,7 @@ bool prf_external_calls_over_limit(const struct prf_attempt *attempt)
     if (attempt->output->destinations->kind == PRF_POOL)
         return !prf_os_path_info(path_of(attempt, 1)->text, true, &info).error && info.size > most;
     return attempt->opened.info.size >
-           most + 8 * (module->records.size + module->array[PRF_COUNTER_ARRAY].size);
+           most + OWN_PROFILES * (module->records.size + module->array[PRF_COUNTER_ARRAY].size);
 }
 
 static struct prf_outcome store_in(struct prf_opened *opened, const struct prf_request *request)

@@ -74,7 +74,7 @@ static size_t fixed_size(struct prf_state *state, const struct prf_module *modul
            (module->traits.has_sites ? room_for_values(state) * (size_t)PRF_PAIR_SIZE : 0);
 }
 
-uint64_t prf_buffer_fix_size(struct prf_binary *binary, const struct prf_chosen_sections *chosen)
+uint64_t prf_buffer_freeze_size(struct prf_binary *binary, const struct prf_chosen_sections *chosen)
 {
     PRF_USE(binary);
     struct prf_state *const state = prf_recognise(binary);

@@ -5,7 +5,7 @@ static void merge_block(const struct prf_module *module, struct prf_address_map 
                         uint8_t *record, uint8_t *block)
 {
     uint32_t number = 0;
-    for (struct prf_site site = prf_before_sites(block); prf_next_site(&site); number++) {
+    for (struct prf_site site = prf_site_cursor(block); prf_next_site(&site); number++) {
         for (const uint8_t *pair = site.pairs; pair < site.end; pair += PRF_PAIR_SIZE) {
             uint64_t value = prf_pair_value(pair);
             /* An address outside the module in that run could be one of our functions in this. */
@@ -160,7 +160,7 @@ static bool next_listed_site(struct site_cursor *at)
     if (!at->site.end || at->number < prf_block_of(at->rest.next)) {
         for (; at->number < prf_block_of(at->rest.next); at->number++)
             at->block += prf_block_size(at->block);
-        at->site = prf_before_sites(at->block);
+        at->site = prf_site_cursor(at->block);
     }
     if (!prf_next_site(&at->site))
         return false;
@@ -187,7 +187,7 @@ static size_t grow_block(struct prf_entries *rest, size_t number, uint8_t *block
 {
     const uint8_t *copied = block;
     uint8_t *end = grown, *lengths = grown;
-    for (struct prf_site site = prf_before_sites(block); prf_next_site(&site);) {
+    for (struct prf_site site = prf_site_cursor(block); prf_next_site(&site);) {
         if (site.index == 0)
             lengths = end + (site.length - copied);
         prf_copy(end, copied, (size_t)(site.end - copied));

@@ -241,8 +241,8 @@ bool prf_module_choose(struct prf_module *module, const struct prf_chosen_sectio
                        uint64_t version_word);
 
 /* Stock's buffer calls: a size that never grows, and a write within it. `chosen` may be NULL. */
-uint64_t prf_buffer_fix_size(struct prf_binary *binary, const struct prf_chosen_sections *chosen)
-    PRF_ENTRY(prf_buffer_fix_size);
+uint64_t prf_buffer_freeze_size(struct prf_binary *binary, const struct prf_chosen_sections *chosen)
+    PRF_ENTRY(prf_buffer_freeze_size);
 enum libprofile_status prf_buffer_write_fixed(struct prf_binary *binary,
                                               const struct prf_chosen_sections *chosen,
                                               void *buffer) PRF_ENTRY(prf_buffer_write_fixed);

@@ -172,7 +172,7 @@ TEST(the_write_keeps_to_the_size_through_new_values_and_a_new_version)
     struct specimen *const specimen = specimen_new(full_shape(8));
     struct counts counts = {0};
     specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, 1, 5);
-    const size_t size = (size_t)prf_buffer_fix_size(&specimen->binary, NULL);
+    const size_t size = (size_t)prf_buffer_freeze_size(&specimen->binary, NULL);
     specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, 1, 2);
     specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, 2, 1);
     specimen_count(specimen, 3, LIBPROFILE_COPY_SIZES, 8, 2, 1);
@@ -182,7 +182,7 @@ TEST(the_write_keeps_to_the_size_through_new_values_and_a_new_version)
     counts.of[3].values[LIBPROFILE_COPY_SIZES][8][2] = 1;
     assert_write_keeps_to(specimen, size, &counts);
     assert_int_equal(prf_set_version(&specimen->binary, 0), LIBPROFILE_OK);
-    assert_int_equal(prf_buffer_fix_size(&specimen->binary, NULL), size);
+    assert_int_equal(prf_buffer_freeze_size(&specimen->binary, NULL), size);
     specimen_free(specimen);
 }
 
@@ -193,7 +193,7 @@ static void write_beyond_the_room(bool with_memory)
     struct specimen *const specimen = specimen_new(full_shape(10));
     struct counts counts = {0};
     prf_recognise(&specimen->binary)->buffer_room = 2 + 1;
-    const size_t size = (size_t)prf_buffer_fix_size(&specimen->binary, NULL);
+    const size_t size = (size_t)prf_buffer_freeze_size(&specimen->binary, NULL);
     for (size_t symbol = 0; symbol < PRF_LENGTH(seen); symbol++)
         specimen_count(specimen, 0, LIBPROFILE_CALL_TARGETS, 0, symbol, seen[symbol]);
     uint64_t *const kept = counts.of[0].values[LIBPROFILE_CALL_TARGETS][0];

@@ -98,7 +98,7 @@ TEST(targets_outside_the_module_share_one_pair)
         prf_count_value(run * 32, later->function[0].record, 0, 5, &later->binary);
         prf_count_value(run * 32 + 16, later->function[0].record, 0, 2, &later->binary);
         assert_int_equal(add_to_profile(later, &bytes, PRF_MAX_SITE_VALUES), run == 1);
-        struct prf_site site = prf_before_sites(bytes.data + values_offset(bytes.data));
+        struct prf_site site = prf_site_cursor(bytes.data + values_offset(bytes.data));
         assert_true(prf_next_site(&site));
         assert_int_equal(prf_pair_value(site.pairs), 0);
         assert_int_equal(prf_pair_count(site.pairs), 7 * run);

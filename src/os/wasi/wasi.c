@@ -48,6 +48,7 @@ int prf_write_error_of(long result)
     return prf_error_of(result);
 }
 
+/* WASI has no F_DUPFD, so this opens the file until the descriptor is above stderr. */
 long prf_open_again_higher(const char *path, int flags)
 {
     long opened[STDERR_FILENO + 1];

@@ -22,7 +22,7 @@ static const struct syntax syntax = {
     "for the instrumented binaries and the profiles beneath it.\n"
     "\n"
     "Exits with 1, and gives the cure, if an instrumented module has the stock runtime or none,\n"
-    "or if a file cannot be read.\n"};
+    "or if a file cannot be read or is damaged.\n"};
 
 PRINTF(2) static void item(const char *label, const char *format, ...)
 {

@@ -121,7 +121,7 @@ void sum_add_values(struct sum_module *module, const struct prf_profile *profile
     uint8_t *block = profile->value_data.data;
     for (size_t i = 0; i < module->route.block_count; i++, block += prf_block_size(block)) {
         struct sum_site *ours = &module->sites[module->route.first_sites[i]];
-        for (struct prf_site site = prf_before_sites(block); prf_next_site(&site); ours++) {
+        for (struct prf_site site = prf_site_cursor(block); prf_next_site(&site); ours++) {
             if (!*site.length)
                 continue;
             *APPEND(busy, busy_count) = (struct meeting){ours, site};

@@ -51,7 +51,7 @@ static struct prf_value_list list_values(const struct prf_profile *profile)
     struct prf_value_list list = {0};
     uint8_t *block = profile->value_data.data, *const end = block + profile->value_data.size;
     for (size_t number = 0; block < end; number++, block += prf_block_size(block))
-        for (struct prf_site site = prf_before_sites(block); prf_next_site(&site);)
+        for (struct prf_site site = prf_site_cursor(block); prf_next_site(&site);)
             for (const uint8_t *pair = site.pairs; pair < site.end; pair += PRF_PAIR_SIZE)
                 *APPEND(list.entries, list.count) =
                     (struct prf_value_entry){.site = prf_site_key(number, site.kind, site.index),

@@ -29,7 +29,7 @@ static const struct syntax syntax = {
                             {"per-test", required_argument, NULL, 'T'},
                             {"output", required_argument, NULL, 'o'},
                             {0}},
-    "usage: libprofile run [--coverage | --pgo | --pgo-use FILE] [-o DIR] -- COMMAND...\n"
+    "usage: libprofile run [--coverage | --pgo | --pgo-use FILE] [OPTION]... -- COMMAND...\n"
     "\n"
     "Runs COMMAND so that every instrumented link by clang, rustc or cargo beneath it gets\n"
     "libprofile. The programs that it runs keep their counts in DIR as they go, so tests that\n"
