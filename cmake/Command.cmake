@@ -6,7 +6,7 @@ libprofile_sources(command_sources tool main check/check)
 libprofile_sources(command_sources tool/common elf_file files host index libraries
                    names programs support)
 libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum sum_values sum_write)
-libprofile_sources(command_sources tool/binary archive binary coff inspect macho wasm)
+libprofile_sources(command_sources tool/binary archive binary coff excerpt inspect macho wasm)
 libprofile_sources(command_sources tool/mapping body mapping)
 libprofile_sources(command_sources tool/coverage age changed coverage details lines load markers
                    owners pair path_map segments selection source_text sources unmapped vectors)
@@ -17,7 +17,8 @@ libprofile_sources(command_sources tool/report gate inputs options profdata repo
 libprofile_sources(command_sources tool/per_test collector drain note test_file)
 libprofile_sources(command_sources tool/tests answer places reach tests)
 libprofile_sources(command_sources tool/run arguments defaults fold link_inputs link_line linker
-                   per_thread pgo_use run rustc rustc_line shims supervise)
+                   per_thread pgo_use run shims supervise)
+libprofile_sources(command_sources tool/run/rust doctests rustc rustc_line)
 libprofile_sources(command_sources tool/threads decode prove)
 
 # Compiles a file of src/tool/render into the command, as a string.

@@ -1,6 +1,7 @@
 #include "tool/common/command.h"
 
 #include "tool/common/files.h"
+#include "tool/run/rust/doctests.h"
 #include "tool/run/shims.h"
 
 #include <libprofile/libprofile.h>
@@ -90,6 +91,10 @@ int main(int count, char **words)
         act_as_linker(words);
     if (equal(name, "rustc"))
         act_as_rustc(words);
+    if (equal(name, "rustdoc"))
+        act_as_rustdoc(words);
+    if (starts_with(name, DOCTEST_LINKER))
+        act_as_doctest_linker(words);
     const int status = dispatch(count - 1, words + 1);
     if (fflush(stdout))
         fail("cannot write the output: %s", strerror(errno));

@@ -1,6 +1,7 @@
 /* From the bytes of a binary of any format, and any counters, to every form of the report. */
 #include "fuzz.h"
 
+#include "tool/binary/excerpt.h"
 #include "tool/common/files.h"
 #include "tool/coverage/owners.h"
 #include "tool/render/html.h"
@@ -25,6 +26,19 @@ static void change_records(struct prf_span bytes, uint64_t *seed)
     free_binary(&binary);
 }
 
+static size_t make_excerpt(struct prf_span space, struct prf_span program)
+{
+    struct excerpt excerpt = {read_binary(program), 1};
+    FILE *const file = fmemopen(space.data, space.size, "w");
+    REQUIRE(file);
+    write_excerpt(file, &excerpt);
+    fflush(file);
+    const size_t size = prf_min((size_t)ftell(file), space.size);
+    fclose(file);
+    free_binary(&excerpt.binary);
+    return size;
+}
+
 size_t make_seed(struct prf_span space, uint64_t *seed)
 {
     static const char *const names[] = {"elf.o",  "plain.o", "coff.o", "macho.o",
@@ -35,7 +49,8 @@ size_t make_seed(struct prf_span space, uint64_t *seed)
     bool instrumented;
     REQUIRE(!map_file(path, &bytes) && !load_code(&build, path, bytes, 1, &instrumented));
     REQUIRE(build.function_count == 2);
-    const size_t size = add_to_seed(space, 0, bytes.data, bytes.size);
+    const size_t size = random_below(seed, 8) ? add_to_seed(space, 0, bytes.data, bytes.size)
+                                              : make_excerpt(space, bytes);
     unmap_file(bytes);
     free_build(&build);
     free(path);
@@ -100,6 +115,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     load_code(&build, "first.o", bytes, 1, &instrumented);
     change_records(bytes, &seed);
     load_code(&build, "second.o", bytes, 1, &instrumented);
+    load_excerpt(&build, "third" EXCERPT_ENDING, bytes);
     free(bytes.data);
     count_at_random(&build, &seed);
     struct coverage coverage = merge_by_location(&build);

@@ -20,9 +20,18 @@ static int64_t *times_of_functions(const struct build *build)
     return times;
 }
 
-static uint64_t extent_key(const struct function *function)
+/* A new build of a doctest does not take the old one's place, as that of a binary does. */
+static bool is_outdated_excerpt(const struct build *build, const struct program *program,
+                                const bool *rebuilt)
 {
-    return hash_word(hash_word(source_of(function), function->start), line_of(function->end));
+    for (size_t i = 0; program->is_excerpt && i < program->list_count; i++) {
+        const struct list_sources *const list =
+            &build->lists[index_find(&build->list_hashed, program->list_hashes[i])];
+        for (size_t n = 0; n < list->count; n++)
+            if (rebuilt[list->each[n]] && program->built < build->sources[list->each[n]].changed)
+                return true;
+    }
+    return false;
 }
 
 /* Times alone prove nothing, as a checkout changes them. So a program is replaced only if it has a
@@ -41,15 +50,17 @@ void find_replaced_programs(struct build *build)
         }
     }
     for (struct program *program = build->programs;
-         program < build->programs + build->program_count; program++)
+         program < build->programs + build->program_count; program++) {
+        program->replaced = is_outdated_excerpt(build, program, rebuilt);
         for (size_t i = 0; !program->replaced && i < program->member_count; i++) {
             const struct function *const function = &build->functions[program->members[i].function];
             const struct source *const source = &build->sources[source_of(function)];
             program->replaced = program->built < source->changed && rebuilt[source_of(function)] &&
                                 index_find(&current, extent_key(function)) == NOWHERE;
-            if (program->replaced)
+            if (program->replaced && !program->is_excerpt)
                 list_add(&replaced, "%s is an old build of %s", program->path, source->path);
         }
+    }
     say_each(&replaced, ", which has been changed and built again; left out");
     index_free(&current);
     free(rebuilt);

@@ -35,6 +35,11 @@ static inline uint32_t source_of(const struct function *function)
     return function->body.views[0].file;
 }
 
+static inline uint64_t extent_key(const struct function *function)
+{
+    return hash_word(hash_word(source_of(function), function->start), line_of(function->end));
+}
+
 /* A function under the name and hash by which a program's profiles know it. */
 struct member {
     uint64_t name_hash, code_hash;
@@ -46,6 +51,7 @@ struct program {
     char *path;
     int64_t built;
     bool linked, has_counters, mapped;
+    bool is_excerpt;                  /* of a doctest */
     uint64_t id_digest, names_digest; /* zero if it has no build id, or no names */
     uint64_t compilers_digest;
     struct member *members;
@@ -82,6 +88,7 @@ struct build {
     } *lists;
     size_t source_count, function_count, program_count, object_count, bitcode_count, list_count;
     struct index source_at, list_hashed, function_digested, program_digested;
+    struct index function_with_extent;
     struct index defined_in;   /* from a name's hash and an object's list hash to a function */
     struct index mapped_names; /* the hashes of all that have a mapping in some program */
 };
@@ -90,6 +97,9 @@ struct build {
  * Returns NULL, or words to follow the file's name. `*instrumented` is whether it is. */
 const char *load_code(struct build *build, const char *path, struct prf_span bytes, int64_t built,
                       bool *instrumented);
+
+/* Adds a doctest's excerpt, once the binaries are in. Returns as load_code does. */
+const char *load_excerpt(struct build *build, const char *path, struct prf_span bytes);
 void free_build(struct build *build);
 
 /* sources.c. The place of a file in `build->sources`, whichever way its path is spelled. */

@@ -1,5 +1,6 @@
 #include "tool/coverage/build.h"
 
+#include "tool/binary/excerpt.h"
 #include "tool/common/files.h"
 #include "tool/common/names.h"
 
@@ -55,7 +56,16 @@ static void measure(struct function *function)
     }
 }
 
-/* `*place` is NOWHERE for a function that has no text of its own. */
+/* rustdoc puts a doctest's own code in a temporary file, or near its comment. A library maps each
+ * of its functions, even a generic one that it never instantiates, so the place tells them apart.
+ */
+static bool is_doctests_own(const struct loading *loading, const struct function *function)
+{
+    return loading->program.is_excerpt &&
+           index_find(&loading->build->function_with_extent, extent_key(function)) == NOWHERE;
+}
+
+/* `*place` is NOWHERE for a function that has no text of its own, or is a doctest's. */
 static const char *find_function(struct loading *loading, const struct function_record *record,
                                  size_t *place)
 {
@@ -73,14 +83,17 @@ static const char *find_function(struct loading *loading, const struct function_
     const char *const name = find_name(loading, record->name_hash);
     if (!fault && !name)
         fault = damaged_names;
-    if (fault || !function.body.view_count || !function.body.views[0].count) {
+    const bool has_text = !fault && function.body.view_count && function.body.views[0].count;
+    if (has_text)
+        measure(&function);
+    if (!has_text || is_doctests_own(loading, &function)) {
         free_body(&function.body);
         return fault;
     }
     function.name = text("%s", name);
-    measure(&function);
     *place = build->function_count;
     index_add(&build->function_digested, digest, *place);
+    index_add(&build->function_with_extent, extent_key(&function), *place);
     *APPEND(build->functions, build->function_count) = function;
     return NULL;
 }
@@ -145,7 +158,7 @@ static void free_program(struct program *program)
 }
 
 static const char *add_program(struct build *build, const struct binary *binary, const char *path,
-                               int64_t built)
+                               int64_t built, bool is_excerpt)
 {
     const bool has_names = binary->sections[FUNCTION_NAMES].count != 0;
     struct loading loading = {
@@ -156,6 +169,7 @@ static const char *add_program(struct build *build, const struct binary *binary,
                     .linked = binary->linked,
                     .has_counters = binary->has_counters,
                     .mapped = has_mapping(binary),
+                    .is_excerpt = is_excerpt,
                     .id_digest = binary->build_id.size ? hash_bytes(0, binary->build_id) : 0,
                     .names_digest =
                         has_names ? names_digest(binary->sections[FUNCTION_NAMES].each[0]) : 0,
@@ -186,7 +200,7 @@ static const char *load_binary(struct build *build, const char *path, struct prf
     else if (binary.damaged && (binary.linked || counts)) /* any file may look like a COFF object */
         fault = "is a binary that is cut short or damaged";
     else if (counts)
-        fault = add_program(build, &binary, path, built);
+        fault = add_program(build, &binary, path, built, false);
     free_binary(&binary);
     return fault;
 }
@@ -210,6 +224,16 @@ const char *load_code(struct build *build, const char *path, struct prf_span byt
         fault = fault ? fault : own;
     }
     free(members);
+    return fault;
+}
+
+const char *load_excerpt(struct build *build, const char *path, struct prf_span bytes)
+{
+    struct excerpt excerpt = read_excerpt(bytes);
+    const char *const fault = excerpt.binary.damaged
+                                  ? "is cut short or damaged"
+                                  : add_program(build, &excerpt.binary, path, excerpt.built, true);
+    free_binary(&excerpt.binary);
     return fault;
 }
 
@@ -245,6 +269,7 @@ void free_build(struct build *build)
     index_free(&build->list_hashed);
     index_free(&build->function_digested);
     index_free(&build->program_digested);
+    index_free(&build->function_with_extent);
     index_free(&build->defined_in);
     index_free(&build->mapped_names);
     *build = (struct build){0};

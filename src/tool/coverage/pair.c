@@ -169,7 +169,7 @@ static void note_left_out(struct pairing *pairing, const struct sum_module *modu
 {
     const struct program *const writer =
         pairing->writer_count ? &pairing->build->programs[pairing->writers[0]] : NULL;
-    if (!writer)
+    if (!writer || writer->is_excerpt)
         list_add(&pairing->unmatched, "%s", module->first_file);
     else if (!writer->replaced) /* which has been named */
         list_add(&pairing->unmapped, "%s", writer->path);

@@ -1,5 +1,6 @@
 #include "tool/report/inputs.h"
 
+#include "tool/binary/excerpt.h"
 #include "tool/binary/inspect.h"
 #include "tool/common/files.h"
 #include "tool/merge/gather.h"
@@ -63,6 +64,29 @@ static bool load_folder(struct build *build, const char *folder, struct list *da
     return any;
 }
 
+static bool is_excerpt(const char *path)
+{
+    return ends_with(path, EXCERPT_ENDING) && strstr(path, "/" EXCERPT_FOLDER "/");
+}
+
+/* They only add to the functions of binaries, so they come after those. */
+static void load_excerpts(struct build *build, const char *folder, struct list *damaged)
+{
+    struct list files = {0};
+    if (build->program_count)
+        find_files(&files, folder, is_excerpt);
+    for (size_t i = 0; i < files.count; i++) {
+        struct prf_span bytes;
+        const int error = map_file(files.items[i], &bytes);
+        const char *const fault =
+            error ? strerror(error) : load_excerpt(build, files.items[i], bytes);
+        if (fault)
+            list_add(damaged, "%s: %s", files.items[i], fault);
+        unmap_file(bytes);
+    }
+    list_free(&files);
+}
+
 static bool lies_within(const char *path, const char *folder)
 {
     char *const inner = realpath(path, NULL), *const outer = realpath(folder, NULL);
@@ -107,6 +131,9 @@ struct inputs find_inputs(struct build *build, char *const *words, size_t count)
         load_folder(build, words[0], &damaged);
     if (!names_code && profiles.count)
         load_folder(build, ".", &damaged);
+    for (size_t i = 0; i < count; i++)
+        if (is_folder(words[i]) && !lies_within(words[0], words[i]))
+            load_excerpts(build, words[i], &damaged);
     say_each(&damaged, "; skipped");
 
     struct index seen = {0};
@@ -118,7 +145,7 @@ struct inputs find_inputs(struct build *build, char *const *words, size_t count)
     return inputs;
 }
 
-struct list find_binaries(struct build *build, const struct list *names)
+struct list find_binaries(struct build *build, const struct list *names, const char *tests)
 {
     struct list folders = {0}, damaged = {0};
     list_add(&folders, ".");
@@ -131,6 +158,7 @@ struct list find_binaries(struct build *build, const struct list *names)
             say("%s holds no instrumented binary", names->items[i]);
         else if (!is_same_file(names->items[i], "."))
             list_add(&folders, "%s", names->items[i]);
+    load_excerpts(build, tests, &damaged);
     say_each(&damaged, "; skipped");
     return folders;
 }

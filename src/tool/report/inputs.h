@@ -14,8 +14,8 @@ struct inputs {
  */
 struct inputs find_inputs(struct build *build, char *const *words, size_t count);
 
-/* Loads only code: the binaries and folders that are named, or else the current folder. Returns the
- * folders where sources may be. */
-struct list find_binaries(struct build *build, const struct list *names);
+/* Loads only code: the binaries and folders that are named, or else the current folder; and
+ * what the folder `tests` has of doctests. Returns the folders where sources may be. */
+struct list find_binaries(struct build *build, const struct list *names, const char *tests);
 
 #endif

@@ -31,6 +31,13 @@ static bool asks_for_build_id(const struct list *words)
     return asks;
 }
 
+void add_installed(struct list *line, const char *name)
+{
+    char *const path = installed_path(name);
+    list_add(line, "%s", path);
+    free(path);
+}
+
 void add_defaults(struct list *words, const struct list *given, const char *to_driver,
                   const char *to_linker)
 {

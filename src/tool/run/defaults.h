@@ -8,6 +8,9 @@
 /* Whether some word names the object that add_defaults adds. */
 bool has_defaults(const struct list *words);
 
+/* Adds the path of a file in this installation's library folder. */
+void add_installed(struct list *line, const char *name);
+
 /* Adds to a link whose own arguments are `given`. Each option follows `to_linker`,
  * and each file `to_driver`. */
 void add_defaults(struct list *words, const struct list *given, const char *to_driver,

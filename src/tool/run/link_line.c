@@ -167,13 +167,6 @@ static enum plan choose_plan(const struct link *link, bool by_gcc)
     return USE_OURS;
 }
 
-static void add_installed(struct list *line, const char *name)
-{
-    char *const path = installed_path(name);
-    list_add(line, "%s", path);
-    free(path);
-}
-
 static void add_runtime(struct list *edited, const struct link *link, enum plan plan)
 {
     if (plan == USE_IDLE_HOOKS)

@@ -7,6 +7,7 @@
 #include "tool/run/linked/defaults.h"
 #include "tool/run/per_thread.h"
 #include "tool/run/pgo_use.h"
+#include "tool/run/rust/doctests.h"
 #include "tool/run/shims.h"
 #include "tool/run/supervise.h"
 
@@ -177,15 +178,12 @@ static int run_to_the_end(char *const *command, bool *started)
     return status;
 }
 
-static struct collector *collect_tests(const char *folder, const char *profiles)
+static struct collector *collect_tests(const char *path, const char *profiles)
 {
-    char *const path = make_profile_folder(folder);
     const size_t length = strlen(path);
     if (starts_with(profiles, path) && (!profiles[length] || profiles[length] == '/'))
         misused(&syntax, "--per-test needs a folder of its own, without the other profiles in it");
-    struct collector *const collector = start_collector(profiles, path);
-    free(path);
-    return collector;
+    return start_collector(profiles, path);
 }
 
 static int collect_profiles(enum mode mode, bool per_thread, const char *folder, const char *tests,
@@ -195,7 +193,11 @@ static int collect_profiles(enum mode mode, bool per_thread, const char *folder,
     make_scratch(path);
     engage_shims(
         (struct run){mode, scratch, .folder = path, .command = command, .per_thread = per_thread});
-    struct collector *const collector = tests ? collect_tests(tests, path) : NULL;
+    char *const tests_path = tests ? make_profile_folder(tests) : NULL;
+    struct collector *const collector = tests ? collect_tests(tests_path, path) : NULL;
+    if (current_mode() == ADD_COVERAGE || tests)
+        engage_rustdoc(scratch, tests ? tests_path : "");
+    free(tests_path);
     direct_profiles(path, collector);
     struct timespec start;
     clock_gettime(CLOCK_REALTIME, &start);

@@ -66,9 +66,9 @@ static struct changes read_changes(const struct request *request)
 }
 
 /* Each function is given the oldest program that has it, which tells how old its text may be. */
-static void load_build(struct build *build, const struct list *binaries)
+static void load_build(struct build *build, const struct request *request)
 {
-    struct list folders = find_binaries(build, binaries);
+    struct list folders = find_binaries(build, &request->binaries, request->folder);
     if (!build->function_count)
         fail("found no binary with a coverage mapping. Name the binaries, or the folder of the "
              "build, last.");
@@ -91,7 +91,7 @@ int tests_command(int count, char **words)
     struct list files = find_tests(request.folder);
     struct changes changes = read_changes(&request);
     struct build build = {.selection = &(struct selection){0}};
-    load_build(&build, &request.binaries);
+    load_build(&build, &request);
 
     struct question question = new_question(&build);
     struct places places = {0};

@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#define COMMAND_LINE "/proc/self/cmdline"
 #define SECTION_BOUND __attribute__((weak, visibility("hidden")))
 
 extern const char __start___llvm_prf_cnts[] SECTION_BOUND, __stop___llvm_prf_cnts[] SECTION_BOUND;
@@ -63,6 +64,17 @@ static const char *after(const char *string, const char *prefix)
     while (*prefix && *string == *prefix)
         string++, prefix++;
     return *prefix ? NULL : string;
+}
+
+/* `start` is a variable's name and "=". */
+static const char *from_environment(const char *start)
+{
+    for (char **each = environ; each && *each; each++) {
+        const char *const value = after(*each, start);
+        if (value)
+            return value;
+    }
+    return "";
 }
 
 static long open_path(const char *path, int flags)
@@ -133,9 +145,9 @@ static bool put(long file, const char *data, size_t size)
 }
 
 /* Returns its hash, or zero after an error. Copies it to `copy` unless that is negative. */
-static uint64_t read_command_line(long copy)
+static uint64_t read_whole(const char *path, long copy)
 {
-    const long file = open_path("/proc/self/cmdline", O_RDONLY);
+    const long file = open_path(path, O_RDONLY);
     uint64_t hash = UINT64_C(0xCBF29CE484222325);
     bool whole = true;
     while (whole && read_chunk(file)) {
@@ -144,6 +156,16 @@ static uint64_t read_command_line(long copy)
         whole = copy < 0 || put(copy, chunk.data, chunk.size);
     }
     return close_file(file) && whole ? hash | 1 : 0;
+}
+
+static bool put_name(long note)
+{
+    const char *const given = from_environment(PRF_TEST_NAME "=");
+    if (*given)
+        return read_whole(given, note) != 0;
+    const long size = syscall(SYS_getcwd, chunk.data, sizeof chunk.data);
+    return (size > 0 ? put(note, chunk.data, (size_t)size) : put(note, "", 1)) &&
+           read_whole(COMMAND_LINE, note);
 }
 
 static bool fill_note(long note, long parent)
@@ -155,10 +177,7 @@ static bool fill_note(long note, long parent)
     cut(&other, other.size + 1);
     for (int i = 0; parent > 0 && i < MOST_ANCESTORS; i++)
         parent = add_process(&other, parent, " ");
-    const long size = syscall(SYS_getcwd, chunk.data, sizeof chunk.data);
-    return put(note, other.data, other.size + 1) &&
-           (size > 0 ? put(note, chunk.data, (size_t)size) : put(note, "", 1)) &&
-           read_command_line(note);
+    return put(note, other.data, other.size + 1) && put_name(note);
 }
 
 /* `run` may look at any moment, so the note gets its name when it is whole. */
@@ -207,7 +226,7 @@ static bool enter(void)
 {
     const size_t spool_size = folder.size;
     const long parent = add_process(&folder, 0, ".");
-    const uint64_t hash = read_command_line(-1);
+    const uint64_t hash = read_whole(COMMAND_LINE, -1);
     if (spool_size > LONGEST_SPOOL || parent < 0 || !hash)
         return false;
     add_number(&folder, hash, "");
@@ -216,16 +235,6 @@ static bool enter(void)
     add(&folder, "/");
     add_key(&folder, "");
     return take_spare(spool_size) || make_folder() || errno == EEXIST;
-}
-
-static const char *name_in_environment(void)
-{
-    for (char **each = environ; each && *each; each++) {
-        const char *const value = after(*each, "LLVM_PROFILE_FILE=");
-        if (value)
-            return value;
-    }
-    return "";
 }
 
 /* Sets `folder`, if the process is under `run --per-test`. */
@@ -248,7 +257,7 @@ static bool find_spool(const char *name, const volatile char *remembered)
 const char *prf_join_spool(const volatile char *remembered, bool has_name)
 {
     const int error = errno;
-    const char *const name = name_in_environment();
+    const char *const name = from_environment("LLVM_PROFILE_FILE=");
     const bool found = find_spool(name, remembered);
     /* A test that names its own file keeps it. It still enters, so that it is not forgotten. */
     const bool is_ours = *name ? after(name, folder.data) != NULL : !has_name;

@@ -19,6 +19,9 @@
 #define PRF_MARK_COUNTED "counted"
 #define PRF_MARK_IDLE "idle"
 
+/* A variable that names a file with the working folder and command line for notes to have. */
+#define PRF_TEST_NAME "LIBPROFILE_RUN_TEST_NAME"
+
 enum { PRF_MOST_SPARES = 32 };
 
 /* For a module that is starting. Returns the folder that it is to count in, or NULL. `remembered`

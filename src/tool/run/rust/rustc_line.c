@@ -1,9 +1,11 @@
-#include "tool/run/rustc_line.h"
+#include "tool/run/rust/rustc_line.h"
 
 #include "tool/common/files.h"
+#include "tool/common/programs.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 /* In a response file, each line is one argument. */
 static struct list expand(char *const *words)
@@ -134,4 +136,45 @@ bool rustc_links(const struct list *line)
     free(output);
     list_free(&types);
     return links;
+}
+
+bool is_for_this_machine(const struct list *line)
+{
+    struct utsname system;
+    uname(&system);
+    const char *const target = rustc_value(line, "--target=");
+    char *const gnu = text("%s-unknown-linux-gnu", system.machine);
+    const bool same = !target || equal(target, gnu);
+    free(gnu);
+    return same;
+}
+
+bool is_hosted(const struct list *line)
+{
+    for (size_t i = 0; i < line->count; i++)
+        if (starts_with(line->items[i], "-C=link-arg") &&
+            (strstr(line->items[i], "-nostartfiles") || strstr(line->items[i], "-nostdlib")))
+            return false;
+    return true;
+}
+
+bool calls_linker_itself(const struct list *line)
+{
+    const char *const flavor = rustc_value(line, "-C=linker-flavor=");
+    const char *const linker = rustc_value(line, "-C=linker=");
+    if (flavor)
+        return !ends_with(flavor, "cc");
+    const char *const name = base_name(linker ? linker : "cc");
+    return equal(name, "ld") || starts_with(name, "ld.") || ends_with(name, "-ld") ||
+           ends_with(name, "lld");
+}
+
+uint32_t llvm_release(char *rustc)
+{
+    static const char mark[] = "LLVM version: ";
+    char *const answer = ask_program(rustc, (char *[]){rustc, "-vV", NULL});
+    const char *const place = strstr(answer, mark);
+    const uint32_t release = place ? (uint32_t)strtoul(place + strlen(mark), NULL, 10) : 0;
+    free(answer);
+    return release;
 }

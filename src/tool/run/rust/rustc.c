@@ -8,34 +8,12 @@
 #include "tool/run/per_thread.h"
 #include "tool/run/pgo_use.h"
 #include "tool/run/plugin/name.h"
-#include "tool/run/rustc_line.h"
+#include "tool/run/rust/rustc_line.h"
 #include "tool/run/supervise.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
-
-static bool is_for_this_machine(const struct list *line)
-{
-    struct utsname system;
-    uname(&system);
-    const char *const target = rustc_value(line, "--target=");
-    char *const gnu = text("%s-unknown-linux-gnu", system.machine);
-    const bool same = !target || equal(target, gnu);
-    free(gnu);
-    return same;
-}
-
-/* The runtime needs libc and its start files. */
-static bool is_hosted(const struct list *line)
-{
-    for (size_t i = 0; i < line->count; i++)
-        if (starts_with(line->items[i], "-C=link-arg") &&
-            (strstr(line->items[i], "-nostartfiles") || strstr(line->items[i], "-nostdlib")))
-            return false;
-    return true;
-}
 
 /* Build scripts are not what is being measured. Macros run only in the compiler, so they belong in
  * a coverage report but not in a PGO profile. It is the other way round with other people's crates,
@@ -56,18 +34,6 @@ static bool names_our_library(const struct list *line)
         if (starts_with(line->items[i], "-l=static") && ends_with(line->items[i], "=profile"))
             return true;
     return false;
-}
-
-/* As opposed to a C compiler, which takes the linker's options after -Wl. */
-static bool calls_linker_itself(const struct list *line)
-{
-    const char *const flavor = rustc_value(line, "-C=linker-flavor=");
-    const char *const linker = rustc_value(line, "-C=linker=");
-    if (flavor)
-        return !ends_with(flavor, "cc");
-    const char *const name = base_name(linker ? linker : "cc");
-    return equal(name, "ld") || starts_with(name, "ld.") || ends_with(name, "-ld") ||
-           ends_with(name, "lld");
 }
 
 /* Without an option, attributes in the source decide. */
@@ -174,16 +140,6 @@ static void depend_on_mode(const struct list *line)
         fclose(file);
     }
     free(path);
-}
-
-static uint32_t llvm_release(char *rustc)
-{
-    static const char mark[] = "LLVM version: ";
-    char *const answer = ask_program(rustc, (char *[]){rustc, "-vV", NULL});
-    const char *const place = strstr(answer, mark);
-    const uint32_t release = place ? (uint32_t)strtoul(place + strlen(mark), NULL, 10) : 0;
-    free(answer);
-    return release;
 }
 
 /* Attributes in the source may name the crate and its kinds, so rustc is asked. */
