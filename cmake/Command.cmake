@@ -6,7 +6,8 @@ libprofile_sources(command_sources tool main check/check)
 libprofile_sources(command_sources tool/common elf_file files host index libraries
                    names programs support)
 libprofile_sources(command_sources tool/merge foreign gather merge raw_file sum sum_values sum_write)
-libprofile_sources(command_sources tool/binary archive binary coff excerpt inspect macho wasm)
+libprofile_sources(command_sources tool/binary archive binary bitcode bitstream coff excerpt inspect
+                   macho wasm)
 libprofile_sources(command_sources tool/mapping body mapping)
 libprofile_sources(command_sources tool/coverage age changed coverage details lines load markers
                    owners pair path_map segments selection source_text sources unmapped vectors)

@@ -43,6 +43,8 @@ add_custom_command(OUTPUT ${seed_dir}/archive WORKING_DIRECTORY ${seed_dir} DEPE
     COMMAND ${compile} -c -o coff.o --target=x86_64-windows-msvc
     COMMAND ${compile} -c -o macho.o --target=x86_64-apple-macos11
     COMMAND ${compile} -c -o wasm.o --target=wasm32
+    COMMAND ${compile} -c -o bitcode.o -flto=thin
+    COMMAND ${compile} -c -o wrapped.o -flto --target=x86_64-apple-macos11
     COMMAND ${compile} ${link} -o pe.exe --target=x86_64-windows-msvc
             -Wl,-entry:decide,-subsystem:console,-force:unresolved,-build-id
     COMMAND ${compile} ${link} -o wasm --target=wasm32 -Wl,--no-entry,--export-all,--allow-undefined

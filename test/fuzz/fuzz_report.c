@@ -41,8 +41,8 @@ static size_t make_excerpt(struct prf_span space, struct prf_span program)
 
 size_t make_seed(struct prf_span space, uint64_t *seed)
 {
-    static const char *const names[] = {"elf.o",  "plain.o", "coff.o", "macho.o",
-                                        "wasm.o", "pe.exe",  "wasm",   "archive"};
+    static const char *const names[] = {"elf.o",     "plain.o",   "coff.o", "macho.o", "wasm.o",
+                                        "bitcode.o", "wrapped.o", "pe.exe", "wasm",    "archive"};
     char *const path = text(SEED_FOLDER "/%s", names[random_below(seed, PRF_LENGTH(names))]);
     struct build build = {.selection = &everything};
     struct prf_span bytes;

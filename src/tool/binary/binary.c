@@ -12,7 +12,7 @@ bool is_named(struct prf_span name, const char *wanted)
            (name.size == length || !name.data[length] || name.data[length] == '$');
 }
 
-void add_section(struct binary *binary, struct prf_span name, struct prf_span contents)
+enum section_kind kind_of_section(struct prf_span name)
 {
     static const struct {
         const char *name, *coff_name;
@@ -21,11 +21,18 @@ void add_section(struct binary *binary, struct prf_span name, struct prf_span co
                  {"__llvm_covfun", ".lcovfun", FUNCTION_RECORDS},
                  {"__llvm_prf_names", ".lprfn", FUNCTION_NAMES},
                  {"__llvm_covnames", ".lcovn", FUNCTION_NAMES}};
-    binary->has_counters |= is_named(name, "__llvm_prf_cnts") || is_named(name, ".lprfc");
-    for (size_t i = 0; contents.size && i < PRF_LENGTH(known); i++)
+    for (size_t i = 0; i < PRF_LENGTH(known); i++)
         if (is_named(name, known[i].name) || is_named(name, known[i].coff_name))
-            *APPEND(binary->sections[known[i].kind].each, binary->sections[known[i].kind].count) =
-                contents;
+            return known[i].kind;
+    return SECTION_KINDS;
+}
+
+void add_section(struct binary *binary, struct prf_span name, struct prf_span contents)
+{
+    const enum section_kind kind = kind_of_section(name);
+    binary->has_counters |= is_named(name, "__llvm_prf_cnts") || is_named(name, ".lprfc");
+    if (contents.size && kind != SECTION_KINDS)
+        *APPEND(binary->sections[kind].each, binary->sections[kind].count) = contents;
 }
 
 static void read_elf(struct binary *binary, struct prf_span bytes)
@@ -51,13 +58,6 @@ static void read_elf(struct binary *binary, struct prf_span bytes)
     }
 }
 
-bool is_bitcode(struct prf_span start)
-{
-    /* Apple's has a wrapper. */
-    return start.size >= 4 && (memcmp(start.data, "BC\xC0\xDE", 4) == 0 ||
-                               memcmp(start.data, "\xDE\xC0\x17\x0B", 4) == 0);
-}
-
 bool has_code_magic(struct prf_span start)
 {
     return has_elf_magic(start) || is_coff(start) || is_macho(start) || is_wasm(start) ||
@@ -71,6 +71,8 @@ struct binary read_binary(struct prf_span bytes)
         read_elf(&binary, bytes);
     else if (is_wasm(bytes))
         read_wasm(&binary, bytes);
+    else if (is_bitcode(bytes))
+        read_bitcode(&binary, bytes);
     else if (is_macho(bytes))
         read_macho(&binary, bytes);
     else if (is_universal(bytes))
@@ -82,7 +84,9 @@ struct binary read_binary(struct prf_span bytes)
 
 void free_binary(struct binary *binary)
 {
-    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++)
+    for (enum section_kind kind = 0; kind < SECTION_KINDS; kind++) {
         free(binary->sections[kind].each);
+        free(binary->laid_out[kind].data);
+    }
     *binary = (struct binary){0};
 }

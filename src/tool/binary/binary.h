@@ -6,10 +6,10 @@
 
 enum section_kind { FILE_LISTS, FUNCTION_RECORDS, FUNCTION_NAMES, SECTION_KINDS };
 
-/* All of it points into the file. */
+/* All of it points into the file, or into `laid_out`. */
 struct binary {
     const char *format; /* its name, for users; NULL if the file is no binary */
-    bool elf, damaged, big_endian;
+    bool elf, bitcode, damaged, big_endian;
     bool linked;     /* an executable or a shared library */
     bool debug_only; /* split debug information, whose sections only look like its program's */
     bool has_counters;
@@ -19,13 +19,11 @@ struct binary {
         struct prf_span *each; /* an object has several of one name */
         size_t count;
     } sections[SECTION_KINDS];
+    struct buffer laid_out[SECTION_KINDS]; /* the sections of bitcode */
 };
 
 /* Whether a file that starts so may be a binary, an object or an archive. */
 bool has_code_magic(struct prf_span start);
-
-/* LLVM's own form of an object, for link-time optimisation. It has no sections. */
-bool is_bitcode(struct prf_span start);
 
 struct binary read_binary(struct prf_span bytes);
 void free_binary(struct binary *binary);

@@ -15,7 +15,13 @@ void read_macho(struct binary *binary, struct prf_span bytes);
 bool is_wasm(struct prf_span start);
 void read_wasm(struct binary *binary, struct prf_span bytes);
 
-/* Notes a section, if it is one that we need. A zero byte or a '$' ends the name early. */
+bool is_bitcode(struct prf_span start);
+void read_bitcode(struct binary *binary, struct prf_span bytes);
+
+/* SECTION_KINDS unless it is one that we need. A zero byte or a '$' ends the name early. */
+enum section_kind kind_of_section(struct prf_span name);
+
+/* Notes a section, if it is one that we need. */
 void add_section(struct binary *binary, struct prf_span name, struct prf_span contents);
 
 bool is_named(struct prf_span name, const char *wanted);

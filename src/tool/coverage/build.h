@@ -67,13 +67,6 @@ struct object {
     int64_t built;
 };
 
-/* An instrumented object of link-time optimisation, or an archive's member that is one. */
-struct bitcode {
-    char *path;
-    uint64_t *name_hashes;
-    size_t count;
-};
-
 /* All zeros but `selection` is an empty one. */
 struct build {
     const struct selection *selection;
@@ -81,16 +74,14 @@ struct build {
     struct function *functions;
     struct program *programs;
     struct object *objects;
-    struct bitcode *bitcodes;
     struct list_sources {
         uint32_t *each;
         size_t count;
     } *lists;
-    size_t source_count, function_count, program_count, object_count, bitcode_count, list_count;
+    size_t source_count, function_count, program_count, object_count, list_count;
     struct index source_at, list_hashed, function_digested, program_digested;
     struct index function_with_extent;
-    struct index defined_in;   /* from a name's hash and an object's list hash to a function */
-    struct index mapped_names; /* the hashes of all that have a mapping in some program */
+    struct index defined_in; /* from a name's hash and an object's list hash to a function */
 };
 
 /* load.c. Adds a binary, an object or an archive; a copy of an earlier binary adds nothing.
@@ -127,11 +118,10 @@ void find_replaced_programs(struct build *build);
  * are named and marked as left out, or with `keep_unmatched` counted by name. False if all are. */
 bool add_profiles(struct build *build, struct sum *sum, bool keep_unmatched);
 
-/* unmapped.c. Notes an object file, and any bitcode. Later names those whose code is missing from
+/* unmapped.c. Notes an object file. Later names those whose code is missing from
  * the report; `reported` has the hashed base names of the sources that are in it. */
 void note_object(struct build *build, const char *path, struct prf_span bytes, int64_t built,
                  bool instrumented);
-void note_bitcode(struct build *build, const char *path, struct prf_span bytes);
 void name_unmapped_objects(const struct build *build, const struct index *reported);
 
 /* age.c. Sets each function's `first_program`, and names the sources that cannot be trusted. */

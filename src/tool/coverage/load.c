@@ -103,7 +103,6 @@ static const char *add_member(struct loading *loading, const struct function_rec
     struct program *const program = &loading->program;
     struct member member = {record->name_hash, record->code_hash, NOWHERE};
     const char *const fault = find_function(loading, record, &member.function);
-    index_add(&loading->build->mapped_names, record->name_hash, 0);
     if (member.function == NOWHERE)
         return fault;
     const bool unused = loading->build->functions[member.function].unused;
@@ -191,10 +190,10 @@ static const char *load_binary(struct build *build, const char *path, struct prf
     const bool counts = has_mapping(&binary) || (binary.linked && binary.has_counters);
     const char *fault = NULL;
     *instrumented |= counts && !binary.debug_only;
-    if (is_bitcode(bytes))
-        note_bitcode(build, path, bytes);
-    else if (binary.debug_only)
+    if (binary.debug_only)
         fault = NULL;
+    else if (binary.damaged && binary.bitcode)
+        fault = "has bitcode that is damaged, or of a form that is newer than this libprofile";
     else if (binary.damaged && binary.elf)
         fault = "is an ELF file that is cut short or damaged";
     else if (binary.damaged && (binary.linked || counts)) /* any file may look like a COFF object */
@@ -253,17 +252,12 @@ void free_build(struct build *build)
         free(build->objects[i].path);
         free(build->objects[i].source_name);
     }
-    for (size_t i = 0; i < build->bitcode_count; i++) {
-        free(build->bitcodes[i].path);
-        free(build->bitcodes[i].name_hashes);
-    }
     for (size_t i = 0; i < build->list_count; i++)
         free(build->lists[i].each);
     free(build->sources);
     free(build->functions);
     free(build->programs);
     free(build->objects);
-    free(build->bitcodes);
     free(build->lists);
     index_free(&build->source_at);
     index_free(&build->list_hashed);
@@ -271,6 +265,5 @@ void free_build(struct build *build)
     index_free(&build->program_digested);
     index_free(&build->function_with_extent);
     index_free(&build->defined_in);
-    index_free(&build->mapped_names);
     *build = (struct build){0};
 }

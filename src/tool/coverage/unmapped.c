@@ -1,5 +1,4 @@
-/* Objects with code and no mapping that we can read. Left out in silence, they would raise the
- * totals. */
+/* Objects with code and no mapping. Left out in silence, they would raise the totals. */
 #include "tool/coverage/build.h"
 
 #include "tool/common/elf_file.h"
@@ -7,7 +6,6 @@
 #include "tool/common/opt_out.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void note_object(struct build *build, const char *path, struct prf_span bytes, int64_t built,
                  bool instrumented)
@@ -20,45 +18,6 @@ void note_object(struct build *build, const char *path, struct prf_span bytes, i
     if (!source || *source)
         *APPEND(build->objects, build->object_count) =
             (struct object){text("%s", path), source ? text("%s", base_name(source)) : NULL, built};
-}
-
-/* The mapping of each function is a symbol that has the hash of its name. The symbols of bitcode
- * are plain text, with nothing between them. */
-void note_bitcode(struct build *build, const char *path, struct prf_span bytes)
-{
-    static const char mark[] = "__covrec_";
-    struct bitcode bitcode = {0};
-    for (const uint8_t *at;
-         bytes.size && (at = memmem(bytes.data, bytes.size, mark, sizeof mark - 1));) {
-        char digits[2 * sizeof(uint64_t) + 1] = {0};
-        bytes = prf_span_from(bytes, (size_t)(at - bytes.data) + sizeof mark - 1);
-        prf_copy(digits, bytes.data, prf_min(bytes.size, sizeof digits - 1));
-        digits[strspn(digits, "0123456789ABCDEF")] = 0;
-        if (*digits)
-            *APPEND(bitcode.name_hashes, bitcode.count) = strtoull(digits, NULL, 16);
-    }
-    if (bitcode.count) {
-        bitcode.path = text("%s", path);
-        *APPEND(build->bitcodes, build->bitcode_count) = bitcode;
-    }
-}
-
-static void name_unlinked_bitcode(const struct build *build)
-{
-    struct list unlinked = {0};
-    struct index named = {0}; /* an archive is named once */
-    for (const struct bitcode *bitcode = build->bitcodes;
-         bitcode < build->bitcodes + build->bitcode_count; bitcode++) {
-        bool linked = true;
-        for (size_t i = 0; linked && i < bitcode->count; i++)
-            linked = index_find(&build->mapped_names, bitcode->name_hashes[i]) != NOWHERE;
-        if (!linked && is_selected(build->selection, bitcode->path) &&
-            index_add_new(&named, hash_string(bitcode->path), 0))
-            list_add(&unlinked, "%s", bitcode->path);
-    }
-    say_each(&unlinked, " has code that nothing links, as bitcode, which is not read; left out. "
-                        "Build without -flto, or with -ffat-lto-objects");
-    index_free(&named);
 }
 
 static uint64_t folder_key(const char *path)
@@ -76,7 +35,7 @@ static bool is_c_family(const char *name)
 }
 
 /* An editor or a plain "make" leaves a plain object among older ones that are instrumented. */
-static void name_plain_objects(const struct build *build, const struct index *reported)
+void name_unmapped_objects(const struct build *build, const struct index *reported)
 {
     struct index first_in_folder = {0};
     struct list plain = {0};
@@ -102,10 +61,4 @@ static void name_plain_objects(const struct build *build, const struct index *re
     say_each(&plain, " was compiled without coverage, after objects beside it that have it");
     free(oldest);
     index_free(&first_in_folder);
-}
-
-void name_unmapped_objects(const struct build *build, const struct index *reported)
-{
-    name_plain_objects(build, reported);
-    name_unlinked_bitcode(build);
 }
