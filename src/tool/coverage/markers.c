@@ -1,4 +1,5 @@
-/* The exclusion markers of lcov, gcovr and grcov, such as LCOV_EXCL_LINE. */
+/* The exclusion markers of lcov, gcovr and grcov, such as LCOV_EXCL_LINE. They count outside
+ * comments too, as they do for lcov, so that a project keeps the lines that it had. */
 #include "tool/coverage/merging.h"
 
 #include "tool/coverage/source_text.h"

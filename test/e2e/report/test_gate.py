@@ -162,6 +162,16 @@ def test_exclusion_markers(tool):
     assert "Exclusion markers leave out 3 lines." in result.stdout
 
 
+def test_a_marker_counts_outside_a_comment_as_it_does_for_lcov():
+    write_files({"m.c": """int puts(const char *);
+        int main(void) {
+            puts("LCOV_EXCL_LINE");
+            puts("LCOV_" "EXCL_LINE");
+        }"""})
+    program("app", "m.c")
+    assert reported() == {"m.c": {2: 1, 4: 1, 5: 1}} and as_json()["marked_lines"] == 1
+
+
 def test_a_marker_with_no_partner_is_named_and_excludes_nothing():
     for marker, other in ("START", "STOP"), ("STOP", "START"):
         shutil.rmtree("out", ignore_errors=True)
