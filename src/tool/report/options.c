@@ -1,6 +1,5 @@
 #include "tool/report/options.h"
 
-#include "tool/common/command.h"
 #include "tool/common/files.h"
 #include "tool/report/gate.h"
 
@@ -51,18 +50,20 @@ static char *typed_path(const char *folder, const char *path)
                                                : whole_path(folder, path);
 }
 
-static void add_map(struct path_map *map, const char *here, const char *typed)
+void add_map(struct path_map *map, const char *typed, const struct syntax *command)
 {
     const char *const sign = strchr(typed, '=');
     if (!sign)
-        misused(&syntax, text("--map takes OLD=NEW, as in /src=., and not \"%s\"", typed));
+        misused(command, text("--map takes OLD=NEW, as in /src=., and not \"%s\"", typed));
     char *const old = text("%.*s", (int)(sign - typed), typed);
+    char *const here = find_root(".");
     char *const new = typed_path(here, sign + 1);
     if (!time_of_change(new))
-        misused(&syntax, text("--map %s: there is no %s. The path on this machine comes second.",
+        misused(command, text("--map %s: there is no %s. The path on this machine comes second.",
                               typed, new));
     add_path_rule(map, old, new);
     free(old);
+    free(here);
     free(new);
 }
 
@@ -113,7 +114,7 @@ struct report_options read_report_options(int count, char **words)
         else if (option == 'i')
             list_add(&includes, "%s", filled("--include"));
         else if (option == 'm')
-            add_map(&options.selection.map, here, optarg);
+            add_map(&options.selection.map, optarg, &syntax);
         else if (option == 'f')
             mistake = add_thresholds(&options.gate, optarg);
         else if (!exclude_matches(&options.selection, optarg))

@@ -2,6 +2,7 @@
 #ifndef PRF_TOOL_REPORT_OPTIONS_H
 #define PRF_TOOL_REPORT_OPTIONS_H
 
+#include "tool/common/command.h"
 #include "tool/coverage/coverage.h"
 #include "tool/coverage/selection.h"
 
@@ -17,5 +18,8 @@ struct report_options {
 /* Leaves `optind` at the first other argument, of which there is one. Exits after a mistake. */
 struct report_options read_report_options(int count, char **words);
 void free_report_options(struct report_options *options);
+
+/* Adds the rule of a --map option. Exits after a mistake, with the usage of `command`. */
+void add_map(struct path_map *map, const char *typed, const struct syntax *command);
 
 #endif

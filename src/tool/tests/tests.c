@@ -1,6 +1,7 @@
 #include "tool/common/command.h"
 
 #include "tool/report/inputs.h"
+#include "tool/report/options.h"
 #include "tool/tests/answer.h"
 #include "tool/tests/places.h"
 
@@ -13,6 +14,7 @@ static const struct syntax syntax = {
                             {"since", required_argument, NULL, 's'},
                             {"patch", required_argument, NULL, 'p'},
                             {"root", required_argument, NULL, 'r'},
+                            {"map", required_argument, NULL, 'm'},
                             {0}},
     "usage: libprofile tests FOLDER (FILE:LINE... | --since REV | --patch FILE) [BUILD]...\n"
     "\n"
@@ -23,11 +25,13 @@ static const struct syntax syntax = {
     "\n"
     "  --since REV    ask about all that has changed since the merge base with REV\n"
     "  --patch FILE   ask about the lines that a patch changes; - is standard input\n"
-    "  --root DIR     the project's top, for those; by default the git work tree\n"};
+    "  --root DIR     the project's top, for those; by default the git work tree\n"
+    "  --map OLD=NEW  what was compiled beneath OLD is now beneath NEW; may be repeated\n"};
 
 struct request {
     const char *folder, *revision, *patch, *root;
     struct list places, binaries;
+    struct selection selection;
 };
 
 static struct request read_request(int count, char **words)
@@ -36,6 +40,8 @@ static struct request read_request(int count, char **words)
     for (int option; (option = next_option(count, words, &syntax)) != -1;)
         if (option == 'r')
             request.root = optarg;
+        else if (option == 'm')
+            add_map(&request.selection.map, optarg, &syntax);
         else if (request.revision || request.patch)
             misused(&syntax, "give one --since or one --patch");
         else
@@ -72,6 +78,7 @@ static void load_build(struct build *build, const struct request *request)
     if (!build->function_count)
         fail("found no binary with a coverage mapping. Name the binaries, or the folder of the "
              "build, last.");
+    name_unused_rules(&request->selection.map);
     find_moved_sources(build, &folders);
     find_replaced_programs(build);
     for (size_t i = 0; i < build->program_count; i++) {
@@ -90,7 +97,7 @@ int tests_command(int count, char **words)
     struct request request = read_request(count, words);
     struct list files = find_tests(request.folder);
     struct changes changes = read_changes(&request);
-    struct build build = {.selection = &(struct selection){0}};
+    struct build build = {.selection = &request.selection};
     load_build(&build, &request);
 
     struct question question = new_question(&build);
@@ -111,6 +118,7 @@ int tests_command(int count, char **words)
     free_build(&build);
     free_changes(&changes);
     list_free(&files);
+    free_selection(&request.selection);
     list_free(&request.places);
     list_free(&request.binaries);
     return has_answer && !names_unknown_file ? EXIT_SUCCESS : EXIT_FAILURE;

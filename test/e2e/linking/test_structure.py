@@ -46,7 +46,7 @@ MAY_USE = {
     "tool/changes": {*TOOL, "tool/coverage/source_text.h"},
     "tool/per_test": {*TOOL, "tool/merge", "tool/binary/cursor.h", "tool/run/linked/spool.h"},
     "tool/tests": {*TOOL, "tool/merge", "tool/changes", "tool/coverage", "tool/per_test/test_file.h",
-                   "tool/report/inputs.h"},
+                   "tool/report/inputs.h", "tool/report/options.h"},
     "tool/run": {*TOOL, "tool/per_test/collector.h", "tool/merge", "tool/run/linked", "tool/run/plugin",
                  "tool/run/rust/doctests.h", "tool/threads", "threads/watched.h"},
     "tool/run/rust": {*TOOL, "tool/run", "tool/run/linked/spool.h", "tool/run/plugin/name.h",

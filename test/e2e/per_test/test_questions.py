@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from kit.commands import run
+from kit.commands import need, run
 from kit.config import ROOT
 from kit.tool import libprofile, under_run, write_files
 from per_test.asking import BUILD, MAIN, SIGN, ask, each_test, who
@@ -155,6 +155,34 @@ def test_a_changed_label_reaches_the_tests_that_it_will_divert(start, label, end
     if not applied:
         run("git", "checkout", "pick.cc")
     assert ask("--patch", "-", input=patch) == ["./t 2", "./t 3"]
+
+
+@pytest.mark.parametrize("applied", [True, False])
+def test_a_changed_arm_of_a_match_reaches_the_tests_that_it_will_divert(applied):
+    need("rustc")
+    each_test("rustc pick.rs -o t; ./t; ./t 2; ./t 3", {"pick.rs": """fn pick(n: u8) -> u8 {
+            match n {
+                2 => 7,
+                _ => 0,
+            }
+        }
+        fn main() { std::env::args().nth(1).map(|word| pick(word.parse().unwrap())); }
+        """})
+    commit()
+    assert ask("pick.rs:3") == ["./t 2"]
+    edit("2 => 7", "3 => 7", "pick.rs")
+    patch = run("git", "diff").stdout
+    if not applied:
+        run("git", "checkout", "pick.rs")
+    assert ask("--patch", "-", input=patch) == ["./t 2", "./t 3"]
+
+
+def test_a_map_says_which_of_two_files_was_compiled():
+    each_test(f'{BUILD} -ffile-prefix-map="$PWD"=/gone; ./t -1; ./t 1')
+    write_files({"a/sign.c": SIGN, "b/main.c": MAIN})
+    Path("sign.c").rename("b/sign.c")
+    assert ask("--map", "/gone=b", "b/sign.c:3") == ["./t -1"]
+    assert ask("--map", "/gone=b", "a/sign.c:3", status=1, says="nothing is known of a/sign.c") == []
 
 
 def test_a_changed_macro_may_have_uses_that_are_not_counted():
