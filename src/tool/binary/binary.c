@@ -48,6 +48,8 @@ static void read_elf(struct binary *binary, struct prf_span bytes)
                               .debug_only = code.size && !code.bytes.size,
                               .build_id = elf_build_id(&elf),
                               .compilers = elf_section(&elf, ".comment").bytes};
+    binary->is_rust_macro =
+        span_contains(elf_section(&elf, ".dynstr").bytes, "__rustc_proc_macro_decls_");
     for (size_t i = 0; i < elf.sections.count; i++) {
         const char *const name = elf_section_name(&elf, i);
         const struct elf_section section = elf_section_at(&elf, i);

@@ -13,6 +13,7 @@ struct binary {
     bool linked;     /* an executable or a shared library */
     bool debug_only; /* split debug information, whose sections only look like its program's */
     bool has_counters;
+    bool is_rust_macro; /* a procedural one, which rustc loads */
     struct prf_span build_id;
     struct prf_span compilers; /* ELF's .comment */
     struct {

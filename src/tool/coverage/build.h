@@ -50,7 +50,7 @@ struct member {
 struct program {
     char *path;
     int64_t built;
-    bool linked, has_counters, mapped;
+    bool linked, has_counters, mapped, is_rust_macro;
     bool is_excerpt;                  /* of a doctest */
     uint64_t id_digest, names_digest; /* zero if it has no build id, or no names */
     uint64_t compilers_digest;

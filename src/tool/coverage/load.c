@@ -168,6 +168,7 @@ static const char *add_program(struct build *build, const struct binary *binary,
                     .linked = binary->linked,
                     .has_counters = binary->has_counters,
                     .mapped = has_mapping(binary),
+                    .is_rust_macro = binary->is_rust_macro,
                     .is_excerpt = is_excerpt,
                     .id_digest = binary->build_id.size ? hash_bytes(0, binary->build_id) : 0,
                     .names_digest =

@@ -207,9 +207,26 @@ static void name_changed_macro(const struct place *place, const struct question 
         }
 }
 
+/* Its code runs in the compiler, and no count tells which tests run the code that it writes. */
+static void name_changed_rust_macros(const struct places *places, const struct build *build)
+{
+    bool *const in_macro = allocate(build->source_count, sizeof *in_macro);
+    struct list changed = {0};
+    for (const struct program *program = build->programs;
+         program < build->programs + build->program_count; program++)
+        for (size_t i = 0; program->is_rust_macro && i < program->member_count; i++)
+            in_macro[source_of(&build->functions[program->members[i].function])] = true;
+    for (const struct place *place = places->each; place < places->each + places->count; place++)
+        if (place->kind == CHANGED && in_macro[place->source])
+            list_add(&changed, "not all is known of %s", build->sources[place->source].path);
+    say_each(&changed, ": it is part of a procedural macro, whose output any test may run");
+    free(in_macro);
+}
+
 bool name_unknown_lines(const struct places *places, const struct question *question)
 {
     bool any_known = false;
+    name_changed_rust_macros(places, question->build);
     for (size_t i = 0; i < places->count; i++) {
         const struct place *const place = &places->each[i];
         const char *const path = question->build->sources[place->source].path;

@@ -193,6 +193,24 @@ def test_a_changed_macro_may_have_uses_that_are_not_counted():
     assert ask("--since", "HEAD", says="not all is known of .*sign.c:1: a macro") == ["./t -1"]
 
 
+def test_a_changed_procedural_macro_may_alter_any_test():
+    need("rustc")
+    write_files({"m.rs": """extern crate proc_macro;
+        #[proc_macro] pub fn seven(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+            "7".parse().unwrap()
+        }
+        """, "t.rs": "fn main() { assert_eq!(m::seven!(), 7); }\n"})
+    under_run("rustc --crate-type=proc-macro m.rs; rustc --edition=2021 --extern m=libm.so t.rs",
+              "--coverage")
+    each_test("./t")
+    commit()
+    edit("assert_eq!", "assert_ne!", "t.rs")
+    assert ask("--since", "HEAD") == ["./t"]
+    run("git", "checkout", "t.rs")
+    edit('"7"', '"8"', "m.rs")
+    assert ask("--since", "HEAD", says="not all is known of .*/m.rs: .* procedural macro") == []
+
+
 def test_code_that_is_removed():
     each_test(TESTS)
     commit()
