@@ -10,6 +10,7 @@
 #define WRAPPER_MAGIC 0x0B17C0DEU /* Apple's */
 
 enum { MODULE_BLOCK = 8, CONSTANTS_BLOCK = 11 };
+enum { HEAD_FIELDS = 4 }; /* the integers before the bytes of a list or a record */
 
 bool is_bitcode(struct prf_span start)
 {
@@ -108,32 +109,57 @@ static void read_constants(struct module *module, struct bitstream *stream, stru
             *APPEND(module->values, module->value_count) = read_constant(module, entry);
 }
 
-/* The types of the mapping's variables never vary, so they are given here and not read. A digit is
- * an integer of that many bytes, "b" is an array of bytes, and braces hold a structure. */
-static const char *const shapes[SECTION_KINDS] = {
-    [FILE_LISTS] = "{{4444}b}", [FUNCTION_RECORDS] = "{8488b}", [FUNCTION_NAMES] = "b"};
-
-/* Returns the rest of `shape`, or NULL if the value has another. */
-static const char *lay_out(const struct module *module, uint64_t place, const char *shape,
-                           struct buffer *section)
+static struct value value_at(const struct module *module, uint64_t place)
 {
-    if (place >= module->value_count)
-        return NULL;
-    const struct value *const value = &module->values[place];
-    if (value->kind == INTEGER && (*shape == '4' || *shape == '8')) {
-        for (int i = 0; i < *shape - '0'; i++)
-            *buffer_extend(section, 1) = (uint8_t)(value->number >> 8 * i);
-        return shape + 1;
+    return place < module->value_count ? module->values[place] : (struct value){.kind = OTHER};
+}
+
+static struct value member_of(const struct module *module, struct value structure, size_t index)
+{
+    const uint64_t at = structure.number + index;
+    const bool exists =
+        structure.kind == STRUCTURE && index < structure.count && at < module->member_count;
+    return value_at(module, exists ? module->members[at] : UINT64_MAX);
+}
+
+/* These return false if the value is not as they expect. */
+
+static bool add_integers(struct buffer *section, const struct module *module, struct value head,
+                         const uint8_t sizes[HEAD_FIELDS])
+{
+    bool sound = true;
+    for (size_t i = 0; i < HEAD_FIELDS; i++) {
+        const struct value field = member_of(module, head, i);
+        sound &= field.kind == INTEGER;
+        for (size_t byte = 0; byte < sizes[i]; byte++)
+            *buffer_extend(section, 1) = (uint8_t)(field.number >> 8 * byte);
     }
-    if (value->kind == BYTES && *shape == 'b' && value->count) {
-        buffer_add(section, (struct prf_span){module->bytes.data + value->number, value->count});
-        return shape + 1;
-    }
-    if (value->kind != STRUCTURE || *shape++ != '{')
-        return NULL;
-    for (size_t i = 0; shape && i < value->count; i++)
-        shape = lay_out(module, module->members[value->number + i], shape, section);
-    return shape && *shape == '}' ? shape + 1 : NULL;
+    return sound;
+}
+
+static bool add_bytes(struct buffer *section, const struct module *module, struct value value)
+{
+    if (value.kind != BYTES || !value.count)
+        return false;
+    struct cursor bytes = cursor_at(buffer_span(&module->bytes), value.number);
+    buffer_add(section, take_bytes(&bytes, value.count));
+    return true;
+}
+
+/* The types never vary, so they are not read. A list of files is {{i32, i32, i32, i32}, bytes}, a
+ * function's record is {i64, i32, i64, i64, bytes}, and names are bytes alone. */
+static bool add_variable(struct buffer *section, const struct module *module,
+                         struct variable variable)
+{
+    static const uint8_t list_head[] = {4, 4, 4, 4}, record_head[] = {8, 4, 8, 8};
+    const struct value value = value_at(module, variable.initializer);
+    if (variable.section == FILE_LISTS)
+        return add_integers(section, module, member_of(module, value, 0), list_head) &&
+               add_bytes(section, module, member_of(module, value, 1));
+    if (variable.section == FUNCTION_RECORDS)
+        return add_integers(section, module, value, record_head) &&
+               add_bytes(section, module, member_of(module, value, HEAD_FIELDS));
+    return add_bytes(section, module, value);
 }
 
 static void lay_out_variables(struct binary *binary, const struct module *module, size_t file_size)
@@ -146,8 +172,7 @@ static void lay_out_variables(struct binary *binary, const struct module *module
         while (section->size % ALIGNMENT)
             *buffer_extend(section, 1) = 0;
         binary->damaged =
-            !lay_out(module, variable.initializer, shapes[variable.section], section) ||
-            section->size / MOST_GROWTH > file_size;
+            !add_variable(section, module, variable) || section->size / MOST_GROWTH > file_size;
     }
 }
 

@@ -35,6 +35,7 @@ static inline uint32_t source_of(const struct function *function)
     return function->body.views[0].file;
 }
 
+/* The same for the instantiations and variants of one function. */
 static inline uint64_t extent_key(const struct function *function)
 {
     return hash_word(hash_word(source_of(function), function->start), line_of(function->end));
@@ -118,8 +119,8 @@ void find_replaced_programs(struct build *build);
  * are named and marked as left out, or with `keep_unmatched` counted by name. False if all are. */
 bool add_profiles(struct build *build, struct sum *sum, bool keep_unmatched);
 
-/* unmapped.c. Notes an object file. Later names those whose code is missing from
- * the report; `reported` has the hashed base names of the sources that are in it. */
+/* unmapped.c. Notes an object file. Later names those whose code is missing from the report;
+ * `reported` has the hashed base names of the sources that are in it. */
 void note_object(struct build *build, const char *path, struct prf_span bytes, int64_t built,
                  bool instrumented);
 void name_unmapped_objects(const struct build *build, const struct index *reported);

@@ -57,8 +57,7 @@ static void measure(struct function *function)
 }
 
 /* rustdoc puts a doctest's own code in a temporary file, or near its comment. A library maps each
- * of its functions, even a generic one that it never instantiates, so the place tells them apart.
- */
+ * of its functions, even a generic one that it never instantiates, so their places tell. */
 static bool is_doctests_own(const struct loading *loading, const struct function *function)
 {
     return loading->program.is_excerpt &&

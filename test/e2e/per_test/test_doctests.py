@@ -45,8 +45,8 @@ DOCTESTS = "cargo test --doc -p p"
 
 def write_crate(edition=2024, more=""):
     need("cargo")
-    write_files({"Cargo.toml": f'[package]\nname = "p"\nversion = "0.1.0"\nedition = "{edition}"\n{more}',
-                 "src/lib.rs": LIBRARY})
+    manifest = f'[package]\nname = "p"\nversion = "0.1.0"\nedition = "{edition}"\n{more}'
+    write_files({"Cargo.toml": manifest, "src/lib.rs": LIBRARY})
 
 
 # From 2024, rustdoc makes one program of them all.
@@ -59,6 +59,23 @@ def test_what_they_ran_of_the_library_is_counted(edition):
     (unit_tests,) = who("positive", "src/lib.rs")
     assert "/deps/p-" in unit_tests
     assert who("never", "src/lib.rs") == []
+
+
+def test_a_library_that_has_no_code_until_a_doctest_instantiates_it():
+    write_crate()
+    write_files({"src/lib.rs": """/// ```
+        /// p::apply(p::same(1));
+        /// ```
+        pub fn apply<T>(value: T) -> Option<T> {
+            Some(value).map(|value| {
+                value
+            })
+        }
+        #[inline(always)] pub fn same(n: u8) -> u8 { n }
+        pub fn idle<T>() {}
+        """})
+    under_run("cargo test --doc", "--coverage", env=CARGO)
+    assert reported("out") == {"src/lib.rs": {4: 1, 5: 1, 6: 1, 7: 1, 8: 1, 9: 1, 10: 0}}
 
 
 def test_a_projects_own_linker_runner_and_flags_stay():

@@ -42,17 +42,17 @@ def test_bitcode_that_nothing_links_is_counted(lto):
     assert reported() == WITH_OTHER
 
 
-def assert_bitcode_reports_as_machine_code(clang, source, *flags, lto=("-flto",)):
+def assert_bitcode_reports_as_machine_code(clang, source, *flags, lto="-flto"):
     cxx = source.endswith(".cc")
     clang.compile("unlinked.o", source, *flags, cxx=cxx)
     lines, whole = reported(), lcov()
     assert set(lines[source].values()) == {0}
-    clang.compile("unlinked.o", source, *flags, *lto, cxx=cxx)
+    clang.compile("unlinked.o", source, *flags, *lto.split(), cxx=cxx)
     assert Path("unlinked.o").read_bytes()[:4] in (b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B")
     assert (reported(), lcov()) == (lines, whole)
 
 
-@pytest.mark.parametrize("lto", [["-flto"], ["-flto=thin", "-fsplit-lto-unit", "-fwhole-program-vtables"]],
+@pytest.mark.parametrize("lto", ["-flto", "-flto=thin -fsplit-lto-unit -fwhole-program-vtables"],
                          ids=["full", "split"])
 @pytest.mark.parametrize("version", CLANGS)
 def test_the_bitcode_of_each_clang(version, lto):
@@ -70,8 +70,8 @@ def test_the_bitcode_of_each_clang(version, lto):
         void chosen() __attribute__((ifunc("choose")));
         #endif
         int all(Base &b) { return sum<200>(b) + table[b.f(0)]; }"""})
-    assert_bitcode_reports_as_machine_code(Clang(version), "big.cc", "-O2", "-g", "-fvisibility=hidden",
-                                           *(MCDC if version >= 18 else COVERAGE), lto=lto)
+    flags = ["-O2", "-g", "-fvisibility=hidden", *(MCDC if version >= 18 else COVERAGE)]
+    assert_bitcode_reports_as_machine_code(Clang(version), "big.cc", *flags, lto=lto)
 
 
 @pytest.mark.parametrize("target", ["arm64-apple-macos11", "x86_64-windows-msvc", "s390x-linux-gnu",
