@@ -34,37 +34,76 @@ static bool is_outdated_excerpt(const struct build *build, const struct program 
     return false;
 }
 
-/* Times alone prove nothing, as a checkout changes them. So a program is replaced only if it has a
- * function where the builds since the file's last change have none. */
+/* What has been built since its source last changed. */
+struct current {
+    int64_t *times;
+    bool *rebuilt; /* for each source */
+    struct index extents, names;
+};
+
+static bool is_current(const struct build *build, const struct current *current, size_t function)
+{
+    const int64_t time = current->times[function];
+    return time && time >= build->sources[source_of(&build->functions[function])].changed;
+}
+
+static uint64_t name_key(const struct build *build, const struct member *member)
+{
+    const struct function *const function = &build->functions[member->function];
+    return hash_word(hash_word(member->name_hash, source_of(function)), function->unused);
+}
+
+static struct current find_current(const struct build *build)
+{
+    struct current current = {.times = times_of_functions(build),
+                              .rebuilt = allocate(build->source_count, sizeof(bool))};
+    for (const struct program *program = build->programs;
+         program < build->programs + build->program_count; program++)
+        for (size_t i = 0; i < program->member_count; i++) {
+            const struct member *const member = &program->members[i];
+            const struct function *const function = &build->functions[member->function];
+            if (!is_current(build, &current, member->function))
+                continue;
+            current.rebuilt[source_of(function)] = true;
+            index_add(&current.extents, extent_key(function), 0);
+            index_add(&current.names, name_key(build, member), 0);
+        }
+    return current;
+}
+
+/* Times alone prove nothing, as a checkout changes them. The builds since the file's last change
+ * must also have no function at this one's place, or have this one with other regions. */
+static bool is_outdated(const struct build *build, const struct current *current,
+                        const struct member *member)
+{
+    const struct function *const function = &build->functions[member->function];
+    /* In a copied tree the times are in any order, and other regions are more likely a variant. */
+    const bool differs = !build->sources[source_of(function)].moved &&
+                         index_find(&current->names, name_key(build, member)) != NOWHERE;
+    return current->rebuilt[source_of(function)] && !is_current(build, current, member->function) &&
+           (differs || index_find(&current->extents, extent_key(function)) == NOWHERE);
+}
+
 void find_replaced_programs(struct build *build)
 {
-    int64_t *const times = times_of_functions(build);
-    bool *const rebuilt = allocate(build->source_count, sizeof *rebuilt);
-    struct index current = {0};
+    struct current current = find_current(build);
     struct list replaced = {0};
-    for (size_t i = 0; i < build->function_count; i++) {
-        const struct function *const function = &build->functions[i];
-        if (times[i] && times[i] >= build->sources[source_of(function)].changed) {
-            rebuilt[source_of(function)] = true;
-            index_add(&current, extent_key(function), i);
-        }
-    }
     for (struct program *program = build->programs;
          program < build->programs + build->program_count; program++) {
-        program->replaced = is_outdated_excerpt(build, program, rebuilt);
+        program->replaced = is_outdated_excerpt(build, program, current.rebuilt);
         for (size_t i = 0; !program->replaced && i < program->member_count; i++) {
-            const struct function *const function = &build->functions[program->members[i].function];
-            const struct source *const source = &build->sources[source_of(function)];
-            program->replaced = program->built < source->changed && rebuilt[source_of(function)] &&
-                                index_find(&current, extent_key(function)) == NOWHERE;
+            const struct member *const member = &program->members[i];
+            program->replaced = is_outdated(build, &current, member);
             if (program->replaced && !program->is_excerpt)
-                list_add(&replaced, "%s is an old build of %s", program->path, source->path);
+                list_add(&replaced, "%s is an old build of %s", program->path,
+                         build->sources[source_of(&build->functions[member->function])].path);
         }
     }
     say_each(&replaced, ", which has been changed and built again; left out");
-    index_free(&current);
-    free(rebuilt);
-    free(times);
+    index_free(&current.extents);
+    index_free(&current.names);
+    free(current.rebuilt);
+    free(current.times);
 }
 
 static bool was_deleted(const struct source *source)

@@ -158,6 +158,20 @@ def test_a_binary_that_a_newer_build_replaced_is_left_out():
         "lib.c": {4: 0, 5: 0, 6: 0}, "test.c": ALL, "tool.c": NONE}
 
 
+def test_so_is_one_whose_function_was_edited_within_its_lines():
+    """As after `meson test`, which links again only the programs that the tests need."""
+    library = "int lib(int n) {\n    return n > 1 ? 1 : 0;\n}\n"
+    main = "int lib(int); int main(void) { lib(0); }\n"
+    write_files({"lib.c": library, "tool.c": main, "test.c": main})
+    program("tool", "tool.c", "lib.c", ran=False)
+    backdate("tool", "tool.c")
+    write_files({"lib.c": library.replace("n > 1", "n >= 2")})
+    program("test", "test.c", "lib.c")
+    assert reported(warns=r"tool is an old build of .*lib\.c") == {
+        "lib.c": ALL, "test.c": {1: 1}, "tool.c": {1: 0}}
+    assert totals(libprofile("report", "out").stdout)["Branches"] == (1, 2)
+
+
 def test_cargo_with_an_old_binary_and_a_crate_with_no_tests():
     crate = '[package]\nname = "{}"\nversion = "0.1.{}"\nedition = "2021"\n'
     code = "pub fn next(n: u32) -> u32 {\n    n + 1\n}\n"
