@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from kit.commands import run
+from kit.commands import need, run
 from kit.config import ROOT
 from kit.tool import libprofile, under_run, write_files
 from per_test.asking import BUILD, MAIN, SIGN, ask, each_test, who
@@ -157,12 +157,58 @@ def test_a_changed_label_reaches_the_tests_that_it_will_divert(start, label, end
     assert ask("--patch", "-", input=patch) == ["./t 2", "./t 3"]
 
 
+@pytest.mark.parametrize("applied", [True, False])
+def test_a_changed_arm_of_a_match_reaches_the_tests_that_it_will_divert(applied):
+    need("rustc")
+    each_test("rustc pick.rs -o t; ./t; ./t 2; ./t 3", {"pick.rs": """fn pick(n: u8) -> u8 {
+            match n {
+                2 => 7,
+                _ => 0,
+            }
+        }
+        fn main() { std::env::args().nth(1).map(|word| pick(word.parse().unwrap())); }
+        """})
+    commit()
+    assert ask("pick.rs:3") == ["./t 2"]
+    edit("2 => 7", "3 => 7", "pick.rs")
+    patch = run("git", "diff").stdout
+    if not applied:
+        run("git", "checkout", "pick.rs")
+    assert ask("--patch", "-", input=patch) == ["./t 2", "./t 3"]
+
+
+def test_a_map_says_which_of_two_files_was_compiled():
+    each_test(f'{BUILD} -ffile-prefix-map="$PWD"=/gone; ./t -1; ./t 1')
+    write_files({"a/sign.c": SIGN, "b/main.c": MAIN})
+    Path("sign.c").rename("b/sign.c")
+    assert ask("--map", "/gone=b", "b/sign.c:3") == ["./t -1"]
+    assert ask("--map", "/gone=b", "a/sign.c:3", status=1, says="nothing is known of a/sign.c") == []
+
+
 def test_a_changed_macro_may_have_uses_that_are_not_counted():
     each_test(TESTS, {"sign.c": "#define LOW -1\nint low = LOW;\n" + SIGN.replace("-1", "LOW")})
     commit()
     assert ask("sign.c:1") == ["./t -1"]
     edit("LOW -1", "LOW -2")
     assert ask("--since", "HEAD", says="not all is known of .*sign.c:1: a macro") == ["./t -1"]
+
+
+def test_a_changed_procedural_macro_may_alter_any_test():
+    need("rustc")
+    write_files({"m.rs": """extern crate proc_macro;
+        #[proc_macro] pub fn seven(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+            "7".parse().unwrap()
+        }
+        """, "t.rs": "fn main() { assert_eq!(m::seven!(), 7); }\n"})
+    under_run("rustc --crate-type=proc-macro m.rs; rustc --edition=2021 --extern m=libm.so t.rs",
+              "--coverage")
+    each_test("./t")
+    commit()
+    edit("assert_eq!", "assert_ne!", "t.rs")
+    assert ask("--since", "HEAD") == ["./t"]
+    run("git", "checkout", "t.rs")
+    edit('"7"', '"8"', "m.rs")
+    assert ask("--since", "HEAD", says="not all is known of .*/m.rs: .* procedural macro") == []
 
 
 def test_code_that_is_removed():
