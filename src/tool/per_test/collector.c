@@ -163,23 +163,27 @@ static void save_test(struct collector *collector, const struct list *commands, 
 }
 
 /* Closes a drained file and keeps it, as making one takes longer than many a test. It leaves its
- * old name while it is held, and gets its new one after that, so that no test waits for it. */
+ * old name while it is held, and is offered after that, so that no test waits for it. A test takes
+ * a spare's folder, so that is offered whole: a file put in later could replace the test's own. */
 static void keep_spare(const struct collector *collector, struct pool *pool)
 {
     char *const module = folder_of(pool->path);
     char *const aside = text("%s/" PRF_SPARES "/aside", collector->spool);
-    bool pending = !rename(pool->path, aside);
-    if (!pending)
+    char *const file = text("%s/%s", aside, base_name(pool->path));
+    const bool is_aside = !mkdir(aside, 0777) && !rename(pool->path, file);
+    bool offered = false;
+    if (!is_aside)
         unlink(pool->path);
     close_pool(pool);
-    for (unsigned number = 0; pending && number < PRF_MOST_SPARES; number++) {
-        char *const folder =
+    for (unsigned number = 0; is_aside && !offered && number < PRF_MOST_SPARES; number++) {
+        char *const spare =
             text("%s/" PRF_SPARES "/%s.%u", collector->spool, base_name(module), number);
-        char *const spare = text("%s/%s", folder, base_name(pool->path));
-        pending = mkdir(folder, 0777) || rename(aside, spare);
+        offered = !rename(aside, spare);
         free(spare);
-        free(folder);
     }
+    if (!offered)
+        remove_tree(aside);
+    free(file);
     free(aside);
     free(module);
 }

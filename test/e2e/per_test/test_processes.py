@@ -34,6 +34,12 @@ def test_each_line_has_its_tests_and_each_call_counts_once(version):
     assert len(os.listdir("each")) == 40 and len(os.listdir("out")) == 1
 
 
+@pytest.mark.slow
+def test_no_count_is_lost_while_short_tests_race_for_spare_files():
+    each_test(f"{BUILD}; seq 4000 | xargs -P6 -n1 ./t")
+    assert calls() == 4000 and len(os.listdir("each")) == 4000
+
+
 def test_a_build_without_the_option_needs_no_rebuild_and_keeps_its_counts():
     write_files({"sign.c": SIGN, "main.c": MAIN})
     under_run(f"{BUILD}; ./t 7", "--coverage")
