@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct pool open_unparsed(const char *path)
@@ -137,7 +138,8 @@ static bool add_to(const char *path, const struct pool *pool)
 /* Never over another file. */
 static int move_file(const char *from, const char *to)
 {
-    if (!renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE))
+    enum { NO_REPLACE = 1 }; /* musl has neither this nor the function */
+    if (!syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, NO_REPLACE))
         return 0;
     if (!access(to, F_OK))
         return EEXIST;

@@ -110,7 +110,7 @@ static int move(const char *from, const char *to)
         return error;
     struct list files = {0};
     find_files(&files, from, is_regular);
-    error = mkdir(to, ACCESSPERMS) && errno != EEXIST ? errno : 0;
+    error = mkdir(to, 0777) && errno != EEXIST ? errno : 0;
     for (size_t i = 0; !error && i < files.count; i++) {
         char *const place = text("%s%s", to, files.items[i] + strlen(from));
         make_parent(place);
