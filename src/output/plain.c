@@ -45,8 +45,9 @@ static bool remove_if_live(const struct prf_path *path, struct prf_opened *opene
     return live && prf_path_relation(path, opened) == PRF_OWN_NAME && !prf_os_remove(path->text);
 }
 
-static void remove_siblings(const struct prf_path *path, struct prf_path *sibling)
+static void remove_siblings(const struct prf_path *path, struct prf_span scratch)
 {
+    struct prf_path *const sibling = prf_scratch_take(&scratch, sizeof *sibling);
     for (uint64_t number = 1; number <= PRF_CONSECUTIVE_SIBLINGS; number++) {
         prf_path_derive(sibling, path, PRF_SIBLING_TAG, number, true);
         if (sibling->too_long || prf_os_remove(sibling->text))
@@ -90,7 +91,7 @@ bool prf_empty_plain(const struct prf_call *call, struct prf_path *path,
         prf_close(&opened, 0);
     }
     if (emptying != IN_USE)
-        remove_siblings(path, call->spare);
+        remove_siblings(path, call->scratch);
     return opened.created;
 }
 

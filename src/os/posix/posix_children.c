@@ -49,7 +49,9 @@ bool prf_os_add_variable(const char *name, const char *entry, bool use_setenv)
     while (old[count])
         count++;
     const size_t list_size = (count + 2) * sizeof *old, entry_size = prf_length(entry) + 1;
-    struct prf_span memory = prf_allocate(prf_max(list_size + entry_size, PRF_OWN_MAPPING));
+    /* A library's static memory would go at dlclose. */
+    const size_t least = prf_os_runs_in_main_program() ? 0 : PRF_OWN_MAPPING;
+    struct prf_span memory = prf_allocate(prf_max(list_size + entry_size, least));
     if (!memory.data)
         return false;
     char **const list = (char **)(void *)memory.data;
