@@ -152,7 +152,9 @@ def check(row: Row) -> None:
         assert theirs == ours != {}
         return
     # The framework's own counts depend on the time that a test took.
-    check_same_counters(among="TestBody" if row.program == "googletest" else "")
+    # Live children of the loader start with the counts of its main, where stock's share them.
+    check_same_counters(among="TestBody" if row.program == "googletest"
+                        else "module0" if row.arguments.startswith("fork ") and "%c" in row.name else "")
     if row.mode == "pgo":
         check_same_values(row)
 
