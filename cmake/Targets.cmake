@@ -59,7 +59,7 @@ endif()
 
 # Most of the runtime spends its time in system calls and page faults, so less code is faster code.
 set(cold_sources ${runtime_sources} ${module_sources})
-list(FILTER cold_sources EXCLUDE REGEX "/(array|gcda|gcov|hooks|own_memory|values|vector)\\.c$")
+list(FILTER cold_sources EXCLUDE REGEX "/(array|gcda|gcov|hooks|own_memory|records|values|vector)\\.c$")
 set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS -Os)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
     list(FILTER cold_sources INCLUDE REGEX "/src/(api|file|os|output|process|store)/")

@@ -15,7 +15,7 @@ void __llvm_profile_instrument_range(uint64_t size, void *record, uint32_t site,
                                      int64_t last, int64_t large);
 void __llvm_profile_set_timestamp(uint64_t *timestamp);
 
-static inline __attribute__((always_inline)) void count(uint64_t value, void *record, uint32_t site)
+PRF_INLINE void count(uint64_t value, void *record, uint32_t site)
 {
     const uint32_t heads_offset = prf_this_binary.heads_offset;
     if (__builtin_expect(heads_offset && record, 1)) {

@@ -19,8 +19,6 @@ static size_t lane_size(size_t size, size_t lanes, size_t unit)
     return size >= PRF_LONG_RANGE ? size / lanes / unit * unit : 0;
 }
 
-#define INLINE static inline __attribute__((always_inline))
-
 static bool is_zero(vector bits)
 {
     return !(bits[0] | bits[1]);
@@ -48,7 +46,7 @@ bool prf_is_filled(const uint8_t *data, size_t size, uint8_t byte)
     return at == size;
 }
 
-INLINE vector line_difference(const uint8_t *a, const uint8_t *b, size_t at)
+PRF_INLINE vector line_difference(const uint8_t *a, const uint8_t *b, size_t at)
 {
     const vector *const x = (const vector *)(a + at);
     if (!b)
@@ -59,7 +57,7 @@ INLINE vector line_difference(const uint8_t *a, const uint8_t *b, size_t at)
 
 /* The loop has no branch on the data to mispredict, so the processor fetches ahead. Each step
  * shifts the bits for two lines into `pairs` from the top. */
-INLINE uint64_t differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
+PRF_INLINE uint64_t differing_lines(const uint8_t *a, const uint8_t *b, size_t size)
 {
     const size_t paired = HAVE_VECTORS ? size / (2 * LINE) * 2 : 0;
     vector pairs = {0, 0};
@@ -114,8 +112,8 @@ uint64_t prf_sum(const uint8_t *data, size_t size)
     return sum[0] + sum[1];
 }
 
-INLINE void combine_lanes(uint8_t *into, const uint8_t *from, size_t lanes, size_t size,
-                          enum prf_merge_rule rule)
+PRF_INLINE void combine_lanes(uint8_t *into, const uint8_t *from, size_t lanes, size_t size,
+                              enum prf_merge_rule rule)
 {
     for (size_t at = 0; at < size; at += LINE) {
         for (size_t lane = 0; lane < lanes; lane++) {
@@ -152,8 +150,8 @@ void prf_combine(uint8_t *into, const uint8_t *from, size_t size, enum prf_merge
         prf_store_u64(into + at, prf_load_u64(into + at) + prf_load_u64(from + at));
 }
 
-INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, size_t size,
-                            struct prf_span mask, size_t period)
+PRF_INLINE bool lanes_are_equal(const uint8_t *a, const uint8_t *b, size_t lanes, size_t size,
+                                struct prf_span mask, size_t period)
 {
     for (size_t at = 0; at < size; at += mask.size) {
         vector difference = {0, 0};

@@ -66,7 +66,7 @@ static uint32_t take_amount(struct inflater *in, uint32_t symbol, uint32_t group
     return ((group + symbol % group) << extra) + take_bits(in, extra);
 }
 
-static void put_byte(struct inflater *in, uint32_t byte)
+PRF_INLINE void put_byte(struct inflater *in, uint32_t byte)
 {
     in->failed |= in->written == in->plain.size;
     if (!in->failed)

@@ -40,8 +40,7 @@ static inline size_t prf_close_gap(struct prf_gap gap, size_t offset)
 }
 
 /* Inlined, so that a loop over all records decodes only the fields that it uses. */
-static inline __attribute__((always_inline)) struct prf_record
-prf_record_at(const struct prf_records *records, size_t index)
+PRF_INLINE struct prf_record prf_record_at(const struct prf_records *records, size_t index)
 {
     const struct prf_format *const format = records->format;
     const uint8_t *const bytes = prf_record_bytes(records, index);
@@ -70,7 +69,7 @@ prf_record_at(const struct prf_records *records, size_t index)
 }
 
 /* Drops what `format` has no room for. */
-static inline void prf_record_narrow(struct prf_record *record, const struct prf_format *format)
+PRF_INLINE void prf_record_narrow(struct prf_record *record, const struct prf_format *format)
 {
     if (format->record.value_kinds <= LIBPROFILE_VTABLES)
         record->sites[LIBPROFILE_VTABLES] = 0;
@@ -82,7 +81,7 @@ static inline void prf_record_narrow(struct prf_record *record, const struct prf
 struct prf_record prf_record_as(const struct prf_records *records, size_t index,
                                 const struct prf_format *format);
 
-static inline uint32_t prf_record_sites(const struct prf_record *record)
+PRF_INLINE uint32_t prf_record_sites(const struct prf_record *record)
 {
     return (uint32_t)record->sites[0] + record->sites[1] + record->sites[2];
 }
@@ -169,13 +168,13 @@ size_t prf_check_block(struct prf_span data, const struct prf_record *record);
 /* Most blocks are idle: they have up to eight call sites and no pairs. Those get a fast path. */
 enum { PRF_IDLE_BLOCK_SIZE = PRF_BLOCK_HEADER_SIZE + PRF_KIND_HEADER_SIZE + 8 };
 
-static inline bool prf_may_be_idle(const struct prf_record *record)
+PRF_INLINE bool prf_may_be_idle(const struct prf_record *record)
 {
     const uint32_t sites = record->sites[LIBPROFILE_CALL_TARGETS];
     return sites <= 8 && sites == prf_record_sites(record);
 }
 
-static inline void prf_store_idle_block(uint8_t *block, const struct prf_record *record)
+PRF_INLINE void prf_store_idle_block(uint8_t *block, const struct prf_record *record)
 {
     prf_store_u32(block, PRF_IDLE_BLOCK_SIZE);
     prf_store_u32(block + 4, 1);
@@ -185,7 +184,7 @@ static inline void prf_store_idle_block(uint8_t *block, const struct prf_record 
 }
 
 /* The size of the idle block for `record` that `data` starts with, or zero if there is none. */
-static inline size_t prf_check_idle_block(struct prf_span data, const struct prf_record *record)
+PRF_INLINE size_t prf_check_idle_block(struct prf_span data, const struct prf_record *record)
 {
     enum { SIZE = PRF_IDLE_BLOCK_SIZE };
     const uint32_t sites = record->sites[LIBPROFILE_CALL_TARGETS];

@@ -92,7 +92,7 @@ bool prf_value_list_take(struct prf_value_list *list, const struct prf_module *m
         const uintptr_t *const heads =
             prf_site_heads(records.format, prf_record_bytes(&records, i));
         if (!prf_are_untouched(heads, prf_record_sites(&record))) {
-            const struct prf_record touched = record;
+            const struct prf_record touched = prf_record_as(&module->records, i, format);
             take_record(list, module->values, heads, &touched, block, sequence);
         }
         block++;

@@ -77,7 +77,7 @@ enum libprofile_status prf_profile_check_values(struct prf_profile *profile,
             continue;
         size_t size = prf_check_idle_block(rest, &record);
         if (!size) {
-            const struct prf_record whole = record;
+            const struct prf_record whole = prf_record_as(records, i, profile->layout.format);
             size = prf_check_block(rest, &whole);
         }
         if (!size)

@@ -238,7 +238,7 @@ static void put_block(struct writer *writer, struct source *source, const struct
             put_kind(writer, &start, kind, record->sites[kind]);
 }
 
-static inline bool has_values(const struct source *source, const struct prf_record *record)
+PRF_INLINE bool has_values(const struct source *source, const struct prf_record *record)
 {
     const struct prf_entries *const rest = &source->entries;
     return rest->next != rest->end ? prf_block_of(rest->next) == source->block
@@ -263,8 +263,8 @@ static void put_value_data(struct writer *writer)
         if (!plan->value_list)
             source.heads = prf_site_heads(records->format, prf_record_bytes(records, i));
         if (!prf_may_be_idle(&record) || has_values(&source, &record)) {
-            const struct prf_record copy = record;
-            put_block(writer, &source, &copy, wanted);
+            const struct prf_record whole = prf_record_as(records, i, plan->format);
+            put_block(writer, &source, &whole, wanted);
         } else if (wanted && writer->sink) {
             prf_store_idle_block(stage(writer, PRF_IDLE_BLOCK_SIZE), &record);
         } else if (wanted) {

@@ -12,6 +12,10 @@
  * calls, and a save could overflow a small stack on which stock's fits. */
 #define PRF_OWN_FRAME __attribute__((noinline))
 
+/* For what a hot loop calls. At -Os, gcc would otherwise copy each record with a slow `rep movs`.
+ */
+#define PRF_INLINE static inline __attribute__((always_inline))
+
 /* Puts a small variable that every process uses in .data. In .bss it could have a page to itself,
  * and a page fault costs as much as a dozen system calls. */
 #if __STDC_HOSTED__ && defined(__ELF__)
