@@ -70,6 +70,8 @@ endfunction()
 
 libprofile_fuzz(buffer 50000 4096)
 libprofile_fuzz(pool 40000 16384)
+add_test(NAME fuzz_pool_found COMMAND fuzz_pool
+         ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/found/pool-ends-within-a-block-size)
 libprofile_fuzz(pattern 200000 512)
 libprofile_fuzz(options 100000 512)
 

@@ -28,9 +28,11 @@ static int end_block_at(const struct prf_growth *growth, size_t block_at, size_t
         return EFBIG;
     const struct prf_view *const view = growth->view;
     const int error = prf_os_write(view->file, block_at, &size, sizeof size);
-    /* The view's copy may be written back later, and must not restore the old size. */
+    /* The view's copy may be written back later, and must not restore the old size. A file may end
+     * in a few zeros, and so its copy within this field. */
     if (!error && !view->mapped && block_at < view->bytes.size)
-        prf_store_u32(view->bytes.data + block_at, size);
+        prf_copy(view->bytes.data + block_at, &size,
+                 prf_min(sizeof size, view->bytes.size - block_at));
     return error;
 }
 

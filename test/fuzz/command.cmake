@@ -34,7 +34,7 @@ add_dependencies(fuzz_elf elf_seed)
 set(seed_dir ${CMAKE_CURRENT_BINARY_DIR}/report_seeds)
 set(seed_source ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/report_seed.c)
 set(compile ${CMAKE_C_COMPILER} -Os -fprofile-instr-generate -fcoverage-mapping -fcoverage-mcdc
-            -fno-rtlib-defaultlib ${seed_source})
+            -Qunused-arguments -fno-rtlib-defaultlib ${seed_source})
 set(link -nostdlib -noprofilelib -fuse-ld=lld)
 file(MAKE_DIRECTORY ${seed_dir})
 add_custom_command(OUTPUT ${seed_dir}/archive WORKING_DIRECTORY ${seed_dir} DEPENDS ${seed_source}
