@@ -112,7 +112,7 @@ void llvm_delete_reset_function_list(void)
     prf_gcov_forget_resets(&self);
 }
 
-/* Compiled code calls these two around exec. */
+/* Compiled code calls these two around exec, which would end every module with nothing written. */
 void llvm_writeout_files(void)
 {
     prf_gcov_write(NULL);
@@ -120,7 +120,7 @@ void llvm_writeout_files(void)
 
 void llvm_reset_counters(void)
 {
-    prf_gcov_reset(NULL);
+    reset_own();
 }
 
 /* Exported, as stock's are, so that a program can reach the copy in a library. */
@@ -145,7 +145,7 @@ __attribute__((weak)) void __gcov_flush(void)
 
 int __gcov_fork(void)
 {
-    return prf_gcov_fork();
+    return prf_gcov_fork(&self, PRF_FORK);
 }
 
 void llvm_gcda_start_file(const char *name, uint32_t version, uint32_t stamp)

@@ -132,11 +132,15 @@ void prf_gcov_reset(const struct prf_gcov_info *info)
     act_on(info, PRF_GCOV_RESET);
 }
 
-int prf_gcov_fork(void)
+/* gcov derives most counts, so a function that is zeroed while it runs shows lines that ran as
+ * missed. Other modules may have such functions, and so keep their counts, as with stock. */
+int prf_gcov_fork(const struct prf_gcov_info *info, int (*fork)(void))
 {
-    const int child = prf_os_fork();
-    if (child == 0)
-        prf_gcov_reset(NULL);
+    const uint32_t parent = prf_os_process_id();
+    const int child = fork ? fork() : (errno = ENOSYS, -1);
+    /* A test's mock returns zero without making a process. */
+    if (child == 0 && prf_os_process_id() != parent)
+        prf_gcov_reset(info);
     return child;
 }
 

@@ -26,7 +26,8 @@ void prf_gcov_finish(struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_finish);
 void prf_gcov_write(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_write);
 void prf_gcov_reset(const struct prf_gcov_info *info) PRF_ENTRY(prf_gcov_reset);
 
-int prf_gcov_fork(void) PRF_ENTRY(prf_gcov_fork);
+/* Each module passes its own `fork`, or NULL, because --wrap does not reach the shared library. */
+int prf_gcov_fork(const struct prf_gcov_info *info, int (*fork)(void)) PRF_ENTRY(prf_gcov_fork);
 
 /* For the reporting functions. */
 void prf_gcov_start_file(const struct prf_gcov_info *info, const char *name, uint32_t version,

@@ -137,7 +137,6 @@ PRF_ON_LINUX(bool prf_os_has_own_memory(void), true);
 PRF_ON_LINUX(int32_t prf_os_suspend_parent_death_signal(void), 0);
 PRF_ON_LINUX(bool prf_os_restore_parent_death_signal(int32_t parent, bool deliver), false);
 
-PRF_ON_POSIX(int prf_os_fork(void), (errno = ENOSYS, -1));
 PRF_ON_POSIX(void prf_os_call_around_fork(void (*before)(void), void (*parent)(void),
                                           void (*child)(void)),
              PRF_NOTHING);

@@ -92,6 +92,13 @@ char *getenv(const char *name);
 #define PRF_WEAK_IN_ARCHIVE __attribute__((weak))
 #endif
 
+#if defined(_WIN32) || defined(__wasm__)
+#define PRF_FORK NULL
+#else
+int fork(void);
+#define PRF_FORK fork
+#endif
+
 #ifndef PRF_IMAGE
 #define PRF_IMAGE NULL
 #endif

@@ -1,17 +1,11 @@
-/* fork, and the environment that child processes inherit. */
+/* Fork handlers, and the environment that child processes inherit. */
 #include "os/posix/posix.h"
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 extern char **environ;
 extern void *__dso_handle __attribute__((visibility("hidden")));
-
-int prf_os_fork(void)
-{
-    return fork();
-}
 
 void prf_os_call_around_fork(void (*before)(void), void (*parent)(void), void (*child)(void))
 {

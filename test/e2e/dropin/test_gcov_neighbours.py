@@ -1,6 +1,7 @@
 """gcov beside modules that were linked with stock, under GCOV_PREFIX, and after another user."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from kit.commands import UNPRIVILEGED, need, run
 from kit.compilers import LINKERS, OURS, RUNTIMES, each_runtime
-from kit.gcov import build_gcov, gcda_files, gcov_calls, link_gcov
+from kit.gcov import build_gcov, gcda_files, gcov_calls, gcov_report, link_gcov
 from kit.programs import WORK, many_functions, source
 
 PAIRS = [(ours, "stock") for ours in OURS] + [("stock", ours) for ours in OURS]
@@ -60,6 +61,34 @@ def test_exit_and_fork_count_each_module_once(clang, own, theirs):
         }""", build_library(clang, "lib", theirs), runtime=own)
     assert run(program).stderr == ""
     assert calls(clang, "main", "lib") == [2, 6]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_fork_in_a_library_leaves_the_callers_lines_covered(clang, runtime):
+    code = clang.compile("lib.o", "--coverage", "-fPIC",
+                         source("lib.c", "int spawn(void) { return fork(); }"))
+    run(build_gcov(clang, """
+        int spawn(void);
+        int main(void) {
+            if (spawn() == 0)
+                exit(0);
+            wait(NULL);
+            return 0;
+        }""", link_gcov(clang, "lib.so", code, "-shared", runtime=runtime), runtime=runtime))
+    lines = re.findall(r"^ *(\S+): *\d+: *(exit|wait|return)", gcov_report(clang, "main.gcda"), re.M)
+    assert lines == [("1", "exit"), ("1", "wait"), ("1", "return")]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_mock_of_fork_is_called_and_loses_no_counts(clang, runtime):
+    run(build_gcov(clang, WORK + """
+        int __wrap_fork(void) { return 0; }
+        int main(void) {
+            TIMES(2) work();
+            if (fork()) abort();
+            work();
+        }""", "-Wl,--wrap=fork", runtime=runtime))
+    assert calls(clang, "main") == [3]
 
 
 @each_runtime
