@@ -81,12 +81,16 @@ void print_arguments(FILE *file, const struct list *words)
     }
 }
 
-char *pack_arguments(const struct list *words)
+void add_arguments(struct list *command, const struct list *words, bool packed)
 {
     static FILE *file; /* stays open for the program that we become */
+    if (!packed) {
+        list_add_all(command, words->items);
+        return;
+    }
     if ((file = tmpfile()))
         print_arguments(file, words);
     if (!file || fflush(file) || ferror(file))
         fail("cannot write a response file: %s", strerror(errno));
-    return text("@/proc/self/fd/%d", fileno(file));
+    list_add(command, "@/proc/self/fd/%d", fileno(file));
 }

@@ -16,7 +16,7 @@ struct list arguments_of(pid_t process);
 /* Adds `words`, with each @FILE replaced by what it holds. True if there was such a file. */
 bool expand_arguments(struct list *expanded, char *const *words);
 
-/* A new "@FILE" that stands for `words`. The file lasts until this process and its heirs end. */
-char *pack_arguments(const struct list *words);
+/* Adds `words`, or if `packed` an @FILE that holds them until this process and its heirs end. */
+void add_arguments(struct list *command, const struct list *words, bool packed);
 
 #endif

@@ -167,10 +167,8 @@ void act_as_linker(char **words)
         edit = edit_link_line(&line, by_gcc, release);
     if (!edit.line.count)
         list_add_all(&command, words + 1);
-    else if (was_packed)
-        list_add(&command, "%s", pack_arguments(&edit.line));
     else
-        list_add_all(&command, edit.line.items);
+        add_arguments(&command, &edit.line, was_packed);
     if (!edit.binary)
         become(command.items);
     run_tool(command.items);

@@ -36,10 +36,7 @@ static _Noreturn void restart_with(const struct list *words, bool was_packed, bo
     list_add_all(&rest, more->items);
     list_add(&command, "%s", words->items[0]);
     list_add(&command, "-cc1");
-    if (was_packed)
-        list_add(&command, "%s", pack_arguments(&rest));
-    else
-        list_add_all(&command, rest.items);
+    add_arguments(&command, &rest, was_packed);
     restart(&command);
 }
 

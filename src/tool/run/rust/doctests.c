@@ -162,10 +162,7 @@ void act_as_doctest_linker(char **words)
     const bool was_packed = expand_arguments(&line, words + 1);
     struct list edited = with_runtime(&line);
     list_add(&command, "%s", variable(LINKER));
-    if (was_packed)
-        list_add(&command, "%s", pack_arguments(&edited));
-    else
-        list_add_all(&command, edited.items);
+    add_arguments(&command, &edited, was_packed);
     run_tool(command.items);
     for (size_t i = 1; i < line.count; i++)
         if (equal(line.items[i - 1], "-o")) {
