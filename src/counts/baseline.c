@@ -75,8 +75,8 @@ void prf_baseline_shrink(struct prf_snapshot *baseline)
 }
 
 /* Makes room for the lines that `now` has counted. A chunk that gains lines moves to the end of the
- * copy, which has a reserve for every chunk at full size. Once only that is left, chunks take it.
- */
+ * copy, which has a reserve for every chunk at full size. Once only that is left, a chunk that
+ * moves gets all its lines, and so never moves again. */
 static bool add_new_lines(struct prf_snapshot *baseline, const struct prf_array *now)
 {
     const struct prf_array *const counters = &baseline->array[PRF_COUNTER_ARRAY];

@@ -122,8 +122,8 @@ PRF_UNLESS_WASI(bool prf_os_runs_in_main_program(void), true);
  * those, because the program rebuilds environ from its own table. */
 PRF_ON_LINUX(bool prf_os_program_keeps_variables(void), false);
 
-/* Adds `entry`, which is `name`=`name`, to an environment that lacks it. It outlasts this module.
- */
+/* Adds `entry`, which is `name`=`name`, to an environment that lacks it. The variable outlasts
+ * this module. */
 PRF_UNLESS_WASI(bool prf_os_add_variable(const char *name, const char *entry, bool use_setenv),
                 false);
 

@@ -199,8 +199,8 @@ static bool has_same_root(const struct prf_output *output)
     return prf_same_file(prf_root_directory(), output->live.root);
 }
 
-/* Moves the slot baseline to another profile of the file, and with `clear_after` zeroes the slot.
- */
+/* Moves the slot baseline to another profile of the file, and with `clear_after` zeroes the
+ * slot too. */
 static bool move_baseline_out(const struct prf_call *call, struct prf_output *output,
                               bool clear_after)
 {

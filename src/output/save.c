@@ -32,8 +32,8 @@ static bool find_difference(struct save *save)
     }
 }
 
-/* Puts the difference in `counts`. With no memory for a copy, that refers to the module's arrays.
- */
+/* Puts the difference in `counts`. With no memory for a copy, `counts` refers to the module's
+ * own arrays. */
 static void gather_counts(struct save *save)
 {
     struct prf_output *const output = save->attempt->output;

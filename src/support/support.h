@@ -12,8 +12,8 @@
  * calls, and a save could overflow a small stack on which stock's fits. */
 #define PRF_OWN_FRAME __attribute__((noinline))
 
-/* For what a hot loop calls. At -Os, gcc would otherwise copy each record with a slow `rep movs`.
- */
+/* For what a hot loop calls. At -Os, gcc would otherwise copy each record with `rep movs`,
+ * which is slow. */
 #define PRF_INLINE static inline __attribute__((always_inline))
 
 /* Puts a small variable that every process uses in .data. In .bss it could have a page to itself,
